@@ -1,0 +1,1 @@
+//! Changes to a repository: check, record, act.

@@ -1,0 +1,1 @@
+//! Fetching, pushing and pull requests.
