@@ -1,1 +1,33 @@
-//! The wire types.
+//! The wire types and error kinds of ramet's protocol. Knows nothing else.
+//!
+//! The doc comments here are the source of `docs/protocol.md` and its JSON Schema.
+
+#[macro_use]
+mod declare;
+
+mod agents;
+mod bytes;
+mod catalog;
+mod changes;
+mod daemon;
+mod error;
+mod reference;
+mod sessions;
+mod teams;
+mod workspace;
+mod worktrees;
+
+pub use agents::*;
+pub use bytes::Bytes;
+pub use catalog::Catalog;
+pub use changes::*;
+pub use daemon::*;
+pub use declare::{Empty, Notification, Request};
+pub use error::*;
+pub use sessions::*;
+pub use teams::*;
+pub use workspace::*;
+pub use worktrees::*;
+
+/// Rises only when a client written for the previous number would break.
+pub const PROTOCOL_VERSION: u32 = 1;

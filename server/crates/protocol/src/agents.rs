@@ -1,0 +1,124 @@
+//! Starting and driving agents.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use crate::{Outcome, RepoParams, Session, SessionRef, SessionState, Target, Worktree};
+
+methods! {
+    /// The agent profiles.
+    ToServer ListAgents = "agent/list" (RepoParams) -> AgentList;
+    /// For each agent: a worktree, its set-up hook, then the agent with its prompt. The current worktree stays.
+    ToServer StartTask = "task/start" (TaskParams) -> TaskList;
+    /// Runs a failed set-up hook again, then starts the agent with the prompt that was kept.
+    ToServer RetryTask = "task/retry" (Target) -> TaskList;
+    /// Submits a prompt to each session now. If one is `waiting` or holds half-typed input, it is refused as `busy`
+    /// and nothing is sent.
+    ToServer SendPrompt = "pty/send" (SendParams) -> Sent;
+    /// Replies when the session is no longer working and has no prompt on its way.
+    ToServer WaitForSession = "pty/wait" (WaitParams) -> Waited;
+    /// Why a session is in its state.
+    ToServer ExplainSession = "pty/explain" (SessionRef) -> Explanation;
+    /// Submits a prompt when the session is next `idle` or `done`: one a turn, in order.
+    ToServer AddToQueue = "queue/add" (QueueAddParams) -> Queued;
+    /// A session's queued prompts.
+    ToServer ListQueue = "queue/list" (SessionRef) -> Queue;
+    /// Takes one prompt off the queue.
+    ToServer RemoveFromQueue = "queue/remove" (QueueRemoveParams) -> Queue;
+    /// Takes every prompt off the queue.
+    ToServer ClearQueue = "queue/clear" (SessionRef) -> Queue;
+    /// Lets a paused queue go on.
+    ToServer ResumeQueue = "queue/resume" (SessionRef) -> Queue;
+
+    /// What `queue/list` returns for this session has changed.
+    ToClient QueueChanged = "queue/changed" (SessionRef);
+}
+
+wire! {
+    pub struct Agent {
+        pub name: String,
+        pub command: Vec<String>,
+        /// Its program is on this client's PATH.
+        pub installed: bool,
+    }
+
+    pub struct AgentList {
+        pub agents: Vec<Agent>,
+    }
+
+    #[derive(Default)]
+    pub struct TaskParams {
+        /// A path inside another repository than the connection's.
+        pub repo: Option<PathBuf>,
+        /// With several agents, each one's branch is this plus a suffix.
+        pub branch: String,
+        pub base: Option<String>,
+        pub sparse: Option<Vec<String>>,
+        /// Profile names, which may repeat.
+        pub agents: Vec<String>,
+        pub prompt: Option<String>,
+    }
+
+    pub struct Task {
+        pub worktree: Worktree,
+        pub session: Session,
+    }
+
+    pub struct TaskList {
+        pub tasks: Vec<Task>,
+    }
+
+    pub struct SendParams {
+        pub ids: Vec<String>,
+        pub text: String,
+    }
+
+    pub struct Sent {
+        /// The turn that the prompt starts, by session id.
+        pub turns: BTreeMap<String, u64>,
+    }
+
+    pub struct WaitParams {
+        pub id: String,
+        /// Goes on waiting until at least this turn has started.
+        pub turn: Option<u64>,
+    }
+
+    pub struct Waited {
+        pub session: Session,
+        /// How the last turn ended.
+        pub outcome: Option<Outcome>,
+    }
+
+    pub struct Explanation {
+        pub state: SessionState,
+        pub reason: String,
+        pub agent: Option<String>,
+        /// What each source of evidence shows now, one line each.
+        pub evidence: Vec<String>,
+    }
+
+    pub struct QueueAddParams {
+        pub id: String,
+        pub text: String,
+    }
+
+    pub struct Queued {
+        pub item_id: String,
+    }
+
+    pub struct QueueItem {
+        pub item_id: String,
+        pub text: String,
+    }
+
+    pub struct Queue {
+        pub items: Vec<QueueItem>,
+        /// After a failed or interrupted turn, or a daemon restart.
+        pub paused: bool,
+    }
+
+    pub struct QueueRemoveParams {
+        pub id: String,
+        pub item_id: String,
+    }
+}

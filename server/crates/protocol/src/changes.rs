@@ -1,0 +1,227 @@
+//! Committing, merging, cleaning up and undoing.
+
+use std::path::PathBuf;
+
+use crate::{ChangedFile, RepoParams, Target, Worktree};
+
+methods! {
+    /// Commits what is uncommitted.
+    ToServer CommitWorktree = "worktree/commit" (CommitParams) -> Committed;
+    /// What a merge would do, for a confirmation. Changes nothing.
+    ToServer PreviewMerge = "worktree/preview" (MergeParams) -> MergePreview;
+    /// Commits what is uncommitted, merges, and then cleans up unless `keep`.
+    ToServer MergeWorktree = "worktree/merge" (MergeParams) -> Merged;
+    /// Brings the base into the worktree, and leaves any conflicts there to be resolved.
+    ToServer SyncWorktree = "worktree/sync" (SyncParams) -> Synced;
+    /// Ends the worktree's sessions and moves it to the trash.
+    ToServer CleanupWorktree = "worktree/cleanup" (CleanupParams) -> CleanedUp;
+    /// Cleans up every worktree whose work is merged.
+    ToServer SweepWorktrees = "worktree/sweep" (SweepParams) -> Swept;
+    /// Takes an operation back. Refused as `moved` if that would drop later work.
+    ToServer Undo = "worktree/undo" (UndoParams) -> Worktree;
+    /// The operations on record, newest first.
+    ToServer ListHistory = "worktree/history" (RepoParams) -> History;
+    /// The snapshots taken as agents' turns ended, oldest first.
+    ToServer ListCheckpoints = "worktree/checkpoints" (Target) -> CheckpointList;
+    /// Puts the worktree's files back as they were at a checkpoint.
+    ToServer Rewind = "worktree/rewind" (RewindParams) -> Undoable;
+    /// What the trash holds.
+    ToServer ListTrash = "trash/list" (RepoParams) -> Trash;
+    /// Deletes trash entries for good, and returns them.
+    ToServer EmptyTrash = "trash/empty" (EmptyTrashParams) -> Trash;
+}
+
+wire! {
+    #[derive(Default)]
+    pub struct CommitParams {
+        #[serde(flatten)]
+        pub target: Target,
+        /// Default: `commit.generator`'s, else `commit.template`.
+        pub message: Option<String>,
+        /// New files to commit although they need review.
+        #[serde(default)]
+        pub include: Vec<String>,
+    }
+
+    pub struct Committed {
+        pub commit: String,
+    }
+
+    #[derive(Copy, Default, Eq)]
+    pub enum Strategy {
+        /// What `git merge` does.
+        #[default]
+        Merge,
+        Squash,
+        Rebase,
+    }
+
+    #[derive(Default)]
+    pub struct MergeParams {
+        #[serde(flatten)]
+        pub commit: CommitParams,
+        /// Default: the worktree's base, or its local branch.
+        pub into: Option<String>,
+        #[serde(default)]
+        pub strategy: Strategy,
+        /// Keeps the worktree and its branch.
+        #[serde(default)]
+        pub keep: bool,
+        /// Lifts `unsavedBuffers` and a session's `busy`.
+        #[serde(default)]
+        pub force: bool,
+    }
+
+    pub struct MergePreview {
+        pub path: PathBuf,
+        pub branch: Option<String>,
+        pub into: String,
+        /// Commits that `into` lacks.
+        pub commits: usize,
+        /// There is uncommitted work, which would be committed first.
+        pub dirty: bool,
+        /// All that the merge would bring, without contents.
+        pub files: Vec<ChangedFile>,
+        /// Untracked files that would be committed.
+        pub new_files: Vec<String>,
+        /// Those of them that must be named in `include`.
+        pub needs_review: Vec<String>,
+        /// Files that would conflict.
+        pub conflicts: Vec<String>,
+    }
+
+    pub struct Merged {
+        /// The new tip of the branch merged into.
+        pub commit: String,
+        pub undo_id: String,
+        pub into: String,
+    }
+
+    #[derive(Default)]
+    pub struct SyncParams {
+        #[serde(flatten)]
+        pub commit: CommitParams,
+        /// Lifts `unsavedBuffers` and a session's `busy`.
+        #[serde(default)]
+        pub force: bool,
+    }
+
+    pub struct Synced {
+        pub base: String,
+        /// Files left with conflict markers. `worktree/merge` carries on once they are resolved.
+        pub conflicts: Vec<String>,
+        /// Absent if the worktree was up to date.
+        pub undo_id: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct CleanupParams {
+        #[serde(flatten)]
+        pub target: Target,
+        /// Lifts `dirty`, `unmerged`, `unsavedBuffers` and a session's `busy`. Undo still works.
+        #[serde(default)]
+        pub force: bool,
+        /// Default: only if it is merged, squash merges included.
+        pub delete_branch: Option<bool>,
+    }
+
+    pub struct CleanedUp {
+        pub undo_id: String,
+        pub branch_deleted: bool,
+    }
+
+    #[derive(Default)]
+    pub struct SweepParams {
+        /// A path inside another repository than the connection's.
+        pub repo: Option<PathBuf>,
+        /// Only says which worktrees would go.
+        #[serde(default)]
+        pub dry_run: bool,
+        /// Considers only these worktrees, such as those that the user confirmed after a dry run.
+        pub worktrees: Option<Vec<PathBuf>>,
+    }
+
+    pub struct Swept {
+        pub removed: Vec<SweptWorktree>,
+        /// Merged worktrees that were left alone, each with its `reason`.
+        pub kept: Vec<SweptWorktree>,
+    }
+
+    pub struct SweptWorktree {
+        pub path: PathBuf,
+        pub branch: Option<String>,
+        pub undo_id: Option<String>,
+        pub reason: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct UndoParams {
+        /// A path inside another repository than the connection's.
+        pub repo: Option<PathBuf>,
+        /// Default: the last in this repository.
+        pub undo_id: Option<String>,
+    }
+
+    pub struct Undoable {
+        pub undo_id: String,
+    }
+
+    pub struct Operation {
+        pub undo_id: String,
+        /// `merge`, `cleanup`, `sync`, `rewind` or `carry`.
+        pub kind: String,
+        /// One line for a person.
+        pub summary: String,
+        pub path: PathBuf,
+        pub branch: Option<String>,
+        /// Seconds since 1970.
+        pub time: u64,
+        pub undone: bool,
+    }
+
+    pub struct History {
+        pub operations: Vec<Operation>,
+    }
+
+    pub struct Checkpoint {
+        pub id: String,
+        pub session: String,
+        /// The turn that had just ended; 0 for the session's start.
+        pub turn: u64,
+        /// Seconds since 1970.
+        pub time: u64,
+    }
+
+    pub struct CheckpointList {
+        pub checkpoints: Vec<Checkpoint>,
+    }
+
+    pub struct RewindParams {
+        #[serde(flatten)]
+        pub target: Target,
+        pub checkpoint: String,
+        /// Lifts `unsavedBuffers` and a session's `busy`.
+        #[serde(default)]
+        pub force: bool,
+    }
+
+    pub struct TrashEntry {
+        #[serde(flatten)]
+        pub operation: Operation,
+        pub bytes: u64,
+        /// It holds the only copy of uncommitted work or commits, so it never expires.
+        pub only_copy: bool,
+    }
+
+    pub struct Trash {
+        pub entries: Vec<TrashEntry>,
+    }
+
+    #[derive(Default)]
+    pub struct EmptyTrashParams {
+        /// A path inside another repository than the connection's.
+        pub repo: Option<PathBuf>,
+        /// Default: all.
+        pub undo_ids: Option<Vec<String>>,
+    }
+}

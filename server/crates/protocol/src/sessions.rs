@@ -1,0 +1,193 @@
+//! Terminal sessions.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use crate::{Bytes, Empty};
+
+methods! {
+    /// Starts a program in a new terminal. The reply comes before the session's first output.
+    ToServer SpawnSession = "pty/spawn" (SpawnParams) -> Session;
+    /// Every session of every project, in tab order.
+    ToServer ListSessions = "pty/list" (Empty) -> SessionList;
+    /// Sends this client a `pty/output` with `reset`, then live output with no gap and no repeat.
+    ToServer AttachSession = "pty/attach" (AttachParams) -> Session;
+    /// Stops this client's output. The session goes on.
+    ToServer DetachSession = "pty/detach" (SessionRef) -> Session;
+    /// The screen as plain text.
+    ToServer ReadSession = "pty/read" (ReadParams) -> ScreenText;
+    /// Replies once the program and all its descendants are gone. The session is forgotten, in whatever state.
+    ToServer KillSession = "pty/kill" (SessionRef) -> Empty;
+    /// Starts a session again with the same id, folder and conversation.
+    ToServer ResumeSession = "pty/resume" (SessionRef) -> Session;
+    /// Gives a session another name.
+    ToServer RenameSession = "pty/rename" (RenameParams) -> Session;
+    /// Hides a session, which runs on.
+    ToServer CloseSession = "pty/close" (SessionRef) -> Session;
+    /// Shows a closed session again.
+    ToServer ReopenSession = "pty/reopen" (SessionRef) -> Session;
+    /// Says that the user has looked at a session, which clears `unseen`.
+    ToServer MarkSeen = "pty/seen" (SessionRef) -> Session;
+    /// Puts these sessions in this order, in the places that they hold now.
+    ToServer ReorderSessions = "pty/reorder" (ReorderParams) -> Empty;
+
+    /// Input, applied in the order sent.
+    ToServer WriteSession = "pty/write" (WriteParams);
+    /// In order with writes. A size out of range is clamped.
+    ToServer ResizeSession = "pty/resize" (ResizeParams);
+
+    /// Output, to attached clients.
+    ToClient SessionOutput = "pty/output" (Output);
+    /// A session's state has changed.
+    ToClient StateChanged = "pty/state" (StateChange);
+    /// Once a turn, never for `waiting`.
+    ToClient TurnDone = "pty/done" (TurnEnd);
+    /// A session was added, renamed, closed, reordered, seen or removed.
+    ToClient SessionsChanged = "pty/changed" (Empty);
+    /// The program has ended. It comes after the last output.
+    ToClient SessionExited = "pty/exit" (Exit);
+}
+
+wire! {
+    pub struct Session {
+        /// Never changes.
+        pub id: String,
+        pub name: String,
+        pub cwd: PathBuf,
+        pub state: SessionState,
+        /// 0 at spawn; rises by one as each turn starts.
+        pub turn: u64,
+        /// Hidden by `pty/close`.
+        pub closed: bool,
+        /// It finished or asked something since the user last looked.
+        pub unseen: bool,
+        /// The repository's main checkout.
+        pub repo: Option<PathBuf>,
+        pub worktree: Option<PathBuf>,
+        /// The worktree's branch.
+        pub branch: Option<String>,
+        pub pid: Option<u32>,
+        /// The profile that reads its state.
+        pub agent: Option<String>,
+        pub conversation_id: Option<String>,
+        /// What it asks, while `waiting`.
+        pub question: Option<String>,
+        pub exit_code: Option<i32>,
+    }
+
+    #[derive(Copy, Eq)]
+    pub enum SessionState {
+        /// Running, no turn yet.
+        Idle,
+        /// A turn is under way.
+        Working,
+        /// Blocked on the user: a permission, trust or other dialog.
+        Waiting,
+        /// The turn ended, and it is ready for the next prompt.
+        Done,
+        /// The process ended.
+        Exited,
+        /// The daemon ended while it ran, or undo brought it back. It can be resumed.
+        Interrupted,
+    }
+
+    #[derive(Copy, Eq)]
+    pub enum Outcome {
+        Completed,
+        Failed,
+        Cancelled,
+    }
+
+    pub struct SessionList {
+        pub sessions: Vec<Session>,
+    }
+
+    pub struct SessionRef {
+        /// A session's id, or its name or branch where that is unambiguous.
+        pub id: String,
+    }
+
+    #[derive(Default)]
+    pub struct SpawnParams {
+        /// Default: the current worktree.
+        pub cwd: Option<PathBuf>,
+        /// An argument vector, run as given with no shell. With neither this nor `agent`, the user's shell starts.
+        pub command: Option<Vec<String>>,
+        /// A profile. With `command`, it only says how to read the state.
+        pub agent: Option<String>,
+        /// The first turn.
+        pub prompt: Option<String>,
+        pub name: Option<String>,
+        /// Added to the client's environment, and never written down.
+        #[serde(default)]
+        pub env: BTreeMap<String, String>,
+        pub cols: Option<i64>,
+        pub rows: Option<i64>,
+        /// False leaves the caller detached.
+        pub attach: Option<bool>,
+    }
+
+    pub struct AttachParams {
+        pub id: String,
+        pub cols: Option<i64>,
+        pub rows: Option<i64>,
+    }
+
+    pub struct ReadParams {
+        pub id: String,
+        /// Lines of history to put before the screen.
+        pub scrollback: Option<usize>,
+    }
+
+    pub struct ScreenText {
+        pub text: String,
+    }
+
+    pub struct RenameParams {
+        pub id: String,
+        pub name: String,
+    }
+
+    pub struct ReorderParams {
+        pub ids: Vec<String>,
+    }
+
+    pub struct WriteParams {
+        pub id: String,
+        pub data: Bytes,
+    }
+
+    pub struct ResizeParams {
+        pub id: String,
+        pub cols: i64,
+        pub rows: i64,
+    }
+
+    pub struct Output {
+        pub id: String,
+        pub data: Bytes,
+        /// `data` redraws history, screen, cursor and modes on an empty terminal.
+        pub reset: Option<bool>,
+    }
+
+    pub struct StateChange {
+        pub id: String,
+        pub state: SessionState,
+        pub turn: u64,
+        pub reason: String,
+        /// What it asks, while `waiting`.
+        pub question: Option<String>,
+    }
+
+    pub struct TurnEnd {
+        pub id: String,
+        pub turn: u64,
+        pub outcome: Outcome,
+        pub reason: String,
+    }
+
+    pub struct Exit {
+        pub id: String,
+        pub code: Option<i32>,
+        pub signal: Option<i32>,
+    }
+}

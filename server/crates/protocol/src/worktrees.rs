@@ -1,0 +1,208 @@
+//! Listing, creating and comparing worktrees.
+
+use std::path::PathBuf;
+
+use crate::{Bytes, Empty, PullRequest};
+
+methods! {
+    /// All worktrees that git lists, whoever made them.
+    ToServer ListWorktrees = "worktree/list" (RepoParams) -> WorktreeList;
+    /// Local and remote branches, for completion.
+    ToServer ListBranches = "worktree/branches" (RepoParams) -> BranchList;
+    /// Takes an existing local branch, else tracks the one remote branch of that name, else starts a new branch at
+    /// `base`. Replies when the checkout is finished.
+    ToServer CreateWorktree = "worktree/create" (CreateParams) -> Worktree;
+    /// Replies once the next create will be fast.
+    ToServer PrepareWorktree = "worktree/prepare" (RepoParams) -> Empty;
+    /// Makes a worktree current for this connection, and for the next that opens the same root.
+    ToServer SwitchWorktree = "worktree/switch" (Target) -> Worktree;
+    /// What a worktree changes against its base, uncommitted work included.
+    ToServer DiffWorktree = "worktree/diff" (DiffParams) -> Diff;
+    /// Which worktrees would conflict with their base or with each other, uncommitted work included.
+    ToServer ListConflicts = "worktree/conflicts" (RepoParams) -> ConflictList;
+
+    /// What `worktree/list` returns has changed, by ramet or by anything else.
+    ToClient WorktreesChanged = "worktree/changed" (RepoEvent);
+    /// This connection's current worktree has changed.
+    ToClient WorktreeSwitched = "worktree/switched" (Switched);
+    /// What `worktree/conflicts` returns has changed.
+    ToClient ConflictsChanged = "worktree/conflictsChanged" (RepoEvent);
+    /// Files in a worktree were written, so its diff may have changed.
+    ToClient FilesChanged = "worktree/filesChanged" (WorktreeEvent);
+}
+
+wire! {
+    #[derive(Default)]
+    pub struct RepoParams {
+        /// A path inside another repository than the connection's.
+        pub repo: Option<PathBuf>,
+    }
+
+    #[derive(Default)]
+    pub struct Target {
+        /// A path inside another repository than the connection's.
+        pub repo: Option<PathBuf>,
+        /// The worktree's branch. With neither this nor `path`, the current worktree is meant.
+        pub branch: Option<String>,
+        /// The worktree's folder.
+        pub path: Option<PathBuf>,
+    }
+
+    pub struct Worktree {
+        pub path: PathBuf,
+        /// Absent on a detached HEAD.
+        pub branch: Option<String>,
+        /// Absent before the first commit.
+        pub head: Option<String>,
+        /// The local or remote branch that it was created from, else the default branch.
+        pub base: Option<String>,
+        pub is_main: bool,
+        pub is_current: bool,
+        /// A file is staged, unstaged or untracked.
+        pub dirty: bool,
+        /// Commits that `base` lacks.
+        pub ahead: usize,
+        /// Commits of `base` that it lacks.
+        pub behind: usize,
+        /// Locked with `git worktree lock`.
+        pub locked: Option<bool>,
+        /// Git lists it, but its folder or `.git` file is gone.
+        pub broken: Option<bool>,
+        /// The git operation in progress there, such as `merge` or `rebase`.
+        pub operation: Option<String>,
+        /// The first of its ten ports, as in `RAMET_PORT`.
+        pub port: Option<u16>,
+        /// Whether the remote branch holds its last commit. Absent if it was never pushed.
+        pub pushed: Option<bool>,
+        /// As last heard from the forge.
+        pub pull_request: Option<PullRequest>,
+    }
+
+    pub struct WorktreeList {
+        /// The main checkout, which names the repository in notifications, sessions and projects.
+        pub repo: PathBuf,
+        pub default_branch: String,
+        pub worktrees: Vec<Worktree>,
+    }
+
+    pub struct Branch {
+        /// Without the remote's name.
+        pub name: String,
+        /// Set for a remote branch.
+        pub remote: Option<String>,
+        /// Where it is checked out.
+        pub worktree: Option<PathBuf>,
+    }
+
+    pub struct BranchList {
+        pub branches: Vec<Branch>,
+    }
+
+    #[derive(Default)]
+    pub struct CreateParams {
+        /// A path inside another repository than the connection's.
+        pub repo: Option<PathBuf>,
+        pub branch: Option<String>,
+        /// A pull request to check out, in place of `branch`.
+        pub pr: Option<u64>,
+        /// With `pr`: true runs hooks and copies files as usual, false does neither.
+        pub trust: Option<bool>,
+        /// Any ref. Default: the default branch or, with `finish = "publish"`, its freshly fetched upstream.
+        pub base: Option<String>,
+        /// False leaves the current worktree as it is.
+        pub switch: Option<bool>,
+        /// The only folders to check out. Default: as sparse as the current worktree.
+        pub sparse: Option<Vec<String>>,
+        /// Moves the current worktree's uncommitted work into the new one. `worktree/undo` moves it back.
+        #[serde(default)]
+        pub carry: bool,
+    }
+
+    #[derive(Default)]
+    pub struct DiffParams {
+        #[serde(flatten)]
+        pub target: Target,
+        /// Shows what led to this checkpoint from the one before, in place of the changes against the base.
+        pub checkpoint: Option<String>,
+        /// Shows what the last turn changed, in place of the changes against the base.
+        #[serde(default)]
+        pub last_turn: bool,
+        /// Only these files.
+        pub paths: Option<Vec<String>>,
+        /// False leaves out the files' contents.
+        pub contents: Option<bool>,
+        /// Also returns a unified diff.
+        #[serde(default)]
+        pub patch: bool,
+    }
+
+    pub struct Diff {
+        pub worktree: PathBuf,
+        pub base: Option<String>,
+        pub files: Vec<ChangedFile>,
+        pub patch: Option<String>,
+    }
+
+    pub struct ChangedFile {
+        /// Relative to the worktree.
+        pub path: String,
+        pub status: FileStatus,
+        /// Set for a renamed file.
+        pub old_path: Option<String>,
+        /// Lines added. Absent for a binary file.
+        pub added: Option<usize>,
+        /// Lines removed. Absent for a binary file.
+        pub removed: Option<usize>,
+        /// Absent for an added file, and past the size limit.
+        pub old_content: Option<Bytes>,
+        /// Only in the diff of a turn; otherwise the new content is the file on disk.
+        pub new_content: Option<Bytes>,
+    }
+
+    #[derive(Copy, Eq)]
+    pub enum FileStatus {
+        Added,
+        Modified,
+        Deleted,
+        Renamed,
+    }
+
+    pub struct Conflict {
+        pub branches: [String; 2],
+        pub paths: Vec<String>,
+        /// The conflicting lines, in each side that has a worktree.
+        #[serde(default)]
+        pub regions: Vec<ConflictRegion>,
+    }
+
+    pub struct ConflictRegion {
+        pub worktree: PathBuf,
+        /// Relative to the worktree.
+        pub path: String,
+        /// The first line, counted from 0, in the file as it is on disk.
+        pub start_line: u32,
+        /// The line after the last.
+        pub end_line: u32,
+        pub other_branch: String,
+    }
+
+    pub struct ConflictList {
+        pub conflicts: Vec<Conflict>,
+    }
+
+    pub struct RepoEvent {
+        /// The repository's main checkout.
+        pub repo: PathBuf,
+    }
+
+    pub struct WorktreeEvent {
+        /// The repository's main checkout.
+        pub repo: PathBuf,
+        pub worktree: PathBuf,
+    }
+
+    pub struct Switched {
+        pub from: PathBuf,
+        pub to: PathBuf,
+    }
+}
