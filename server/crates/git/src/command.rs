@@ -1,0 +1,180 @@
+//! Runs the git CLI, and other programs whose output is read, for a client.
+
+use std::ffi::{OsStr, OsString};
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use crate::{Context, Error, ErrorKind, Oid, Result, sys};
+
+impl Context {
+    /// Git in `dir`, for a command that changes something. It never prompts on a terminal.
+    pub fn git(&self, dir: impl AsRef<Path>) -> Git {
+        // LANGUAGE picks git's messages and leaves the rest of the locale to the user's hooks.
+        Git::new(self, None, dir.as_ref()).env("LANGUAGE", "en").env("GIT_TERMINAL_PROMPT", "0").env("GIT_EDITOR", ":")
+    }
+
+    /// Git in `dir`, for a command that only reads: it takes no lock that an agent's git could trip over.
+    pub fn read(&self, dir: impl AsRef<Path>) -> Git {
+        self.git(dir).env("GIT_OPTIONAL_LOCKS", "0")
+    }
+
+    /// Any other program, found on the client's `PATH`.
+    pub fn program(&self, name: impl AsRef<OsStr>, dir: impl AsRef<Path>) -> Git {
+        Git::new(self, Some(name.as_ref().to_owned()), dir.as_ref())
+    }
+}
+
+/// A command that is yet to run. Its stdin is empty unless [`Git::input`] is given.
+#[must_use]
+pub struct Git {
+    cx: Context,
+    /// `None` is git.
+    program: Option<OsString>,
+    dir: PathBuf,
+    config: Vec<OsString>,
+    args: Vec<OsString>,
+    env: Vec<(OsString, OsString)>,
+    input: Option<Vec<u8>>,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+    command: String,
+}
+
+impl Git {
+    fn new(cx: &Context, program: Option<OsString>, dir: &Path) -> Self {
+        let (config, args, env) = Default::default();
+        Self { cx: cx.clone(), program, dir: dir.to_owned(), config, args, env, input: None }
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.args.push(arg.as_ref().to_owned());
+        self
+    }
+
+    pub fn args(self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        args.into_iter().fold(self, Self::arg)
+    }
+
+    /// `git -c KEY=VALUE`.
+    pub fn config(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut setting = OsString::from(format!("{key}="));
+        setting.push(value);
+        self.config.extend(["-c".into(), setting]);
+        self
+    }
+
+    pub fn env(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
+        self.env.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
+        Self { input: Some(input.into()), ..self }
+    }
+
+    /// Paths on stdin, each ended by a NUL.
+    pub fn input_paths(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        let mut input = Vec::new();
+        for path in paths {
+            input.extend_from_slice(path.as_ref().as_os_str().as_bytes());
+            input.push(0);
+        }
+        self.input(input)
+    }
+
+    /// Its stdout; a failure is an error that quotes its stderr.
+    pub fn run(self) -> Result<Vec<u8>> {
+        let output = self.output()?;
+        if output.success() { Ok(output.stdout) } else { Err(output.error()) }
+    }
+
+    /// Like [`Git::run`], as text without the final line end.
+    pub fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.run()?).trim_end_matches('\n').to_owned())
+    }
+
+    /// Like [`Git::run`], for a command that prints one object id.
+    pub fn oid(self) -> Result<Oid> {
+        self.line()?.parse()
+    }
+
+    /// For a command that answers "no" with exit code 1.
+    pub fn test(self) -> Result<bool> {
+        Ok(self.optional_line()?.is_some())
+    }
+
+    /// Like [`Git::line`], for a command that answers "there is none" with exit code 1.
+    pub fn optional_line(self) -> Result<Option<String>> {
+        let output = self.output()?;
+        match output.code {
+            Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end_matches('\n').to_owned())),
+            Some(1) => Ok(None),
+            _ => Err(output.error()),
+        }
+    }
+
+    /// Runs it to its end, whatever its exit code. Cancelling ends it and all that it started.
+    pub fn output(self) -> Result<Output> {
+        self.cx.check_cancelled()?;
+        let name = self.program.as_deref().unwrap_or(OsStr::new("git")).to_string_lossy().into_owned();
+        let cannot_run = |cause: &dyn std::fmt::Display| {
+            Error::new(ErrorKind::SpawnFailed, format!("cannot run {name} in {}: {cause}", self.dir.display()))
+                .hint(format!("Check that the folder exists and that {name} is installed."))
+        };
+        let program = match &self.program {
+            None => self.cx.git_program()?.to_owned(),
+            Some(name) => self.cx.find_program(name, &self.dir).ok_or_else(|| cannot_run(&"not found"))?,
+        };
+        let mut command = Command::new(program);
+        command.current_dir(&self.dir).args(&self.config).args(&self.args);
+        command.env_clear().envs(self.cx.vars()).envs(self.env.iter().cloned()).env("PWD", &self.dir);
+        command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
+        let mut child = sys::spawn_captured(&mut command).map_err(|cause| cannot_run(&cause))?;
+        if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input) {
+            // A program may end without reading its input; its exit code tells the rest.
+            std::thread::spawn(move || stdin.write_all(&input));
+        }
+        let output = sys::collect(child, || self.cx.check_cancelled().is_err()).map_err(|cause| cannot_run(&cause))?;
+        if !output.status.success() {
+            self.cx.check_cancelled()?;
+        }
+        let verb = self.args.iter().map(|arg| arg.to_string_lossy()).find(|arg| !arg.starts_with('-'));
+        Ok(Output {
+            code: output.status.code(),
+            stdout: output.stdout,
+            stderr: String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+            command: format!("{name} {}", verb.unwrap_or_default()).trim_end().to_owned(),
+        })
+    }
+}
+
+impl Output {
+    pub fn success(&self) -> bool {
+        self.code == Some(0)
+    }
+
+    /// The failure, in the program's own words.
+    pub fn error(&self) -> Error {
+        let stdout = String::from_utf8_lossy(&self.stdout);
+        let said = if self.stderr.is_empty() { stdout.trim() } else { &self.stderr };
+        Error::new(ErrorKind::Git, format!("{} failed: {said}", self.command))
+            .hint("Mend what the message names, then try again.")
+    }
+}
+
+/// The fields of git's `-z` output.
+pub fn nul_fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split_inclusive(|&byte| byte == 0).map(|field| field.strip_suffix(&[0]).unwrap_or(field))
+}
+
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}

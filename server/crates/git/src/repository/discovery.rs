@@ -1,0 +1,81 @@
+//! Finds the repository that a path lies in, without starting git.
+
+use std::path::{Path, PathBuf};
+
+use super::{Repository, read_line};
+use crate::{Context, Error, ErrorKind, Result, WorktreePath, path_from_bytes, sys};
+
+impl Repository {
+    /// `path` is any file or folder in any worktree, in the git folder, or the folder that holds `.bare`.
+    pub fn discover(cx: &Context, path: impl AsRef<Path>) -> Result<Self> {
+        let start = WorktreePath::new(path);
+        let ceilings: Vec<_> = cx.var("GIT_CEILING_DIRECTORIES").into_iter().flat_map(std::env::split_paths).collect();
+        let folders = start.ancestors().take_while(|dir| *dir == &*start || !ceilings.iter().any(|top| top == dir));
+        for dir in folders.filter(|_| start.exists()) {
+            let checkout = linked_git_dir(dir);
+            let Some(git_dir) = checkout.clone().or_else(|| bare_git_dir(dir)) else { continue };
+            if !sys::is_owned_by_user(dir) || !sys::is_owned_by_user(&git_dir) {
+                // Whether somebody else's repository is safe is for git's `safe.directory` to say.
+                cx.read(dir).args(["rev-parse", "--git-dir"]).run()?;
+            }
+            return Self::from_git_dir(&git_dir, checkout.map(|_| dir));
+        }
+        Err(Error::new(ErrorKind::NotARepository, format!("{start} is not inside a git repository"))
+            .hint("Open a folder inside a repository, or make one with `git init`."))
+    }
+
+    fn from_git_dir(git_dir: &Path, checkout: Option<&Path>) -> Result<Self> {
+        let common_dir = common_dir_of(git_dir);
+        let mut config = read_config(&common_dir.join("config"))?;
+        if config.boolean("extensions.worktreeConfig")? == Some(true) {
+            config.append(read_config(&common_dir.join("config.worktree"))?)?;
+        }
+        let parent = common_dir.parent().unwrap_or(&common_dir);
+        let is_hidden = common_dir.ends_with(".git") || common_dir.ends_with(".bare");
+        let is_bare = config.boolean("core.bare")?.unwrap_or(!common_dir.ends_with(".git") && checkout.is_none());
+        let root = match (config.string("core.worktree"), checkout) {
+            (Some(path), _) if !is_bare => common_dir.join(path_from_bytes(&path)),
+            (_, Some(checkout)) if git_dir == common_dir => checkout.to_owned(),
+            _ if is_hidden || linked_git_dir(parent).as_ref() == Some(&common_dir) => parent.to_owned(),
+            _ => common_dir.clone(),
+        };
+        let is_sha256 = config.string("extensions.objectFormat").is_some_and(|format| format == "sha256");
+        let object_hash = if is_sha256 { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 };
+        // With `--separate-git-dir`, nothing leads from the git folder back to the main checkout.
+        let is_bare = is_bare || root == common_dir;
+        Ok(Self { root: WorktreePath::new(root), common_dir, is_bare, object_hash })
+    }
+}
+
+/// The git folder that `dir/.git` is or points to.
+pub(super) fn linked_git_dir(dir: &Path) -> Option<PathBuf> {
+    let dot_git = dir.join(".git");
+    let git_dir = match read_line(&dot_git) {
+        Some(link) => dir.join(path_from_bytes(link.strip_prefix(b"gitdir: ")?)),
+        None => dot_git,
+    };
+    git_dir.canonicalize().ok().filter(|git_dir| is_git_dir(git_dir))
+}
+
+fn bare_git_dir(dir: &Path) -> Option<PathBuf> {
+    [dir.to_owned(), dir.join(".bare")].into_iter().find(|dir| is_git_dir(dir))
+}
+
+fn is_git_dir(dir: &Path) -> bool {
+    dir.join("HEAD").is_file() && ["objects", "refs"].iter().all(|name| common_dir_of(dir).join(name).is_dir())
+}
+
+fn common_dir_of(git_dir: &Path) -> PathBuf {
+    let link = read_line(&git_dir.join("commondir"));
+    link.map_or_else(
+        || git_dir.to_owned(),
+        |link| WorktreePath::new(git_dir.join(path_from_bytes(&link))).to_path_buf(),
+    )
+}
+
+fn read_config(path: &Path) -> Result<gix::config::File> {
+    if !path.exists() {
+        return Ok(gix::config::File::default());
+    }
+    Ok(gix::config::File::from_path_no_includes(path.to_owned(), gix::config::Source::Local)?)
+}

@@ -1,0 +1,139 @@
+//! Questions about refs, history and configuration, each answered by gix or else by git.
+
+use std::path::Path;
+
+use super::Repository;
+use crate::{BranchName, Context, Error, ErrorKind, Git, Oid, Result};
+
+/// Refs are read afresh on each call, configuration when the reader is made. Keep one for one request.
+pub struct Reader<'a> {
+    pub(super) repo: &'a Repository,
+    pub(super) cx: &'a Context,
+    pub(super) gix: Option<gix::Repository>,
+}
+
+impl Repository {
+    pub fn reader<'a>(&'a self, cx: &'a Context) -> Result<Reader<'a>> {
+        if !self.common_dir.is_dir() {
+            return Err(Error::new(ErrorKind::NotARepository, format!("{} is no longer a git repository", self.root))
+                .hint("Open the repository at its new place."));
+        }
+        Ok(Reader { repo: self, cx, gix: self.gix(cx, &self.common_dir) })
+    }
+}
+
+impl Reader<'_> {
+    fn git(&self) -> Git {
+        self.git_in(&self.repo.common_dir)
+    }
+
+    pub(super) fn git_in(&self, git_dir: &Path) -> Git {
+        self.cx.read(git_dir).env("GIT_DIR", git_dir)
+    }
+
+    /// What a ref points to, given its full name.
+    pub fn find_ref(&self, full_ref: &str) -> Result<Option<Oid>> {
+        let Some(gix) = &self.gix else {
+            return Ok(self.refs(full_ref)?.into_iter().find(|(name, _)| name == full_ref).map(|(_, id)| id));
+        };
+        let found = gix.try_find_reference(full_ref)?.filter(|found| found.name().as_bstr() == full_ref);
+        Ok(found.and_then(|mut found| found.follow_to_object().ok()).map(|id| Oid(id.detach())))
+    }
+
+    pub fn branch_tip(&self, branch: &BranchName) -> Result<Option<Oid>> {
+        self.find_ref(&branch.full_ref())
+    }
+
+    /// The full name of the ref that a symbolic ref, such as `refs/remotes/origin/HEAD`, stands for.
+    pub fn symbolic_target(&self, full_ref: &str) -> Result<Option<String>> {
+        let Some(gix) = &self.gix else {
+            return self.git().args(["symbolic-ref", "-q", full_ref]).optional_line();
+        };
+        Ok(gix.try_find_reference(full_ref)?.and_then(|found| Some(found.target().try_name()?.as_bstr().to_string())))
+    }
+
+    /// The refs under a prefix such as `refs/heads/`, by full name in order. Symbolic and damaged ones are left out.
+    pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
+        let Some(gix) = &self.gix else {
+            let format = "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname)%(end)";
+            let listing = self.git().args(["for-each-ref", format, prefix]).line()?;
+            let refs = listing.lines().filter_map(|line| line.split_once(' '));
+            return refs.map(|(name, id)| Ok((name.to_owned(), id.parse()?))).collect();
+        };
+        let platform = gix.references()?;
+        let refs = platform.prefixed(prefix)?.flatten();
+        Ok(refs.filter_map(|found| Some((found.name().as_bstr().to_string(), Oid(found.try_id()?.detach())))).collect())
+    }
+
+    /// The commit that any revision names, such as `v1.0` or `main~2`. `HEAD` is the main checkout's.
+    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        let commit = format!("{revision}^{{commit}}");
+        let output = self.git().args(["rev-parse", "-q", "--verify", "--end-of-options", &commit]).output()?;
+        Ok(String::from_utf8_lossy(&output.stdout).trim().parse().ok().filter(|_| output.success()))
+    }
+
+    pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
+        match &self.gix {
+            Some(gix) => Ok(Oid(gix.find_commit(commit.0)?.tree_id()?.detach())),
+            None => self.git().args(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).oid(),
+        }
+    }
+
+    pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
+        match &self.gix {
+            _ if one == other => Ok(Some(one)),
+            Some(gix) if !gix.is_shallow()? => Ok(gix.merge_base(one.0, other.0)?.map(|id| Oid(id.detach()))),
+            _ => {
+                let base = self.git().arg("merge-base").args([one, other].map(String::from)).optional_line()?;
+                base.map(|id| id.parse()).transpose()
+            }
+        }
+    }
+
+    /// A commit counts as its own ancestor.
+    pub fn is_ancestor(&self, ancestor: Oid, descendant: Oid) -> Result<bool> {
+        match &self.gix {
+            _ if ancestor == descendant => Ok(true),
+            Some(gix) => Ok(gix.is_ancestor(ancestor.0, descendant.0)?),
+            None => {
+                self.git().args(["merge-base", "--is-ancestor"]).args([ancestor, descendant].map(String::from)).test()
+            }
+        }
+    }
+
+    /// How many commits only `tip` has, and how many only `base` has.
+    pub fn ahead_behind(&self, tip: Oid, base: Oid) -> Result<(usize, usize)> {
+        match &self.gix {
+            _ if tip == base => Ok((0, 0)),
+            Some(gix) => Ok(gix.ahead_behind_counts(tip.0, base.0).map(|counts| (counts.ahead, counts.behind))?),
+            None => {
+                let sides = self.git().args(["rev-list", "--left-right", &format!("{tip}...{base}"), "--"]).line()?;
+                Ok((sides.matches('<').count(), sides.matches('>').count()))
+            }
+        }
+    }
+
+    /// The last value of a key, as the main checkout sees it.
+    pub fn config(&self, key: &str) -> Result<Option<String>> {
+        match &self.gix {
+            Some(gix) => Ok(gix.config_snapshot().string(key).map(|value| value.to_string())),
+            None => self.git().args(["config", "--get", key]).optional_line(),
+        }
+    }
+
+    pub fn config_bool(&self, key: &str) -> Result<Option<bool>> {
+        match &self.gix {
+            Some(gix) => Ok(gix.config_snapshot().boolean(key)),
+            None => {
+                Ok(self.git().args(["config", "--bool", "--get", key]).optional_line()?.map(|value| value == "true"))
+            }
+        }
+    }
+
+    pub fn remotes(&self) -> Result<Vec<String>> {
+        match &self.gix {
+            Some(gix) => Ok(gix.remote_names().iter().map(ToString::to_string).collect()),
+            None => Ok(self.git().arg("remote").line()?.lines().map(str::to_owned).collect()),
+        }
+    }
+}

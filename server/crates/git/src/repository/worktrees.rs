@@ -1,0 +1,190 @@
+//! The worktrees that git lists, read from its own files.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::discovery::linked_git_dir;
+use super::{Reader, Repository, read_line};
+use crate::{Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Result, WorktreePath, path_from_bytes};
+
+/// In a worktree's git folder, so that it comes and goes with the worktree.
+const BASE_FILE: &str = "ramet-base.json";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Worktree {
+    pub path: WorktreePath,
+    /// Its own git folder, with its HEAD and index.
+    pub git_dir: PathBuf,
+    /// The branch that is checked out, or that a rebase or bisection will return to.
+    pub branch: Option<BranchName>,
+    /// `None` before the first commit.
+    pub head: Option<Oid>,
+    /// The branch that it was created from if that still exists, else the default branch. Never its own branch.
+    pub base: Option<Base>,
+    pub is_main: bool,
+    /// The reason given to `git worktree lock`, which may be empty.
+    pub locked: Option<String>,
+    /// Its folder or `.git` file is gone, or now belongs to another repository.
+    pub broken: bool,
+    pub operation: Option<Operation>,
+}
+
+/// A git command that has stopped half-way, and waits to be continued or aborted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Merge,
+    Rebase,
+    Am,
+    CherryPick,
+    Revert,
+    Bisect,
+}
+
+#[derive(Serialize, Deserialize)]
+struct BaseRecord {
+    version: u32,
+    base: Base,
+}
+
+impl Repository {
+    /// The main checkout, if there is one, then the linked worktrees by path.
+    pub fn worktrees(&self, cx: &Context) -> Result<Vec<Worktree>> {
+        let reader = self.reader(cx)?;
+        reader.worktrees(&reader.default_branch()?)
+    }
+}
+
+impl Worktree {
+    /// Of several worktrees, the innermost that holds a canonical path.
+    pub fn containing<'a>(worktrees: &'a [Self], path: &Path) -> Option<&'a Self> {
+        worktrees.iter().filter(|worktree| path.starts_with(&worktree.path)).max_by_key(|worktree| &worktree.path)
+    }
+
+    /// Its branch, or its folder's name when it has none.
+    pub fn label(&self) -> String {
+        match &self.branch {
+            Some(branch) => branch.to_string(),
+            None => self.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+        }
+    }
+
+    /// Refuses a broken worktree: git, run in its folder, would find whatever repository lies above it.
+    pub fn check_intact(&self) -> Result<()> {
+        if !self.broken {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::NotFound, format!("the folder or .git file of the worktree {} is gone", self.path))
+            .hint("Clean it up, or run `git worktree repair` in it if it was moved."))
+    }
+
+    /// Records what the worktree whose git folder is `git_dir` is measured against.
+    pub fn record_base(git_dir: &Path, base: &Base) -> Result<()> {
+        let path = git_dir.join(BASE_FILE);
+        let record = serde_json::to_vec(&BaseRecord { version: 1, base: base.clone() });
+        record.map_err(std::io::Error::from).and_then(|record| std::fs::write(&path, record)).at(&path)
+    }
+}
+
+impl Reader<'_> {
+    pub fn worktrees(&self, default_branch: &BranchName) -> Result<Vec<Worktree>> {
+        let repo = self.repo;
+        let git_dirs = std::fs::read_dir(repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
+        let mut linked: Vec<_> = git_dirs
+            .filter_map(|entry| {
+                let dot_git = entry.path().join(path_from_bytes(&read_line(&entry.path().join("gitdir"))?));
+                Some((WorktreePath::new(dot_git.parent().filter(|_| dot_git.ends_with(".git"))?), entry.path()))
+            })
+            .collect();
+        linked.sort();
+        let main = (!repo.is_bare).then(|| (repo.root.clone(), repo.common_dir.clone()));
+        main.into_iter().chain(linked).map(|(path, git_dir)| self.worktree(path, git_dir, default_branch)).collect()
+    }
+
+    fn worktree(&self, path: WorktreePath, git_dir: PathBuf, default_branch: &BranchName) -> Result<Worktree> {
+        let is_main = git_dir == self.repo.common_dir;
+        let operation = self.operation(&git_dir);
+        let readable_head = self.head(&git_dir);
+        self.cx.check_cancelled()?;
+        let broken = readable_head.is_none() || !is_main && linked_git_dir(&path).as_ref() != Some(&git_dir);
+        let (branch, head) = readable_head.unwrap_or_default();
+        let branch = branch.or_else(|| held_branch(&git_dir, operation?));
+        let recorded = std::fs::read(git_dir.join(BASE_FILE)).ok();
+        let recorded = recorded.and_then(|record| serde_json::from_slice::<BaseRecord>(&record).ok());
+        let is_own = |base: &Base| branch.as_ref().is_some_and(|branch| branch.full_ref() == base.full_ref());
+        let recorded =
+            recorded.map(|record| record.base).filter(|base| matches!(self.find_ref(base.full_ref()), Ok(Some(_))));
+        let base = recorded.into_iter().chain([default_branch.into()]).find(|base| !is_own(base));
+        let locked = read_line(&git_dir.join("locked")).map(|reason| String::from_utf8_lossy(&reason).into_owned());
+        Ok(Worktree { path, git_dir, branch, head, base, is_main, locked, broken, operation })
+    }
+
+    /// `None` if HEAD is damaged, which must spoil no other worktree.
+    fn head(&self, git_dir: &Path) -> Option<(Option<BranchName>, Option<Oid>)> {
+        let text = String::from_utf8_lossy(&read_line(&git_dir.join("HEAD"))?).into_owned();
+        let full_ref = match text.strip_prefix("ref: ") {
+            // A reftable keeps the real HEAD.
+            Some("refs/heads/.invalid") => {
+                match self.git_in(git_dir).args(["symbolic-ref", "-q", "HEAD"]).optional_line() {
+                    Ok(None) => {
+                        return Some((None, Some(self.git_in(git_dir).args(["rev-parse", "HEAD"]).oid().ok()?)));
+                    }
+                    found => found.ok()??,
+                }
+            }
+            Some(full_ref) => full_ref.to_owned(),
+            None => return Some((None, Some(text.parse::<Oid>().ok()?).filter(|id| !id.0.is_null()))),
+        };
+        Some((BranchName::from_ref(&full_ref), self.find_ref(&full_ref).ok()?))
+    }
+
+    fn operation(&self, git_dir: &Path) -> Option<Operation> {
+        let has_reftable = git_dir.join("reftable").exists();
+        let is_present = |name: &str| match name {
+            "CHERRY_PICK_HEAD" | "REVERT_HEAD" if has_reftable => {
+                // Both come with a prepared message, which spares most worktrees the process.
+                git_dir.join("MERGE_MSG").exists()
+                    && self.git_in(git_dir).args(["rev-parse", "-q", "--verify", name]).test().unwrap_or(false)
+            }
+            _ => git_dir.join(name).exists(),
+        };
+        let markers = [
+            ("rebase-merge", Operation::Rebase),
+            ("rebase-apply/applying", Operation::Am),
+            ("rebase-apply", Operation::Rebase),
+            ("MERGE_HEAD", Operation::Merge),
+            ("REVERT_HEAD", Operation::Revert),
+            ("CHERRY_PICK_HEAD", Operation::CherryPick),
+            ("sequencer", Operation::CherryPick),
+            ("BISECT_LOG", Operation::Bisect),
+        ];
+        markers.into_iter().find(|(name, _)| is_present(name)).map(|(_, operation)| operation)
+    }
+}
+
+/// The branch that an operation holds while HEAD is detached.
+fn held_branch(git_dir: &Path, operation: Operation) -> Option<BranchName> {
+    let text = |name: &str| String::from_utf8(read_line(&git_dir.join(name))?).ok();
+    match operation {
+        Operation::Rebase => {
+            BranchName::from_ref(&text("rebase-merge/head-name").or_else(|| text("rebase-apply/head-name"))?)
+        }
+        Operation::Bisect => BranchName::new(text("BISECT_START").filter(|start| start.parse::<Oid>().is_err())?).ok(),
+        _ => None,
+    }
+}
+
+/// The name of the git command.
+impl fmt::Display for Operation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Merge => "merge",
+            Self::Rebase => "rebase",
+            Self::Am => "am",
+            Self::CherryPick => "cherry-pick",
+            Self::Revert => "revert",
+            Self::Bisect => "bisect",
+        })
+    }
+}

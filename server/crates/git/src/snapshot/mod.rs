@@ -1,0 +1,72 @@
+//! A worktree's whole present state as a git tree, made without touching its index or files.
+
+mod objects;
+mod trial;
+
+use std::path::{Path, PathBuf};
+
+pub use trial::TrialMerge;
+
+use crate::{Context, IoContext, Oid, Repository, Result, Scan, Status, Worktree};
+
+/// A new file past this size is not copied into snapshots. GitHub warns of files from the same size.
+pub const HUGE_FILE_BYTES: u64 = 50 << 20;
+
+/// What committing everything would give. Only [`Repository::git_with_snapshots`] sees its objects.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    pub tree: Oid,
+    /// HEAD itself if nothing is uncommitted, else a commit of `tree` on top of it.
+    pub commit: Oid,
+    /// Untracked paths that are left out: huge files and nested repositories.
+    pub skipped: Vec<PathBuf>,
+}
+
+impl Repository {
+    pub fn snapshot(&self, cx: &Context, worktree: &Worktree) -> Result<Snapshot> {
+        self.snapshot_of(cx, worktree, &self.status(cx, worktree, Scan::Changes)?)
+    }
+
+    /// For a caller that has just taken the worktree's status.
+    pub fn snapshot_of(&self, cx: &Context, worktree: &Worktree, status: &Status) -> Result<Snapshot> {
+        let objects = self.snapshot_objects()?;
+        if let Some(head) = worktree.head.filter(|_| !status.is_dirty()) {
+            return Ok(Snapshot { tree: objects.tree_of(head)?, commit: head, skipped: Vec::new() });
+        }
+        let is_huge = |path| worktree.path.join(path).symlink_metadata().is_ok_and(|file| file.len() > HUGE_FILE_BYTES);
+        let (skipped, taken): (Vec<_>, Vec<_>) = status
+            .changes
+            .iter()
+            .partition(|change| change.untracked && change.is_new() && (change.is_repository || is_huge(&change.path)));
+        let unstaged = taken.iter().filter(|change| change.unstaged.is_some() || change.untracked || change.conflicted);
+        let tree = self.write_tree_with_git(cx, worktree, unstaged.map(|change| change.path.as_path()))?;
+        let commit = objects.commit(tree, worktree.head)?;
+        Ok(Snapshot { tree, commit, skipped: skipped.into_iter().map(|change| change.path.clone()).collect() })
+    }
+
+    /// Stages `paths` in a copy of the index.
+    fn write_tree_with_git<'a>(
+        &self,
+        cx: &Context,
+        worktree: &Worktree,
+        paths: impl Iterator<Item = &'a Path>,
+    ) -> Result<Oid> {
+        let private_dir = self.private_dir()?;
+        let scratch = tempfile::tempdir_in(&private_dir).at(&private_dir)?;
+        let (index, copy) = (worktree.git_dir.join("index"), scratch.path().join("index"));
+        if let Ok(metadata) = index.metadata() {
+            std::fs::copy(&index, &copy).at(&copy)?;
+            // Git tells by the index's time which files changed too soon after it to be told by their own.
+            std::fs::File::open(&copy).and_then(|file| file.set_modified(metadata.modified()?)).at(&copy)?;
+        }
+        let git = || -> Result<_> {
+            let git = self.git_with_snapshots(cx, &worktree.path)?.env("GIT_INDEX_FILE", &copy);
+            Ok(git
+                .config("core.splitIndex", "false")
+                .config("core.safecrlf", "false")
+                .config("core.hooksPath", "/dev/null"))
+        };
+        git()?.args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).input_paths(paths).run()?;
+        git()?.arg("write-tree").oid()
+    }
+}
