@@ -1,6 +1,7 @@
 //! Runs the git CLI, and other programs whose output is read, for a client.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -37,6 +38,8 @@ pub struct Git {
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     input: Option<Vec<u8>>,
+    input_file: Option<File>,
+    on_spawn: Option<Box<dyn FnOnce(u32) + Send>>,
 }
 
 #[derive(Debug)]
@@ -51,7 +54,17 @@ pub struct Output {
 impl Git {
     fn new(cx: &Context, program: Option<OsString>, dir: &Path) -> Self {
         let (config, args, env) = Default::default();
-        Self { cx: cx.clone(), program, dir: dir.to_owned(), config, args, env, input: None }
+        Self {
+            cx: cx.clone(),
+            program,
+            dir: dir.to_owned(),
+            config,
+            args,
+            env,
+            input: None,
+            input_file: None,
+            on_spawn: None,
+        }
     }
 
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
@@ -78,6 +91,15 @@ impl Git {
 
     pub fn input(self, input: impl Into<Vec<u8>>) -> Self {
         Self { input: Some(input.into()), ..self }
+    }
+
+    pub fn stdin(self, file: File) -> Self {
+        Self { input_file: Some(file), ..self }
+    }
+
+    /// Tells the id of the process, which is also that of its process group.
+    pub fn on_spawn(self, tell: impl FnOnce(u32) + Send + 'static) -> Self {
+        Self { on_spawn: Some(Box::new(tell)), ..self }
     }
 
     /// Paths on stdin, each ended by a NUL.
@@ -136,8 +158,12 @@ impl Git {
         let mut command = Command::new(program);
         command.current_dir(&self.dir).args(&self.config).args(&self.args);
         command.env_clear().envs(self.cx.vars()).envs(self.env.iter().cloned()).env("PWD", &self.dir);
-        command.stdin(if self.input.is_some() { Stdio::piped() } else { Stdio::null() });
+        let no_input = || self.input_file.map_or_else(Stdio::null, Stdio::from);
+        command.stdin(self.input.as_ref().map_or_else(no_input, |_| Stdio::piped()));
         let mut child = sys::spawn_captured(&mut command).map_err(|cause| cannot_run(&cause))?;
+        if let Some(tell) = self.on_spawn {
+            tell(child.id());
+        }
         if let (Some(mut stdin), Some(input)) = (child.stdin.take(), self.input) {
             // A program may end without reading its input; its exit code tells the rest.
             std::thread::spawn(move || stdin.write_all(&input));
