@@ -1,1 +1,30 @@
-fn main() {}
+//! The `ramet` binary: the daemon, its stdio relay and the CLI. `docs/architecture.md` is the map.
+
+mod activity;
+mod call;
+mod cli;
+mod clients;
+mod config;
+mod daemon;
+mod environment;
+mod files;
+mod framing;
+mod home;
+mod lsp;
+mod repos;
+mod routes;
+mod rpc;
+mod service;
+mod sessions;
+mod shared;
+mod state;
+mod sys;
+mod workflows;
+
+use std::process::ExitCode;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+fn main() -> ExitCode {
+    if daemon::askpass::was_invoked() { daemon::askpass::run() } else { cli::run() }
+}

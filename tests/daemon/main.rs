@@ -1,1 +1,5 @@
-//! End-to-end tests: daemon.
+//! The daemon, its transport and its state file.
+
+mod lifetime;
+mod state_file;
+mod transport;

@@ -1,1 +1,18 @@
-//! Test support.
+//! A throw-away home with real repositories, and a black-box client for the built binary.
+
+mod client;
+mod process;
+mod sandbox;
+mod terminal;
+mod watched;
+
+use std::time::Duration;
+
+pub use client::{Client, Inbox, Refusal};
+pub use process::{is_alive, wait_for_exit, wait_until};
+pub use sandbox::{Sandbox, binary, files, write, write_script};
+pub use serde_json::{Value, json};
+pub use terminal::Terminal;
+
+/// Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(60);

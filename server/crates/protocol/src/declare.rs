@@ -31,7 +31,8 @@ macro_rules! methods {
     ($($(#[doc = $doc:literal])* $direction:ident $name:ident = $method:literal ($params:ty) $(-> $reply:ty)?;)*) => {
         $(
             $(#[doc = $doc])*
-            pub enum $name {}
+            #[derive(Clone, Copy, Debug)]
+            pub struct $name;
             methods!(@implement $name, $method, $params $(, $reply)?);
         )*
 

@@ -1,0 +1,129 @@
+//! One request under way: who asked, and how to cancel it, report on it and answer it.
+
+use std::{mem, sync::Arc};
+
+use lsp_types::MessageType;
+use parking_lot::Mutex;
+use ramet_protocol::{Error, Result};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use crate::{clients::Client, environment::Environment, service::Service};
+
+/// Tells the askpass program which client to ask.
+pub const ASKPASS_TOKEN: &str = "RAMET_ASKPASS";
+
+#[derive(Clone)]
+pub struct Call {
+    pub service: Arc<Service>,
+    pub client: Arc<Client>,
+    /// Cancelled by `$/cancelRequest`, and when the daemon is to end. A client that goes away cancels nothing.
+    pub cancel: CancellationToken,
+    reply: Arc<Mutex<PendingReply>>,
+}
+
+#[derive(Default)]
+struct PendingReply {
+    progress_token: Option<Value>,
+    progress_begun: bool,
+    sent: bool,
+    afterwards: Vec<Box<dyn FnOnce() + Send>>,
+}
+
+impl Call {
+    pub fn new(service: Arc<Service>, client: Arc<Client>, progress_token: Option<Value>) -> Self {
+        let reply = Arc::new(Mutex::new(PendingReply { progress_token, ..PendingReply::default() }));
+        Self { cancel: service.stopping.child_token(), service, client, reply }
+    }
+
+    /// Runs a handler as a task of its own, so that it is never dropped halfway and a panic ends nothing else.
+    /// What it changed in the state is on disk when this returns.
+    pub async fn run<T: Send + 'static>(&self, handler: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+        let Self { service, client, .. } = self.clone();
+        let task = self.service.tasks.spawn(async move {
+            let _alive = service.activity.keep_alive();
+            client.complete_environment().await;
+            let revision = service.state.revision();
+            let result = handler.await;
+            if service.state.revision() != revision {
+                service.state.saved().await;
+            }
+            result
+        });
+        let result = task.await.unwrap_or_else(|_| {
+            let log = self.service.home.log_file();
+            Err(Error::internal(format!("ramet failed unexpectedly; see {}", log.display())))
+        });
+        self.end_progress();
+        result
+    }
+
+    /// Awaits something that is safe to drop, unless the request is cancelled or its client goes away first.
+    pub async fn while_wanted<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
+        let wait = self.client.gone.run_until_cancelled(wait);
+        self.cancel.run_until_cancelled(wait).await.flatten().ok_or_else(Error::cancelled)
+    }
+
+    /// Says what a long request is doing now.
+    pub fn progress(&self, message: &str) {
+        let mut reply = self.reply.lock();
+        if reply.progress_token.is_none() && self.client.greeting().is_some_and(|greeting| greeting.shows_progress) {
+            let token = json!(Uuid::new_v4().to_string());
+            drop(self.client.request("window/workDoneProgress/create", json!({ "token": token })));
+            reply.progress_token = Some(token);
+        }
+        if let Some(token) = reply.progress_token.clone().filter(|_| !reply.sent) {
+            let value = match mem::replace(&mut reply.progress_begun, true) {
+                false => json!({ "kind": "begin", "title": "ramet", "message": message }),
+                true => json!({ "kind": "report", "message": message }),
+            };
+            self.client.notify_standard("$/progress", json!({ "token": token, "value": value }));
+        }
+    }
+
+    fn end_progress(&self) {
+        let mut reply = self.reply.lock();
+        if mem::take(&mut reply.progress_begun) {
+            let end = json!({ "token": reply.progress_token, "value": { "kind": "end" } });
+            self.client.notify_standard("$/progress", end);
+        }
+    }
+
+    /// Tells the user something beside the result.
+    pub fn warn(&self, text: &str) {
+        self.client.show(MessageType::WARNING, text);
+    }
+
+    /// Runs `action` once the reply is on its way, so that what it sends comes after.
+    pub fn after_reply(&self, action: impl FnOnce() + Send + 'static) {
+        let mut reply = self.reply.lock();
+        if reply.sent {
+            drop(reply);
+            action();
+        } else {
+            reply.afterwards.push(Box::new(action));
+        }
+    }
+
+    pub fn replied(&self) {
+        let afterwards = {
+            let mut reply = self.reply.lock();
+            reply.sent = true;
+            mem::take(&mut reply.afterwards)
+        };
+        afterwards.into_iter().for_each(|action| action());
+    }
+
+    /// The client's environment, set up so that a prompt from git or ssh comes to the client as `ramet/ask`.
+    pub fn git_environment(&self) -> Environment {
+        let mut environment = self.client.environment().clone();
+        let askpass = self.service.home.askpass_program();
+        environment.set_default("GIT_ASKPASS", &askpass);
+        environment.set_default("SSH_ASKPASS", &askpass);
+        environment.set("SSH_ASKPASS_REQUIRE", "force");
+        environment.set("GIT_TERMINAL_PROMPT", "0");
+        environment.set(ASKPASS_TOKEN, self.client.id.to_string());
+        environment
+    }
+}

@@ -1,0 +1,151 @@
+//! One connection: what it brought, where it stands, and how to speak to it.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::{Path, PathBuf},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use lsp_types::{MessageType, ShowMessageParams};
+use parking_lot::Mutex;
+use ramet_protocol::Notification;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio::sync::{OnceCell, oneshot};
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::outbox::Outbox;
+use crate::{environment::Environment, framing};
+
+/// Unguessable, so that it can also prove that a process was started for this client.
+pub type ClientId = Uuid;
+
+/// What `initialize` said, as plain values.
+#[derive(Default)]
+pub struct Greeting {
+    /// Canonical.
+    pub root: Option<PathBuf>,
+    /// It wants ramet's own notifications.
+    pub speaks_ramet: bool,
+    /// It accepts progress tokens that the server makes.
+    pub shows_progress: bool,
+}
+
+pub struct Client {
+    pub id: ClientId,
+    /// A CLI command, whose current worktree is always its folder's. Anything else is an editor.
+    pub is_command: bool,
+    pub outbox: Outbox,
+    /// Cancelled when the connection ends.
+    pub gone: CancellationToken,
+    /// The worktree that it last switched to.
+    pub current_worktree: Mutex<Option<PathBuf>>,
+    /// Canonical paths of the files that it holds unsaved changes to.
+    pub unsaved_files: Mutex<BTreeSet<PathBuf>>,
+    greeting: OnceLock<Greeting>,
+    own_environment: Environment,
+    full_environment: OnceCell<Environment>,
+    last_request: AtomicU64,
+    awaited_replies: Mutex<HashMap<u64, oneshot::Sender<Value>>>,
+}
+
+impl Client {
+    pub fn new(outbox: Outbox, environment: Environment, is_command: bool) -> Self {
+        Self {
+            id: Uuid::new_v4(),
+            is_command,
+            outbox,
+            gone: CancellationToken::new(),
+            current_worktree: Mutex::default(),
+            unsaved_files: Mutex::default(),
+            greeting: OnceLock::new(),
+            own_environment: environment,
+            full_environment: OnceCell::new(),
+            last_request: AtomicU64::default(),
+            awaited_replies: Mutex::default(),
+        }
+    }
+
+    pub fn greet(&self, greeting: Greeting) {
+        self.greeting.get_or_init(|| greeting);
+    }
+
+    /// `None` before `initialize`.
+    pub fn greeting(&self) -> Option<&Greeting> {
+        self.greeting.get()
+    }
+
+    pub fn root(&self) -> Option<&Path> {
+        self.greeting()?.root.as_deref()
+    }
+
+    pub fn speaks_ramet(&self) -> bool {
+        self.greeting().is_some_and(|greeting| greeting.speaks_ramet)
+    }
+
+    /// Complete by the time that a request's handler runs.
+    pub fn environment(&self) -> &Environment {
+        self.full_environment.get().unwrap_or(&self.own_environment)
+    }
+
+    pub async fn complete_environment(&self) {
+        if !self.is_command && self.own_environment.is_bare() {
+            self.full_environment.get_or_init(|| self.own_environment.clone().with_login_shell()).await;
+        }
+    }
+
+    pub fn send(&self, message: &impl Serialize) {
+        match serde_json::to_vec(message) {
+            Ok(body) => self.outbox.push(&framing::frame(&body)),
+            Err(error) => tracing::error!(%error, "cannot encode a message"),
+        }
+    }
+
+    /// Sends one of ramet's own notifications, if the client asked for those.
+    pub fn notify<N: Notification>(&self, params: &N::Params) {
+        if self.speaks_ramet() {
+            self.notify_standard(N::METHOD, params);
+        }
+    }
+
+    pub fn notify_standard(&self, method: &str, params: impl Serialize) {
+        #[derive(Serialize)]
+        struct Envelope<'a, P> {
+            jsonrpc: &'a str,
+            method: &'a str,
+            params: P,
+        }
+        self.send(&Envelope { jsonrpc: "2.0", method, params });
+    }
+
+    /// Shows the user one line of plain text.
+    pub fn show(&self, level: MessageType, text: &str) {
+        let message = text.split(char::is_control).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" ");
+        self.notify_standard("window/showMessage", ShowMessageParams { typ: level, message });
+    }
+
+    /// Writes to the editor's log of the server, for the author of a client.
+    pub fn log(&self, level: MessageType, text: &str) {
+        self.notify_standard("window/logMessage", ShowMessageParams { typ: level, message: text.to_owned() });
+    }
+
+    /// Sends a request at once. The future gives its result: null if the client answers with an error or goes away.
+    pub fn request(&self, method: &str, params: Value) -> impl Future<Output = Value> + use<> {
+        let id = self.last_request.fetch_add(1, Ordering::Relaxed) + 1;
+        let (sender, reply) = oneshot::channel();
+        self.awaited_replies.lock().insert(id, sender);
+        self.send(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+        let reply = self.gone.clone().run_until_cancelled_owned(reply);
+        async { reply.await.and_then(Result::ok).unwrap_or_default() }
+    }
+
+    pub fn take_reply(&self, id: u64, result: Value) {
+        if let Some(sender) = self.awaited_replies.lock().remove(&id) {
+            let _ = sender.send(result);
+        }
+    }
+}

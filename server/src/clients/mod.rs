@@ -1,0 +1,82 @@
+//! The connected clients, and notifications to all of them.
+
+mod client;
+mod outbox;
+
+use std::{
+    any::Any,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub use client::{Client, ClientId, Greeting};
+use dashmap::DashMap;
+pub use outbox::Outbox;
+use parking_lot::Mutex;
+use ramet_protocol::Notification;
+use tokio::sync::mpsc;
+
+/// A broadcast notification, as heard inside the daemon.
+#[derive(Clone)]
+pub struct Event {
+    method: &'static str,
+    params: Arc<dyn Any + Send + Sync>,
+}
+
+impl Event {
+    /// The params, if this is an `N`.
+    pub fn of<N: Notification>(&self) -> Option<&N::Params> {
+        self.params.downcast_ref().filter(|_| self.method == N::METHOD)
+    }
+}
+
+#[derive(Default)]
+pub struct Clients {
+    connected: DashMap<ClientId, Arc<Client>>,
+    listeners: Mutex<Vec<mpsc::UnboundedSender<Event>>>,
+}
+
+impl Clients {
+    pub fn add(&self, client: Arc<Client>) {
+        self.connected.insert(client.id, client);
+    }
+
+    pub fn remove(&self, id: ClientId) {
+        self.connected.remove(&id);
+    }
+
+    pub fn get(&self, id: ClientId) -> Option<Arc<Client>> {
+        self.connected.get(&id).map(|client| client.clone())
+    }
+
+    pub fn all(&self) -> Vec<Arc<Client>> {
+        self.connected.iter().map(|client| client.clone()).collect()
+    }
+
+    /// Notifies every client that speaks ramet, and every listener.
+    pub fn broadcast<N: Notification<Params: Sync>>(&self, params: N::Params) {
+        for client in &self.connected {
+            client.notify::<N>(&params);
+        }
+        let event = Event { method: N::METHOD, params: Arc::new(params) };
+        self.listeners.lock().retain(|listener| listener.send(event.clone()).is_ok());
+    }
+
+    /// Hears every later broadcast.
+    pub fn listen(&self) -> mpsc::UnboundedReceiver<Event> {
+        let (sender, events) = mpsc::unbounded_channel();
+        let mut listeners = self.listeners.lock();
+        listeners.retain(|listener| !listener.is_closed());
+        listeners.push(sender);
+        events
+    }
+
+    /// The files below `folder` that any editor holds unsaved changes to.
+    pub fn unsaved_files_in(&self, folder: &Path) -> Vec<PathBuf> {
+        let mut files: Vec<_> = self.connected.iter().flat_map(|client| client.unsaved_files.lock().clone()).collect();
+        files.retain(|file| file.starts_with(folder));
+        files.sort();
+        files.dedup();
+        files
+    }
+}

@@ -1,0 +1,109 @@
+//! One settings file: reading it, checking it and changing one key.
+
+use std::{
+    fmt::Display,
+    fs::{self, File},
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use ramet_protocol::{Error, ErrorKind, Result};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use toml_edit::{DocumentMut, Item, Key, TableLike, ser::ValueSerializer};
+
+use super::schema::Config;
+use crate::files::{self, if_present};
+
+const MAX_BYTES: u64 = 1 << 20;
+
+#[derive(Clone, PartialEq)]
+pub struct ConfigFile {
+    pub path: PathBuf,
+    /// `None` if there is no such file.
+    pub text: Option<String>,
+}
+
+impl ConfigFile {
+    pub fn read(path: PathBuf) -> Result<Self> {
+        let text = if_present(read_text(&path)).map_err(|error| bad_file(path.display(), error))?;
+        Ok(Self { path, text })
+    }
+
+    /// Names the exact content, for approvals.
+    pub fn digest(&self) -> Option<String> {
+        Some(base64_simd::URL_SAFE_NO_PAD.encode_to_string(Sha256::digest(self.text.as_ref()?)))
+    }
+
+    /// The keys that the file sets, once they are all known and of the right type.
+    pub fn checked_table(&self) -> Result<toml::Table> {
+        let text = self.text.as_deref().unwrap_or_default();
+        let table = text.parse().map_err(|error| self.bad_line(&error, None))?;
+        let deserializer = toml::Deserializer::parse(text).map_err(|error| self.bad_line(&error, None))?;
+        serde_path_to_error::deserialize::<_, Config>(deserializer)
+            .map_err(|error| self.bad_line(error.inner(), Some(error.path())))?;
+        Ok(table)
+    }
+
+    fn bad_line(&self, error: &toml::de::Error, key: Option<&serde_path_to_error::Path>) -> Error {
+        let before = &self.text.as_deref().unwrap_or_default().as_bytes()[..error.span().map_or(0, |span| span.start)];
+        let line = before.split(|byte| *byte == b'\n').count();
+        let key = key.map(|key| format!(", key `{key}`")).unwrap_or_default();
+        bad_file(format!("{}, line {line}{key}", self.path.display()), error.message())
+    }
+
+    /// The file with one key set or removed. Comments and layout stay.
+    pub fn with(&self, key: &str, value: Option<&serde_json::Value>) -> Result<Self> {
+        let text = self.text.as_deref().unwrap_or_default();
+        let mut document: DocumentMut = text.parse().map_err(|error| bad_file(self.path.display(), error))?;
+        let keys = Key::parse(key).map_err(|_| Error::invalid_params(format!("{key:?} is not a dotted key")))?;
+        let value = value.map(|value| value.serialize(ValueSerializer::new())).transpose();
+        let value = value.map_err(|error| Error::invalid_params(format!("the value of `{key}`: {error}")))?;
+        set(document.as_table_mut(), &keys, value).ok_or_else(|| bad_file(key, "no such setting"))?;
+        let mut edited = document.to_string();
+        if text.contains("\r\n") {
+            edited = edited.replace("\r\n", "\n").replace('\n', "\r\n");
+        }
+        Ok(Self { path: self.path.clone(), text: Some(edited) })
+    }
+
+    pub fn save(&self) -> Result<()> {
+        files::replace(&self.path, self.text.as_deref().unwrap_or_default().as_bytes())
+            .map_err(|error| Error::refused(ErrorKind::Config, error.to_string(), "Make the file writable."))
+    }
+}
+
+/// A repository's file may be a link to a pipe or a device, which must neither block nor flood the daemon.
+fn read_text(path: &Path) -> io::Result<String> {
+    let metadata = fs::metadata(path)?;
+    if !metadata.is_file() || metadata.len() > MAX_BYTES {
+        return Err(io::Error::other(format!("not a plain file of at most {MAX_BYTES} bytes")));
+    }
+    io::read_to_string(File::open(path)?.take(MAX_BYTES))
+}
+
+/// `None` if a key on the way holds no table.
+fn set(table: &mut dyn TableLike, keys: &[Key], value: Option<toml_edit::Value>) -> Option<()> {
+    let (key, rest) = keys.split_first()?;
+    match (rest, value) {
+        ([], None) => drop(table.remove(key)),
+        ([], Some(mut value)) => {
+            let item = table.entry(key).or_insert(Item::None);
+            if let Some(old) = item.as_value() {
+                *value.decor_mut() = old.decor().clone();
+            }
+            *item = Item::Value(value);
+        }
+        (_, value) => {
+            let mut unprinted_while_empty = toml_edit::Table::new();
+            unprinted_while_empty.set_implicit(true);
+            set(table.entry(key).or_insert(unprinted_while_empty.into()).as_table_like_mut()?, rest, value)?;
+        }
+    }
+    Some(())
+}
+
+pub fn bad_file(place: impl Display, cause: impl Display) -> Error {
+    let hint = "Correct the setting; `ramet config` lists them.";
+    Error::refused(ErrorKind::Config, format!("{place}: {cause}"), hint)
+}

@@ -1,0 +1,142 @@
+//! Every setting, with its default. `docs/configuration.md` explains them.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub const DEFAULT_BASE_DIR: &str = "../{repo}.worktrees";
+
+/// Gives each table the file's conventions: kebab-case keys, each optional, and no others.
+macro_rules! tables {
+    ($($item:item)*) => {$(
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+        $item
+    )*};
+}
+
+tables! {
+    #[derive(Default)]
+    pub struct Config {
+        pub worktree: WorktreeConfig,
+        pub commit: CommitConfig,
+        pub hooks: HooksConfig,
+        pub publish: PublishConfig,
+        pub terminal: TerminalConfig,
+        pub notify: NotifyConfig,
+        pub index: IndexConfig,
+        pub daemon: DaemonConfig,
+        pub agents: BTreeMap<String, toml::Table>,
+    }
+
+    pub struct WorktreeConfig {
+        pub base_dir: PathBuf,
+        pub branch_prefix: String,
+        pub finish: Finish,
+        pub spare: bool,
+    }
+
+    pub struct CommitConfig {
+        pub template: String,
+        pub generator: Option<Generator>,
+        pub attribution: bool,
+    }
+
+    #[derive(Default)]
+    pub struct HooksConfig {
+        pub post_create: Option<String>,
+        pub pre_merge: Option<String>,
+        pub pre_remove: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct PublishConfig {
+        pub command: Option<CommandLine>,
+        pub remote: Option<String>,
+    }
+
+    pub struct TerminalConfig {
+        pub scrollback: usize,
+        pub shell: Option<CommandLine>,
+        pub detach_key: Option<String>,
+    }
+
+    #[derive(Default)]
+    pub struct NotifyConfig {
+        pub command: Option<CommandLine>,
+    }
+
+    #[derive(Default)]
+    pub struct IndexConfig {
+        pub command: Option<CommandLine>,
+        pub always: bool,
+    }
+
+    pub struct DaemonConfig {
+        pub idle_seconds: u32,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Finish {
+    Merge,
+    Publish,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged, expecting = r#"expected "agent", or a command as a list such as ["my-llm", "--short"]"#)]
+pub enum Generator {
+    Agent(AgentKeyword),
+    Command(CommandLine),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AgentKeyword {
+    Agent,
+}
+
+/// A program and its arguments, run with no shell.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct CommandLine(Vec<String>);
+
+impl CommandLine {
+    /// Never empty.
+    pub fn words(&self) -> &[String] {
+        &self.0
+    }
+}
+
+impl TryFrom<Vec<String>> for CommandLine {
+    type Error = &'static str;
+
+    fn try_from(words: Vec<String>) -> Result<Self, Self::Error> {
+        if words.is_empty() { Err("a command needs at least a program") } else { Ok(Self(words)) }
+    }
+}
+
+impl Default for WorktreeConfig {
+    fn default() -> Self {
+        Self { base_dir: DEFAULT_BASE_DIR.into(), branch_prefix: String::new(), finish: Finish::Merge, spare: true }
+    }
+}
+
+impl Default for CommitConfig {
+    fn default() -> Self {
+        Self { template: "Agent work".into(), generator: None, attribution: false }
+    }
+}
+
+impl Default for TerminalConfig {
+    fn default() -> Self {
+        Self { scrollback: 10_000, shell: None, detach_key: None }
+    }
+}
+
+impl Default for DaemonConfig {
+    fn default() -> Self {
+        Self { idle_seconds: 600 }
+    }
+}

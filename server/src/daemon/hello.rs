@@ -1,0 +1,35 @@
+//! The first frame each way on the socket. Binaries of different versions meet here, so fields are only ever added.
+
+use std::{io, os::fd::AsFd};
+
+use ramet_protocol::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::sys;
+
+pub const SOCKET_NAME: &str = "daemon.sock";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ClientHello {
+    pub protocol: u32,
+    pub version: String,
+    /// `NAME=value` entries that each end in a zero byte.
+    pub environment: Bytes,
+    pub is_command: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct DaemonHello {
+    pub protocol: u32,
+    pub version: String,
+    pub pid: u32,
+}
+
+/// Both ends check: the daemon runs commands for its clients, and a client hands over its environment.
+pub fn check_peer(socket: impl AsFd) -> io::Result<()> {
+    match sys::peer_user_id(socket)? {
+        peer if peer == sys::user_id() => Ok(()),
+        peer => Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("the socket's peer is user {peer}"))),
+    }
+}

@@ -1,0 +1,38 @@
+//! Reading and replacing ramet's own small files.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::Path,
+};
+
+/// Names the file in an error.
+pub fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+}
+
+/// `None` where the file, or a folder above it, does not exist.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Replaces a file whole and durably. A symlink stays, and so do the file's permissions; a new file is private.
+pub fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
+    let write = || {
+        let target = if_present(path.canonicalize())?.unwrap_or_else(|| path.to_owned());
+        let folder = target.parent().ok_or(io::ErrorKind::InvalidInput)?;
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::Builder::new().prefix(".ramet-").tempfile_in(folder)?;
+        if let Some(metadata) = if_present(fs::metadata(&target))? {
+            draft.as_file().set_permissions(metadata.permissions())?;
+        }
+        draft.write_all(content)?;
+        draft.as_file().sync_all()?;
+        draft.persist(&target)?;
+        File::open(folder)?.sync_all()
+    };
+    write().map_err(at(path))
+}

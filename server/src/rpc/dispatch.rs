@@ -1,0 +1,150 @@
+//! Hands each message of one client to its handler: ramet's own methods to the routes, the rest to tower-lsp.
+
+use std::{ops::ControlFlow, panic::AssertUnwindSafe, sync::Arc};
+
+use dashmap::DashMap;
+use futures_util::FutureExt;
+use lsp_types::MessageType;
+use ramet_protocol::{Error, INVALID_REQUEST, Result};
+use serde_json::{Value, json};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tower_lsp::{LspService, jsonrpc};
+use tower_service::Service as _;
+
+use super::message::{Message, Params, Reply, RequestId};
+use crate::{call::Call, lsp, routes::Routes};
+
+const NOT_INITIALIZED: i64 = -32002;
+
+pub struct Dispatcher {
+    routes: Arc<Routes>,
+    /// Stands for the connection itself, in notifications and hooks.
+    connection: Call,
+    standard: LspService<lsp::Server>,
+    shut_down: bool,
+    cancellable: Arc<DashMap<RequestId, CancellationToken>>,
+    pub unanswered: TaskTracker,
+}
+
+impl Dispatcher {
+    pub fn new(routes: Arc<Routes>, connection: Call) -> Self {
+        connection.replied();
+        let (standard, _) = LspService::new(|_| lsp::Server::new(routes.clone(), connection.clone()));
+        let (cancellable, unanswered) = Default::default();
+        Self { routes, connection, standard, shut_down: false, cancellable, unanswered }
+    }
+
+    /// Breaks when the client says `exit`.
+    pub async fn handle(&mut self, body: &[u8]) -> ControlFlow<()> {
+        match Message::parse(body) {
+            Err(error) => self.fail(None, error),
+            Ok(Message::Reply { id: Some(RequestId::Number(id)), result }) => {
+                self.connection.client.take_reply(id.cast_unsigned(), result);
+            }
+            Ok(Message::Reply { .. }) => {}
+            Ok(Message::Request { id, method, params }) => {
+                if let Err(error) = self.request(&id, method, params).await {
+                    self.fail(Some(&id), error);
+                }
+            }
+            Ok(Message::Notification { method, .. }) if method == "exit" => return ControlFlow::Break(()),
+            Ok(Message::Notification { method, params }) => {
+                let handled = AssertUnwindSafe(self.notification(&method, params)).catch_unwind().await;
+                if let Ok(Err(error)) = handled {
+                    self.connection.client.log(MessageType::WARNING, &format!("{method}: {error}"));
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    pub fn fail(&self, id: Option<&RequestId>, error: Error) {
+        self.connection.client.send(&Reply::new(id, &Err(error)));
+    }
+
+    async fn request(&mut self, id: &RequestId, method: String, params: Params<'_>) -> Result<()> {
+        let Call { service, client, .. } = self.connection.clone();
+        let fields = params.fields()?;
+        if self.routes.notifications.contains_key(method.as_str()) {
+            self.notification(&method, params).await?;
+            client.send(&json!({ "jsonrpc": "2.0", "id": id, "result": {} }));
+            return Ok(());
+        }
+        let Some(route) = self.routes.requests.get(method.as_str()) else {
+            return self.standard_request(id, method, params).await;
+        };
+        if client.greeting().is_none() {
+            return Err(Error::with_code(NOT_INITIALIZED, "send `initialize` first"));
+        } else if self.shut_down {
+            return Err(Error::with_code(INVALID_REQUEST, "the connection is shut down"));
+        }
+        let given_token = fields.get("workDoneToken").and_then(|token| serde_json::from_str(token.get()).ok());
+        let progress_token = given_token.or_else(|| client.speaks_ramet().then(|| json!(id)));
+        let call = Call::new(service, client, progress_token);
+        let handler = route(call.clone(), fields)?;
+        let (id, cancellable) = (id.clone(), self.cancellable.clone());
+        cancellable.insert(id.clone(), call.cancel.clone());
+        self.unanswered.spawn(async move {
+            let outcome = call.run(handler).await;
+            // A message may quote a prompt or a hook's output, so only its kind is logged.
+            tracing::debug!(method, error = ?outcome.as_ref().err().map(|error| (error.code, error.kind())));
+            cancellable.remove(&id);
+            call.client.send(&Reply::new(Some(&id), &outcome));
+            call.replied();
+        });
+        Ok(())
+    }
+
+    async fn standard_request(&mut self, id: &RequestId, method: String, params: Params<'_>) -> Result<()> {
+        let is_first_initialize = method == "initialize" && self.connection.client.greeting().is_none();
+        self.shut_down |= method == "shutdown";
+        let pending = self.standard.call(standard_message(Some(id), &method, params)?);
+        let (id, connection) = (id.clone(), self.connection.clone());
+        let answer = async move {
+            match AssertUnwindSafe(pending).catch_unwind().await {
+                Ok(Ok(Some(reply))) => connection.client.send(&reply),
+                _ => connection.client.send(&Reply::new(Some(&id), &Err(Error::internal(format!("{method} failed"))))),
+            }
+        };
+        if !is_first_initialize {
+            self.unanswered.spawn(answer);
+            return Ok(());
+        }
+        // What the client sends next may rely on it.
+        answer.await;
+        if self.connection.client.greeting().is_some() {
+            let (routes, call) = (self.routes.clone(), self.connection.clone());
+            self.connection.service.tasks.spawn(async move {
+                call.client.complete_environment().await;
+                routes.on_initialize.run(call).await;
+            });
+        }
+        Ok(())
+    }
+
+    async fn notification(&mut self, method: &str, params: Params<'_>) -> Result<()> {
+        if let Some(route) = self.routes.notifications.get(method) {
+            return route(&self.connection, params.fields()?);
+        }
+        if method == "$/cancelRequest" {
+            let id = params.fields()?.get("id").and_then(|id| serde_json::from_str::<RequestId>(id.get()).ok());
+            id.and_then(|id| self.cancellable.get(&id)).inspect(|token| token.cancel());
+        }
+        // Awaited here, so that a merge request sees the document changes that came before it.
+        self.standard.call(standard_message(None, method, params)?).await.map(drop).map_err(Error::internal)
+    }
+}
+
+/// tower-lsp wants no params at all for `shutdown`, and an object for everything else.
+fn standard_message(id: Option<&RequestId>, method: &str, params: Params<'_>) -> Result<jsonrpc::Request> {
+    let mut message = jsonrpc::Request::build(method.to_owned());
+    if method != "shutdown" {
+        let params: Value = serde_json::to_value(params.fields()?).map_err(Error::invalid_params)?;
+        message = message.params(params);
+    }
+    Ok(match id {
+        Some(RequestId::Number(id)) => message.id(*id).finish(),
+        Some(RequestId::Text(id)) => message.id(id.clone()).finish(),
+        None => message.finish(),
+    })
+}

@@ -1,0 +1,38 @@
+//! The one service behind every client.
+
+use std::{ops::Deref, sync::Arc};
+
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{home::Home, repos::Repos, sessions::Sessions, shared::Shared};
+
+pub struct Service {
+    shared: Arc<Shared>,
+    pub repos: Repos,
+    pub sessions: Sessions,
+    /// Cancelled when the daemon is to end.
+    pub stopping: CancellationToken,
+    /// Work that the daemon finishes before it ends.
+    pub tasks: TaskTracker,
+}
+
+impl Service {
+    pub fn open(home: Home) -> Arc<Self> {
+        let shared = Arc::new(Shared::open(home));
+        Arc::new(Self {
+            repos: Repos::new(shared.clone()),
+            sessions: Sessions::new(shared.clone()),
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            shared,
+        })
+    }
+}
+
+impl Deref for Service {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.shared
+    }
+}

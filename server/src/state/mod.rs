@@ -1,0 +1,34 @@
+//! `runtime-state.json`: what git cannot tell. Each area has a section.
+//!
+//! Every later release must open what this one writes: give a new field a default, and raise the store's
+//! `VERSION`, with a migration, for anything else.
+
+pub mod agents;
+pub mod sessions;
+mod store;
+pub mod workspace;
+pub mod worktrees;
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub type Store = store::Store<State>;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    pub worktrees: worktrees::WorktreesState,
+    pub sessions: sessions::SessionsState,
+    pub agents: agents::AgentsState,
+    pub workspace: workspace::WorkspaceState,
+}
+
+impl State {
+    /// Drops the records of a project that the user has removed. Its sessions go through `sessions`.
+    pub fn forget_project(&mut self, project: &Path) {
+        self.worktrees.forget_project(project);
+        self.agents.forget_project(project);
+        self.workspace.forget_project(project);
+    }
+}

@@ -1,0 +1,138 @@
+//! A value in memory, kept in a versioned JSON file by a thread of its own.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::{Arc, mpsc},
+    thread,
+};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::sync::watch;
+
+use crate::files::{self, if_present};
+
+const VERSION: u64 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u64,
+    #[serde(flatten)]
+    value: T,
+}
+
+pub struct Store<T> {
+    memory: Arc<Mutex<Memory<T>>>,
+    wake_writer: mpsc::SyncSender<()>,
+    disk: watch::Receiver<Disk>,
+    opening_notice: Option<String>,
+}
+
+struct Memory<T> {
+    value: T,
+    revision: u64,
+}
+
+/// The outcome of the latest write.
+#[derive(Default)]
+struct Disk {
+    revision: u64,
+    failure: Option<String>,
+}
+
+impl<T: Clone + Default + Serialize + DeserializeOwned + Send + 'static> Store<T> {
+    pub fn open(path: PathBuf) -> Self {
+        let (value, opening_notice, may_write) = match load(&path) {
+            Ok((value, notice)) => (value, notice, true),
+            Err(cause) => {
+                let notice = format!("{} is left untouched, and sessions are not saved: {cause}", path.display());
+                (T::default(), Some(notice), false)
+            }
+        };
+        opening_notice.iter().for_each(|notice| tracing::warn!(notice));
+        let memory = Arc::new(Mutex::new(Memory { value, revision: 0 }));
+        let (wake_writer, changes) = mpsc::sync_channel(1);
+        let (report, disk) = watch::channel(Disk::default());
+        if may_write {
+            let memory = memory.clone();
+            thread::spawn(move || keep_writing(&path, &memory, &changes, &report));
+        }
+        Self { memory, wake_writer, disk, opening_notice }
+    }
+
+    pub fn read<R>(&self, read: impl FnOnce(&T) -> R) -> R {
+        read(&self.memory.lock().value)
+    }
+
+    /// Changes the value now, and the file soon after.
+    pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
+        let mut memory = self.memory.lock();
+        memory.revision += 1;
+        let _ = self.wake_writer.try_send(());
+        change(&mut memory.value)
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.memory.lock().revision
+    }
+
+    /// Returns once every update so far is on disk, or has failed to get there.
+    pub async fn saved(&self) {
+        let revision = self.revision();
+        let _ = self.disk.clone().wait_for(|disk| disk.revision >= revision).await;
+    }
+
+    /// What the user should know about the file.
+    pub fn notices(&self) -> Vec<String> {
+        self.opening_notice.iter().chain(&self.disk.borrow().failure).cloned().collect()
+    }
+}
+
+/// The value, and a notice if a damaged file was set aside. An error means that the file must not be replaced.
+fn load<T: Default + DeserializeOwned>(path: &Path) -> io::Result<(T, Option<String>)> {
+    let Some(content) = if_present(fs::read(path))? else { return Ok((T::default(), None)) };
+    let content = content.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&content);
+    #[derive(Deserialize)]
+    struct AnyVersion {
+        version: u64,
+    }
+    if serde_json::from_slice(content).is_ok_and(|AnyVersion { version }| version > VERSION) {
+        return Err(io::Error::other("a newer ramet wrote it; upgrade, and run `ramet restart`"));
+    }
+    match serde_json::from_slice(content) {
+        Ok(Versioned { value, .. }) => Ok((value, None)),
+        Err(error) => {
+            let aside = path.with_extension(format!("damaged-{}.json", jiff::Timestamp::now().as_microsecond()));
+            fs::rename(path, &aside)?;
+            let place = format!("line {}", error.line());
+            Ok((T::default(), Some(format!("the state file was damaged ({place}) and is kept as {}", aside.display()))))
+        }
+    }
+}
+
+fn keep_writing<T: Clone + Serialize>(
+    path: &Path,
+    memory: &Mutex<Memory<T>>,
+    changes: &mpsc::Receiver<()>,
+    report: &watch::Sender<Disk>,
+) {
+    let mut on_disk = Vec::new();
+    for () in changes {
+        let (value, revision) = {
+            let memory = memory.lock();
+            (memory.value.clone(), memory.revision)
+        };
+        let mut write = || {
+            let content = serde_json::to_vec_pretty(&Versioned { version: VERSION, value: &value })?;
+            if content != on_disk {
+                files::replace(path, &content)?;
+                on_disk = content;
+            }
+            io::Result::Ok(())
+        };
+        let failure = write().err().map(|error| format!("the state cannot be saved: {error}"));
+        failure.iter().for_each(|failure| tracing::error!(failure));
+        report.send_replace(Disk { revision, failure });
+    }
+}

@@ -1,0 +1,84 @@
+//! The binary's system calls.
+
+use std::{
+    fs::{self, File},
+    io,
+    os::{
+        fd::{AsFd, AsRawFd, RawFd},
+        unix::process::CommandExt,
+    },
+    process::Command,
+};
+
+use rustix::process::{Pid, Resource, Signal};
+
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+#[cfg(target_os = "linux")]
+pub fn peer_user_id(socket: impl AsFd) -> io::Result<u32> {
+    Ok(rustix::net::sockopt::socket_peercred(socket)?.uid.as_raw())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn peer_user_id(socket: impl AsFd) -> io::Result<u32> {
+    let (mut user, mut group) = (0, 0);
+    // SAFETY: the descriptor is open, and both pointers are to live integers.
+    match unsafe { libc::getpeereid(socket.as_fd().as_raw_fd(), &mut user, &mut group) } {
+        0 => Ok(user),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Makes the command run as an orphan in a session of its own, out of reach of whatever ends its starter's
+/// process tree or terminal.
+pub fn detach(command: &mut Command) {
+    // SAFETY: fork, setsid and _exit are safe to call between fork and exec.
+    unsafe {
+        command.pre_exec(|| match libc::fork() {
+            -1 => Err(io::Error::last_os_error()),
+            0 => Ok(rustix::process::setsid().map(drop)?),
+            _ => libc::_exit(0),
+        });
+    }
+}
+
+/// Closes what the starter leaked, such as a pipe that somebody reads to its end. Call it before opening anything.
+pub fn close_inherited_descriptors() -> io::Result<()> {
+    let open: Vec<RawFd> =
+        fs::read_dir("/dev/fd")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > io::stderr().as_raw_fd()) {
+        // SAFETY: nothing in this process owns a descriptor yet.
+        unsafe { libc::close(descriptor) };
+    }
+    Ok(())
+}
+
+pub fn silence_stderr() -> io::Result<()> {
+    Ok(rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?)
+}
+
+/// Each session holds descriptors, and macOS starts a process with room for only 256.
+pub fn allow_more_descriptors() {
+    const WANTED: u64 = 10_240;
+    let mut limit = rustix::process::getrlimit(Resource::Nofile);
+    limit.current = limit.current.map(|current| current.max(WANTED.min(limit.maximum.unwrap_or(WANTED))));
+    if let Err(error) = rustix::process::setrlimit(Resource::Nofile, limit) {
+        tracing::warn!(%error, "cannot raise the descriptor limit");
+    }
+}
+
+/// Ends the process group of a child that has not been reaped, so its id cannot have been reused.
+pub fn kill_group(child: &tokio::process::Child) {
+    if let Some(group) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+        let _ = rustix::process::kill_process_group(group, Signal::KILL);
+    }
+}
+
+/// The shell in the user's account record.
+pub fn account_shell() -> std::ffi::OsString {
+    let mut command = portable_pty::CommandBuilder::new_default_prog();
+    command.env_remove("SHELL");
+    command.get_shell().into()
+}

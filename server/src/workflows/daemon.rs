@@ -1,0 +1,60 @@
+//! The daemon's own methods.
+
+use std::process;
+
+use ramet_protocol::{
+    Answer, Ask, Empty, Error, ErrorKind, GetStatus, Question, RelayQuestion, RelayedQuestion, Request, Result, Status,
+    Stop, StopParams,
+};
+use serde_json::json;
+
+use crate::{VERSION, call::Call, routes::Routes};
+
+pub fn routes(routes: &mut Routes) {
+    routes.request(GetStatus, status);
+    routes.request(Stop, stop);
+    routes.request(RelayQuestion, relay_question);
+    routes.on_initialize.add(show_notices);
+}
+
+async fn status(Call { service, .. }: Call, _: Empty) -> Result<Status> {
+    Ok(Status {
+        version: VERSION.into(),
+        pid: process::id(),
+        clients: service.clients.all().len(),
+        running_sessions: service.sessions.running_names().len(),
+        log_file: Some(service.home.log_file()),
+        spares: service.repos.spares(),
+        notices: service.state.notices(),
+    })
+}
+
+async fn stop(call: Call, StopParams { force }: StopParams) -> Result<Empty> {
+    let running = call.service.sessions.running_names();
+    if !force && !running.is_empty() {
+        let hint = "Stop with force to end them; they can be resumed afterwards.";
+        return Err(Error::refused(ErrorKind::Busy, format!("sessions are running: {}", running.join(", ")), hint));
+    }
+    let stopping = call.service.stopping.clone();
+    call.after_reply(move || stopping.cancel());
+    Ok(Empty {})
+}
+
+async fn relay_question(call: Call, RelayedQuestion { token, prompt }: RelayedQuestion) -> Result<Answer> {
+    let Some(asker) = token.parse().ok().and_then(|id| call.service.clients.get(id)) else {
+        return Ok(Answer::default());
+    };
+    if !asker.speaks_ramet() {
+        let text = format!("ramet cannot ask for this here; run the command in a terminal: {prompt}");
+        asker.show(lsp_types::MessageType::ERROR, &text);
+        return Ok(Answer::default());
+    }
+    // Neither git nor ssh says whether the answer is a secret, so all but these two are taken to be.
+    let secret = !prompt.starts_with("Username") && !prompt.contains("(yes/no");
+    let answer = call.while_wanted(asker.request(Ask::METHOD, json!(Question { prompt, secret }))).await?;
+    Ok(serde_json::from_value(answer).unwrap_or_default())
+}
+
+async fn show_notices(call: Call) {
+    call.service.state.notices().iter().for_each(|notice| call.warn(notice));
+}

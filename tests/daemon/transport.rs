@@ -1,0 +1,75 @@
+use ramet_test_support::{Sandbox, Value, json};
+
+#[test]
+fn initialize_names_the_protocol() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.serve();
+    assert_eq!(client.try_call("ramet/status", json!({})).unwrap_err().code, -32002);
+    let reply = client.initialize(None, json!({}));
+    assert_eq!(reply["capabilities"]["experimental"]["ramet"], json!({ "protocol": 1 }));
+    assert_eq!(client.call("ramet/status", json!({}))["version"], reply["serverInfo"]["version"]);
+}
+
+#[test]
+fn no_params_may_be_spelt_four_ways() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.connect(&sandbox.dir);
+    client.send(json!({ "id": 100, "method": "ramet/status" }));
+    assert!(client.finish(100).unwrap()["pid"].is_u64());
+    for params in [Value::Null, json!([]), json!({}), json!({ "fromALaterVersion": 1 })] {
+        assert!(client.call("ramet/status", params)["pid"].is_u64());
+    }
+}
+
+#[test]
+fn a_bad_message_gets_an_error_and_the_connection_goes_on() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.connect(&sandbox.dir);
+    let deep = "[".repeat(100_000);
+    let bodies = [("{", -32700), ("", -32700), ("7", -32600), ("[]", -32600), (r#"{"jsonrpc":"2.0"}"#, -32600)];
+    for (body, code) in bodies.into_iter().chain([(&*format!(r#"{{"params":{deep}"#), -32700)]) {
+        client.forget_messages();
+        client.send_body(body);
+        let reply = client.wait("an error", |inbox| inbox.messages.iter().find(|m| m["error"].is_object()).cloned());
+        assert_eq!((reply.get("id"), &reply["error"]["code"]), (Some(&Value::Null), &json!(code)), "{body:.20}");
+    }
+    client.send_raw(b"Content-Type: text\r\n\r\n");
+    assert_eq!(client.try_call("no/such", json!({})).unwrap_err().code, -32601);
+    let error = client.try_call("ramet/stop", json!({ "force": "yes" })).unwrap_err();
+    assert!(error.code == -32602 && error.message.contains("force"), "{error:?}");
+    assert_eq!(client.try_call("ramet/status", json!([1])).unwrap_err().code, -32602);
+}
+
+#[test]
+fn an_oversized_frame_is_refused_before_its_body_comes() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.connect(&sandbox.dir);
+    let daemon = client.daemon_pid();
+    client.send_raw(b"Content-Length: 99999999999\r\n\r\n");
+    let error = client.wait("an error", |inbox| inbox.messages.iter().find_map(|m| m.get("error").cloned()));
+    assert!(error["message"].as_str().unwrap().contains("limit"));
+    assert_eq!(sandbox.connect(&sandbox.dir).daemon_pid(), daemon);
+}
+
+#[test]
+fn serve_ends_on_exit_and_on_end_of_input() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.connect(&sandbox.dir);
+    assert_eq!(client.call("shutdown", json!({})), Value::Null);
+    client.notify("exit", Value::Null);
+    assert!(client.wait_for_exit().success());
+
+    let client = sandbox.connect(&sandbox.dir);
+    let last_request = client.begin("ramet/status", json!({}));
+    client.close_stdin();
+    assert!(client.finish(last_request).is_ok());
+    assert!(client.wait_for_exit().success());
+}
+
+#[test]
+fn serve_fails_when_the_daemon_dies() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.connect(&sandbox.dir);
+    client.crash_daemon();
+    assert_eq!(client.wait_for_exit().code(), Some(1));
+}
