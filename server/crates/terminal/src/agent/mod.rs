@@ -1,1 +1,26 @@
-//! Whether a program is working, waiting or done.
+//! Whether a program is working, waiting or done, and how to start and prompt an agent.
+//!
+//! The [`Detector`] is a pure function of what a program prints, what is typed into it and the time. What it knows
+//! of each agent is data: a [`Profile`].
+
+mod detector;
+mod draft;
+mod evidence;
+mod keys;
+mod launch;
+mod look;
+mod occupant;
+mod profile;
+mod prompt;
+mod reading;
+mod report;
+mod rules;
+mod status;
+mod turn;
+
+pub use detector::{Detector, Start};
+pub use evidence::Signal;
+pub use launch::Launch;
+pub use look::{Foreground, LineMode, ScreenText, Terminal};
+pub use profile::{Agent, Profile, ProfileError, Profiles};
+pub use status::{Event, Explanation, Outcome, Readiness, State, Status};

@@ -1,0 +1,92 @@
+//! What the user has typed and not yet submitted.
+
+use std::time::{Duration, Instant};
+
+use super::keys::Key;
+use super::look::{Look, ScreenText};
+
+/// Past this length a draft is only known not to be empty.
+const MAX_FOLLOWED: usize = 4096;
+/// How long after a key the screen is believed to show its effect.
+const ECHO: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub(super) struct Draft {
+    /// One byte for each character.
+    typed: Vec<u8>,
+    /// Keys were pressed whose effect only the screen can tell.
+    lost_track: bool,
+    last_key: Option<Instant>,
+    /// How the input looked when it was last known to be empty.
+    when_empty: Option<InputLook>,
+}
+
+#[derive(PartialEq)]
+struct InputLook {
+    above: String,
+    line: String,
+    column: usize,
+}
+
+impl InputLook {
+    fn of(screen: &ScreenText) -> Self {
+        let above = screen.row(screen.cursor_row.saturating_sub(1)).to_owned();
+        Self { above, line: screen.cursor_line().to_owned(), column: screen.cursor_column }
+    }
+}
+
+impl Draft {
+    pub fn is_empty(&self) -> bool {
+        self.typed.is_empty() && !self.lost_track
+    }
+
+    pub fn is_slash_command(&self) -> bool {
+        self.typed.first() == Some(&b'/')
+    }
+
+    pub fn ends_with(&self, byte: u8) -> bool {
+        self.typed.last() == Some(&byte)
+    }
+
+    pub fn clear(&mut self) {
+        self.typed.clear();
+        self.lost_track = false;
+    }
+
+    pub fn press(&mut self, key: Key, now: Instant) {
+        self.last_key = Some(now);
+        match key {
+            Key::Text(byte) => self.push(byte),
+            Key::Enter | Key::LineFeed | Key::Newline => self.push(b'\n'),
+            Key::Interrupt => self.clear(),
+            Key::Backspace => drop(self.typed.pop()),
+            Key::DeleteWord => {
+                let word = self.typed.trim_ascii_end().iter().rposition(u8::is_ascii_whitespace);
+                self.typed.truncate(word.map_or(0, |space| space + 1));
+            }
+            Key::DeleteLine => self.typed.truncate(self.typed.iter().rposition(|&byte| byte == b'\n').unwrap_or(0)),
+            Key::Recall => self.lost_track = true,
+            Key::Escape | Key::Edit => self.lost_track = !self.is_empty(),
+        }
+    }
+
+    fn push(&mut self, byte: u8) {
+        if self.typed.len() == MAX_FOLLOWED {
+            self.typed.pop();
+            self.lost_track = true;
+        }
+        self.typed.push(byte);
+    }
+
+    /// Call while the program shows its input. A draft that was lost track of is gone if that looks as it did empty.
+    pub fn compare_with_screen(&mut self, look: &mut Look) {
+        if self.is_empty() {
+            self.when_empty = Some(InputLook::of(look.screen()));
+        } else if self.lost_track
+            && self.last_key.is_none_or(|key| look.passed(key + ECHO))
+            && self.when_empty == Some(InputLook::of(look.screen()))
+        {
+            self.clear();
+        }
+    }
+}

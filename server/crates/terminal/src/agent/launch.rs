@@ -1,0 +1,86 @@
+//! The command lines that start, resume and query an agent.
+
+use uuid::Uuid;
+
+use super::profile::Agent;
+use super::prompt;
+
+/// Linux refuses one argument over 128 KiB, so a prompt past this is typed instead.
+const MAX_PROMPT_ARGUMENT: usize = 100_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub command: Vec<String>,
+    pub env: Vec<(String, String)>,
+    pub conversation_id: Option<String>,
+    /// Whether the command line holds the first prompt. If not, it is for the caller to queue.
+    pub prompted: bool,
+}
+
+impl Agent {
+    /// Starts a new conversation.
+    pub fn launch(&self, first_prompt: Option<&str>) -> Launch {
+        let profile = self.profile();
+        let mut launch = self.interactive();
+        let id = Uuid::new_v4().to_string();
+        if launch.append(&profile.new_args, "{id}", &id) {
+            launch.conversation_id = Some(id);
+        }
+        // An argument parser would take a leading `-` for an option, and a leading `@` for a file.
+        let passable = |text: &String| !text.starts_with(['-', '@']) && text.len() <= MAX_PROMPT_ARGUMENT;
+        if let Some(text) = first_prompt.map(prompt::as_text).filter(passable) {
+            launch.prompted = launch.append(&profile.prompt_args, "{prompt}", &text);
+        }
+        launch
+    }
+
+    /// Continues a conversation. One that had no turn was never saved, so use [`Agent::launch`] for that.
+    pub fn resume(&self, conversation_id: Option<&str>) -> Launch {
+        let profile = self.profile();
+        let mut launch = self.interactive();
+        match conversation_id {
+            Some(id) if launch.append(&profile.resume_args, "{id}", id) => launch.conversation_id = Some(id.to_owned()),
+            _ => launch.command.extend(profile.continue_args.iter().flatten().cloned()),
+        }
+        launch
+    }
+
+    /// Answers the prompt on its stdin and exits, with tools off.
+    pub fn print_command(&self) -> Option<Launch> {
+        let profile = self.profile();
+        let mut launch = self.bare();
+        launch.command.extend(profile.print_args.clone().filter(|args| !args.is_empty())?);
+        launch.env.extend(profile.print_env.clone().unwrap_or_default());
+        Some(launch)
+    }
+
+    /// The id in a resume command that the agent printed, if it is safe as an argument.
+    pub(super) fn conversation_in(&self, text: &str) -> Option<String> {
+        let id = self.profile().conversation.as_ref()?.capture(text)?;
+        let plain = id.len() <= 128 && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+        (plain && id.starts_with(|c: char| c.is_ascii_alphanumeric())).then(|| id.to_owned())
+    }
+
+    fn interactive(&self) -> Launch {
+        let mut launch = self.bare();
+        if self.profile().conversation.is_some() {
+            // Agents announce their resume command only to a terminal that hands them a token.
+            launch.env.push(("OSC7577_TOKEN".to_owned(), Uuid::new_v4().simple().to_string()));
+        }
+        launch
+    }
+
+    fn bare(&self) -> Launch {
+        let env = self.profile().env.clone().unwrap_or_default().into_iter().collect();
+        Launch { command: self.command().to_vec(), env, conversation_id: None, prompted: false }
+    }
+}
+
+impl Launch {
+    /// False if the profile has no such arguments.
+    fn append(&mut self, args: &Option<Vec<String>>, placeholder: &str, value: &str) -> bool {
+        let args = args.as_deref().unwrap_or_default();
+        self.command.extend(args.iter().map(|arg| arg.replace(placeholder, value)));
+        !args.is_empty()
+    }
+}

@@ -1,0 +1,185 @@
+//! What the evidence says at one moment, from the most exact source to the least.
+
+use std::time::Duration;
+
+use super::evidence::Evidence;
+use super::look::Look;
+use super::occupant::Occupant;
+use super::profile::{ANY_PROGRAM, Profile};
+use super::report::{Report, Reported};
+use super::rules::Shown;
+use super::status::{Outcome, one_line};
+
+/// The silence that ends a turn of a program that gives no better sign.
+const QUIET: Duration = Duration::from_secs(3);
+/// The silence after which a program that called for attention, or may have skipped a line, has finished drawing.
+const PAUSE: Duration = Duration::from_secs(1);
+/// The silence after which a line that looks like a prompt or a question is one.
+const BREATH: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Source {
+    /// The program's own word.
+    Report,
+    /// Its title or screen, which may be caught between two frames, or be left over from before the prompt.
+    Rule,
+    /// Something that has happened since the prompt.
+    Sign,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Reading {
+    pub shown: Shown,
+    pub source: Source,
+    pub reason: String,
+    pub question: Option<String>,
+    pub outcome: Option<Outcome>,
+}
+
+impl Reading {
+    fn new(shown: Shown, source: Source, reason: impl Into<String>) -> Self {
+        Self { shown, source, reason: reason.into(), question: None, outcome: None }
+    }
+
+    fn sign(shown: Shown, reason: impl Into<String>) -> Option<Self> {
+        Some(Self::new(shown, Source::Sign, reason))
+    }
+
+    pub fn of_report(report: &Report) -> Self {
+        let (shown, outcome) = match report.state {
+            Reported::Working => (Shown::Working, None),
+            Reported::Blocked => (Shown::Waiting, None),
+            Reported::Idle => (Shown::Idle, None),
+            Reported::Done => (Shown::Idle, Some(Outcome::Completed)),
+            Reported::Error => (Shown::Idle, Some(Outcome::Failed)),
+        };
+        let question = report.message.clone().filter(|_| shown == Shown::Waiting);
+        Self { question, outcome, ..Self::new(shown, Source::Report, report.reason()) }
+    }
+}
+
+pub(super) struct Reader<'a, 'b> {
+    pub evidence: &'a Evidence,
+    pub look: &'a mut Look<'b>,
+    pub in_turn: bool,
+    /// The occupant has been seen at its prompt, so its absence means something.
+    pub knows_prompt: bool,
+}
+
+impl Reader<'_, '_> {
+    /// Nothing means that the evidence is unclear, and the state stays as it is.
+    pub fn read(&mut self, occupant: &Occupant) -> Option<Reading> {
+        let profile = occupant.agent().map(|agent| agent.profile());
+        if let Some(report) = self.evidence.reports.overall() {
+            let mut reading = Reading::of_report(report);
+            if reading.shown == Shown::Waiting && reading.question.is_none() {
+                reading.question = profile.and_then(|profile| self.question(profile));
+            }
+            return Some(reading);
+        }
+        match occupant {
+            Occupant::Shell | Occupant::Job { is_shell: true, .. } => {
+                self.shell_prompt(occupant).or_else(|| self.running("a command"))
+            }
+            Occupant::Job { name, .. } => self.running(name),
+            Occupant::Agent(agent) => self.agent(agent.profile()),
+            Occupant::Unknown => self.unknown(QUIET),
+        }
+    }
+
+    pub fn by_rules(&mut self, profile: &Profile) -> Option<Reading> {
+        let mut rules = profile.rules.iter().flatten().enumerate();
+        let (index, rule) = rules.find(|(_, rule)| rule.applies(self.evidence, self.look))?;
+        let reason = rule.reason.clone().unwrap_or_else(|| format!("rule {} of its profile applies", index + 1));
+        let question = if rule.state == Shown::Waiting { self.question(profile) } else { None };
+        Some(Reading { question, ..Reading::new(rule.state, Source::Rule, reason) })
+    }
+
+    fn question(&mut self, profile: &Profile) -> Option<String> {
+        one_line(profile.question.as_ref()?.capture(self.look.screen().text.trim_end())?)
+    }
+
+    fn agent(&mut self, profile: &Profile) -> Option<Reading> {
+        self.by_rules(profile).or_else(|| {
+            // Silence proves nothing about an agent whose prompt we would recognise.
+            let has_prompt_rule = profile.rules.iter().flatten().any(|rule| rule.state == Shown::Idle);
+            let quiet = profile.quiet_ms.map(|ms| Duration::from_millis(ms.into()));
+            self.unknown(quiet.or((!has_prompt_rule).then_some(QUIET))?)
+        })
+    }
+
+    pub fn shell_prompt(&mut self, occupant: &Occupant) -> Option<Reading> {
+        let evidence = self.evidence;
+        let since = &evidence.since_prompt;
+        let is_own = matches!(occupant, Occupant::Shell);
+        let at_prompt = if evidence.has_used_paste_mode {
+            let came_back = !self.in_turn || since.left_paste_mode || since.marked_end;
+            evidence.paste_mode && ((came_back && evidence.lines_ahead == 0) || self.quiet_for(PAUSE))
+        } else if !is_own || evidence.in_command {
+            false
+        } else if since.marked_end {
+            true
+        } else if self.look.screen().cursor_column > 0 {
+            (since.printed || !self.in_turn) && self.quiet_for(BREATH) && self.dialog().is_none()
+        } else {
+            // Its prompt may be empty.
+            !self.knows_prompt && self.quiet_for(QUIET)
+        };
+        let reading = at_prompt.then(|| Reading::new(Shown::Idle, Source::Sign, "the shell is at its prompt"))?;
+        Some(Reading { outcome: since.outcome, ..reading })
+    }
+
+    fn running(&mut self, name: &str) -> Option<Reading> {
+        if !self.in_turn {
+            return None;
+        }
+        // The foreground can change in silence, so look again, ever more rarely.
+        let silence = self.look.now.saturating_duration_since(self.evidence.last_activity);
+        self.look.passed(self.look.now + silence.max(BREATH));
+        self.dialog().or_else(|| Reading::sign(Shown::Working, format!("{name} is running")))
+    }
+
+    /// A question of the kind that any command-line program asks.
+    fn dialog(&mut self) -> Option<Reading> {
+        if self.evidence.alternate_screen || !self.quiet_for(BREATH) {
+            return None;
+        }
+        let reading = self.by_rules(&ANY_PROGRAM)?;
+        Some(Reading { question: one_line(self.look.screen().cursor_line()), ..reading })
+    }
+
+    fn unknown(&mut self, quiet: Duration) -> Option<Reading> {
+        let evidence = self.evidence;
+        let since = &evidence.since_prompt;
+        let ended = |reason: &str| Some(Reading { outcome: since.outcome, ..Reading::sign(Shown::Idle, reason)? });
+        if let Some(dialog) = self.dialog() {
+            Some(dialog)
+        } else if evidence.in_command {
+            Reading::sign(Shown::Working, "it marked the start of a command (OSC 133)")
+        } else if !self.in_turn {
+            let has_line_editor = evidence.paste_mode && !evidence.asked_to_report;
+            let settled = self.knows_prompt || self.quiet_for(if has_line_editor { PAUSE } else { quiet });
+            settled.then(|| Reading::new(Shown::Idle, Source::Sign, "it has started"))
+        } else if evidence.in_progress {
+            Reading::sign(Shown::Working, "it shows progress (OSC 9;4)")
+        } else if since.marked_end {
+            ended("it marked the end of a command (OSC 133)")
+        } else if since.entered_alternate_screen && evidence.alternate_screen {
+            Reading::sign(Shown::Working, "it opened the alternate screen")
+        } else if since.left_paste_mode && !evidence.paste_mode {
+            Reading::sign(Shown::Working, "its line editor is off (mode 2004)")
+        } else if since.left_paste_mode && self.quiet_for(BREATH) {
+            ended("its line editor is back (mode 2004)")
+        } else if let Some(call) = since.called.filter(|_| self.quiet_for(PAUSE)) {
+            ended(&format!("{call}, then fell silent"))
+        } else if self.quiet_for(quiet) {
+            ended(&format!("it has printed nothing for {} s", quiet.as_secs_f32()))
+        } else {
+            Reading::sign(Shown::Working, "it is still printing")
+        }
+    }
+
+    fn quiet_for(&mut self, silence: Duration) -> bool {
+        self.look.passed(self.evidence.last_activity + silence)
+    }
+}

@@ -1,0 +1,59 @@
+//! A turn under way: when it may end, and how it went.
+
+use std::time::{Duration, Instant};
+
+use super::evidence::Evidence;
+use super::look::Look;
+use super::profile::Profile;
+use super::rules::Pattern;
+use super::status::Outcome;
+
+/// How long an agent may look idle after Enter, unless its profile says otherwise.
+const START: Duration = Duration::from_secs(5);
+/// The same for a slash command, which may do no work at all, and for an agent started by hand.
+pub(super) const BRIEF_START: Duration = Duration::from_secs(1);
+/// The same for a prompt on the command line, which waits for the agent's whole start-up.
+pub(super) const COLD_START: Duration = Duration::from_secs(30);
+/// A turn that ends this soon after Esc or Ctrl-C was ended by it.
+const INTERRUPT_EFFECT: Duration = Duration::from_secs(3);
+
+pub(super) struct Turn {
+    began: Instant,
+    patience: Duration,
+    pub seen_working: bool,
+    pub reported_working: bool,
+    pub interrupted: Option<Instant>,
+}
+
+impl Turn {
+    pub fn new(began: Instant, patience: Duration) -> Self {
+        Self { began, patience, seen_working: false, reported_working: false, interrupted: None }
+    }
+
+    pub fn usual_patience(profile: Option<&Profile>) -> Duration {
+        profile.and_then(|profile| profile.start_ms).map_or(START, |ms| Duration::from_millis(ms.into()))
+    }
+
+    /// The terminal has a new occupant, whose own work is still to be seen.
+    pub fn hand_over(&mut self, now: Instant) {
+        (self.began, self.patience, self.seen_working) = (now, BRIEF_START, false);
+    }
+
+    /// Whether a program that has looked idle since then, and never busy, is not going to start.
+    pub fn came_to_nothing(&self, idle_since: Instant, evidence: &Evidence, look: &mut Look) -> bool {
+        look.passed(self.began.max(idle_since) + self.patience) && look.passed(evidence.last_activity + BRIEF_START)
+    }
+
+    /// For a program that does not say how its turn went.
+    pub fn outcome(&self, profile: Option<&Profile>, look: &mut Look) -> Outcome {
+        let interrupted = self.interrupted.is_some_and(|key| look.now <= key + INTERRUPT_EFFECT);
+        let mut shows = |pattern: Option<&Pattern>| pattern.is_some_and(|p| p.is_match(look.screen().text.trim_end()));
+        if interrupted || shows(profile.and_then(|profile| profile.cancelled.as_ref())) {
+            Outcome::Cancelled
+        } else if shows(profile.and_then(|profile| profile.failed.as_ref())) {
+            Outcome::Failed
+        } else {
+            Outcome::Completed
+        }
+    }
+}
