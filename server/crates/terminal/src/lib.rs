@@ -1,3 +1,20 @@
 //! PTYs, screens, process trees and agent state. Knows no JSON-RPC and no git.
+//!
+//! A [`Console`] is one running program: its [`Pty`], the [`Screen`] that its output draws, the answers to its
+//! queries and the detector of its state. It never blocks and owns no task: the caller waits on the PTY and the clock.
 
 pub mod agent;
+mod answers;
+mod console;
+mod process;
+mod pty;
+mod screen;
+mod size;
+mod sys;
+
+pub use answers::Palette;
+pub use console::Console;
+pub use process::{Mark, ProcessTree, leave_session};
+pub use pty::{Exit, Process, Program, Pty, SpawnError};
+pub use screen::{ColorQuery, Notice, Screen};
+pub use size::Size;

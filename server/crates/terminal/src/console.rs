@@ -1,0 +1,192 @@
+//! One running program: its output goes to the screen and the detector, and its input is kept in order.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::agent::{self, Detector, Event, Foreground, LineMode, ScreenText};
+use crate::answers::{self, Answers, Palette};
+use crate::{Exit, Notice, Pty, Screen, Size, sys};
+
+/// Input that the program has not read is kept up to this size.
+const MAX_UNREAD_INPUT: usize = 16 << 20;
+/// History is compressed this long after output, unless so much came meanwhile that it will soon be dropped anyway.
+const COMPACT_AFTER: Duration = Duration::from_millis(100);
+const FLOOD_BYTES: usize = 1 << 20;
+
+pub struct Console {
+    device: Device,
+    detector: Detector,
+    answers: Answers,
+    unread_input: VecDeque<u8>,
+    compact_at: Option<Instant>,
+    recent_output: usize,
+}
+
+/// What the detector may look at. The PTY is gone once the program has ended.
+struct Device {
+    pty: Option<Arc<Pty>>,
+    screen: Screen,
+}
+
+impl Console {
+    pub fn new(pty: Arc<Pty>, screen: Screen, detector: Detector, palette: Palette) -> Self {
+        Self {
+            device: Device { pty: Some(pty), screen },
+            detector,
+            answers: Answers::new(palette),
+            unread_input: VecDeque::new(),
+            compact_at: None,
+            recent_output: 0,
+        }
+    }
+
+    pub fn screen(&mut self) -> &mut Screen {
+        &mut self.device.screen
+    }
+
+    pub fn detector(&self) -> &Detector {
+        &self.detector
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        self.detector.take_events()
+    }
+
+    /// Takes the program's output, and returns what clients should see of it. `watched` says that some will.
+    pub fn output(&mut self, bytes: &[u8], watched: bool, now: Instant) -> Vec<u8> {
+        let mut forwarded = Vec::new();
+        self.detector.output(now);
+        self.device.screen.feed(bytes, &mut forwarded, |notice| match notice {
+            Notice::Signal(signal) => self.detector.signal(signal, now),
+            Notice::Answer(answer) => self.answers.known(answer),
+            Notice::ColorQuery(query) => self.answers.color(query, watched, now),
+        });
+        self.send_answers(now);
+        self.recent_output += bytes.len();
+        self.compact_at.get_or_insert(now + COMPACT_AFTER);
+        forwarded
+    }
+
+    /// Takes what a client's terminal sent, and says whether the user typed it. Of several terminals only the one that
+    /// `leads` may answer a query.
+    pub fn client_input(&mut self, bytes: &[u8], leads: bool, now: Instant) -> bool {
+        let bytes = self.answers.sift(bytes);
+        let is_report = answers::is_report(&bytes);
+        if !is_report {
+            self.type_in(&bytes, now);
+        } else if leads {
+            self.send(&bytes);
+        }
+        self.send_answers(now);
+        !is_report && !matches!(&*bytes, b"" | b"\x1b[O")
+    }
+
+    /// Types into the program.
+    pub fn type_in(&mut self, bytes: &[u8], now: Instant) {
+        if !bytes.is_empty() && self.device.pty.is_some() {
+            self.detector.input(bytes, now, &mut self.device);
+            self.send(bytes);
+        }
+    }
+
+    fn send_answers(&mut self, now: Instant) {
+        let due = self.answers.take_due(now);
+        self.send(&due);
+    }
+
+    fn send(&mut self, bytes: &[u8]) {
+        let Some(pty) = self.device.pty.as_ref().filter(|_| !bytes.is_empty()) else { return };
+        let written = if self.unread_input.is_empty() { pty.write(bytes) } else { 0 };
+        if self.unread_input.len() < MAX_UNREAD_INPUT {
+            self.unread_input.extend(&bytes[written..]);
+        }
+    }
+
+    /// Whether to call [`Self::flush_input`] once the PTY is writable.
+    pub fn has_unread_input(&self) -> bool {
+        !self.unread_input.is_empty()
+    }
+
+    pub fn flush_input(&mut self) {
+        let Some(pty) = &self.device.pty else { return };
+        while self.has_unread_input() {
+            match pty.write(self.unread_input.as_slices().0) {
+                0 => return,
+                written => drop(self.unread_input.drain(..written)),
+            }
+        }
+        self.unread_input.shrink_to_fit();
+    }
+
+    pub fn resize(&mut self, size: Size, now: Instant) {
+        if size == self.device.screen.size() {
+            return;
+        }
+        self.device.screen.resize(size);
+        if let Some(pty) = &self.device.pty {
+            pty.resize(size);
+            self.detector.resized(now);
+        }
+    }
+
+    /// The bytes that bring a client's empty terminal up to date.
+    pub fn redraw(&mut self) -> Vec<u8> {
+        self.answers.client_attached();
+        self.device.screen.redraw()
+    }
+
+    /// When to call [`Self::wake`]. An idle console needs no waking.
+    pub fn next_wake(&self) -> Option<Instant> {
+        [self.detector.next_wake(), self.answers.deadline(), self.compact_at].into_iter().flatten().min()
+    }
+
+    /// Does whatever has become due.
+    pub fn wake(&mut self, now: Instant) {
+        if self.detector.next_wake().is_some_and(|due| due <= now) {
+            self.refresh(now);
+        }
+        self.send_answers(now);
+        if self.compact_at.take_if(|due| *due <= now).is_some() {
+            if std::mem::take(&mut self.recent_output) > FLOOD_BYTES {
+                self.compact_at = Some(now + COMPACT_AFTER);
+            } else if self.device.screen.compact() {
+                self.compact_at = Some(now);
+            }
+        }
+    }
+
+    /// Has the detector look at the program now.
+    pub fn refresh(&mut self, now: Instant) {
+        if self.device.pty.is_some() {
+            self.detector.wake(now, &mut self.device);
+        }
+    }
+
+    /// The program has ended and its output has been read. Returns the last bytes for clients; the screen stays.
+    pub fn exited(&mut self, exit: Exit, now: Instant) -> Vec<u8> {
+        self.device.pty = None;
+        self.unread_input = VecDeque::new();
+        self.detector.exited(exit.success(), now);
+        self.device.screen.finish()
+    }
+}
+
+impl agent::Terminal for Device {
+    fn screen(&mut self) -> ScreenText {
+        self.screen.visible()
+    }
+
+    fn foreground(&mut self) -> Option<Foreground> {
+        let pty = self.pty.as_ref()?;
+        pty.foreground_group().map(|group| Foreground { group, is_root: group == pty.pid() })
+    }
+
+    fn command_line(&mut self, pid: u32) -> Vec<String> {
+        sys::command_line(pid)
+    }
+
+    fn line_mode(&mut self) -> LineMode {
+        self.pty.as_ref().map_or(LineMode { canonical: false, echo: false }, |pty| pty.line_mode())
+    }
+}

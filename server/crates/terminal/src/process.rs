@@ -1,0 +1,129 @@
+//! Finding and ending everything that a session started.
+//!
+//! A process can leave its group, its session and its parent, so each session's processes inherit a random [`Mark`].
+//! No pid is remembered without its start time, and none outlives the daemon: after a crash the mark alone finds the
+//! survivors.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+use serde::{Deserialize, Serialize};
+
+use crate::sys::{self, ProcessId, ProcessInfo};
+
+pub(crate) const MARK_VARIABLE: &str = "RAMET_PROCESS_MARK";
+
+/// How long processes get to end by themselves.
+const GRACE: Duration = Duration::from_secs(2);
+/// A process that is stuck in the kernel ignores even SIGKILL.
+const GIVE_UP: Duration = Duration::from_secs(10);
+
+/// The number that the processes of one run of one session inherit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Mark(pub(crate) u64);
+
+impl Mark {
+    /// Large, because it poses as a resource limit, yet exact in any JSON reader.
+    pub fn random() -> Self {
+        Self(1 << 52 | RandomState::new().hash_one(0) >> 12)
+    }
+}
+
+/// Drops the mark that this process inherited, so that a daemon started from inside a session does not end with it.
+pub fn leave_session() {
+    sys::clear_mark();
+}
+
+/// The processes of one session.
+#[derive(Clone, Copy, Debug)]
+pub struct ProcessTree {
+    mark: Mark,
+    leader: Option<ProcessId>,
+}
+
+impl ProcessTree {
+    pub(crate) fn led_by(pid: u32, mark: Mark) -> Self {
+        Self { mark, leader: sys::process(pid).map(|process| process.id) }
+    }
+
+    /// What is left of a session that an earlier daemon ran.
+    pub fn survivors(mark: Mark) -> Self {
+        Self { mark, leader: None }
+    }
+
+    /// Ends every process of these trees, politely and then by force. Blocks until they are gone.
+    pub fn end_all(trees: &[Self]) {
+        let start = Instant::now();
+        let mut known = HashSet::new();
+        let mut out_of_reach = HashSet::new();
+        let mut pause = Duration::from_micros(500);
+        loop {
+            let mut members = members(trees, &sys::processes(), &known);
+            members.retain(|member| !out_of_reach.contains(member));
+            if members.is_empty() {
+                return;
+            }
+            if start.elapsed() > GIVE_UP {
+                return tracing::warn!(count = members.len(), "some processes of a session would not end");
+            }
+            let force = start.elapsed() > GRACE;
+            // What appears during the grace time is somebody's clean-up, and is left to finish.
+            let signals: &[Signal] = match (force, known.is_empty()) {
+                (true, _) => &[Signal::KILL],
+                (false, true) => &[Signal::HUP, Signal::TERM, Signal::CONT],
+                (false, false) => &[],
+            };
+            out_of_reach.extend(members.iter().filter(|&&member| sys::signal(member, signals).is_err()));
+            known.extend(members);
+            std::thread::sleep(if force { Duration::from_millis(2) } else { pause });
+            pause = (pause * 2).min(Duration::from_millis(50));
+        }
+    }
+}
+
+/// The living processes that are marked or already known, with their descendants and the sessions that they lead.
+fn members(trees: &[ProcessTree], all: &[ProcessInfo], known: &HashSet<ProcessId>) -> Vec<ProcessId> {
+    let mut followers: HashMap<u32, Vec<&ProcessInfo>> = HashMap::new();
+    for process in all {
+        followers.entry(process.parent).or_default().push(process);
+        followers.entry(process.session).or_default().push(process);
+    }
+    let is_leader = |process: &ProcessInfo| trees.iter().any(|tree| tree.leader == Some(process.id));
+
+    // This process may have been started by a session, and its git commands run in a session's environment.
+    let own = all.iter().filter(|process| process.id.pid == std::process::id());
+    let spared = reach(own.collect(), &followers, is_leader);
+
+    let oldest = trees.iter().map(|tree| tree.leader.map_or(0, |leader| leader.started)).min().unwrap_or(0);
+    let is_marked = |process: &ProcessInfo| {
+        process.id.started >= oldest
+            && sys::mark_of(process.id.pid).is_some_and(|mark| trees.iter().any(|tree| tree.mark == mark))
+    };
+    let is_spared = |process: &ProcessInfo| spared.contains_key(&process.id);
+    let roots = all.iter().filter(|&it| !is_spared(it) && (is_leader(it) || known.contains(&it.id) || is_marked(it)));
+    let found = reach(roots.collect(), &followers, is_spared);
+    found.into_values().filter(|process| !process.zombie).map(|process| process.id).collect()
+}
+
+fn reach<'a>(
+    mut pending: Vec<&'a ProcessInfo>,
+    followers: &HashMap<u32, Vec<&'a ProcessInfo>>,
+    is_barred: impl Fn(&ProcessInfo) -> bool,
+) -> HashMap<ProcessId, &'a ProcessInfo> {
+    let mut found = HashMap::new();
+    while let Some(process) = pending.pop() {
+        if !is_barred(process) && found.insert(process.id, process).is_none() {
+            pending.extend(followers.get(&process.id.pid).into_iter().flatten());
+        }
+    }
+    found
+}
+
+/// The mark in a list of `NAME=value` entries.
+pub(crate) fn mark_in<'a>(mut environment: impl Iterator<Item = &'a [u8]>) -> Option<Mark> {
+    let value = environment.find_map(|entry| entry.strip_prefix(MARK_VARIABLE.as_bytes())?.strip_prefix(b"="))?;
+    str::from_utf8(value).ok()?.parse().ok().map(Mark)
+}

@@ -1,0 +1,213 @@
+//! A pseudo-terminal and the program that runs on it.
+
+use std::ffi::OsString;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use parking_lot::Mutex;
+use rustix::termios::LocalModes;
+use tokio::io::unix::AsyncFd;
+use tokio::process::{Child, Command};
+
+use crate::agent::LineMode;
+use crate::process::{MARK_VARIABLE, Mark, ProcessTree};
+use crate::{Size, sys};
+
+/// What to run. The environment is complete: nothing is inherited.
+pub struct Program {
+    pub command: Vec<String>,
+    pub cwd: PathBuf,
+    pub env: Vec<(OsString, OsString)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SpawnError {
+    #[error("the command is empty")]
+    EmptyCommand,
+    #[error("cannot start in {}: {source}", folder.display())]
+    Folder { folder: PathBuf, source: io::Error },
+    #[error("cannot start `{0}`: no such program")]
+    NotFound(String),
+    #[error("cannot start `{0}`: the interpreter named on its first line does not exist")]
+    NoInterpreter(String),
+    #[error("cannot start `{program}`: {source}")]
+    Program { program: String, source: io::Error },
+    #[error("cannot open a terminal: {0}")]
+    Terminal(io::Error),
+}
+
+/// How a program ended. Neither is known only if it could not be waited for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Exit {
+    pub code: Option<i32>,
+    pub signal: Option<i32>,
+}
+
+impl Exit {
+    pub fn success(self) -> bool {
+        self.code == Some(0)
+    }
+}
+
+/// The program that was started on a PTY.
+pub struct Process {
+    child: Child,
+    tree: ProcessTree,
+}
+
+impl Process {
+    /// The program and everything that it starts.
+    pub fn tree(&self) -> ProcessTree {
+        self.tree
+    }
+
+    /// Waits for the program to end, and reaps it. Cancel safe.
+    pub async fn wait(&mut self) -> Exit {
+        let status = self.child.wait().await;
+        status.map(|status| Exit { code: status.code(), signal: status.signal() }).unwrap_or_default()
+    }
+}
+
+/// The master side of a pseudo-terminal. Dropping it hangs the terminal up, and types nothing.
+pub struct Pty {
+    master: AsyncFd<OwnedFd>,
+    /// Held open, so that a program can close its terminal and open it again. Its exit is what ends the output.
+    _slave: OwnedFd,
+    pid: u32,
+}
+
+impl Pty {
+    /// Starts a program on a new terminal. Needs a tokio runtime.
+    pub fn spawn(program: &Program, size: Size, mark: Mark) -> Result<(Self, Process), SpawnError> {
+        // A new terminal is inheritable for a moment, during which no other session may fork.
+        static SPAWNING: Mutex<()> = Mutex::new(());
+
+        let (name, arguments) = program.command.split_first().ok_or(SpawnError::EmptyCommand)?;
+        let folder = &program.cwd;
+        fs::metadata(folder.join(".")).map_err(|source| SpawnError::Folder { folder: folder.clone(), source })?;
+        let path = program.locate(name)?;
+
+        let _spawning = SPAWNING.lock();
+        let (master, slave) = open(size).map_err(SpawnError::Terminal)?;
+        let stdio = || slave.try_clone().map_err(SpawnError::Terminal);
+        // portable-pty's own spawn closes the pipe on which a failed `exec` is reported.
+        let mut command = Command::new(&path);
+        command.arg0(name).args(arguments).current_dir(folder);
+        command.env_clear().envs(program.env.iter().cloned()).env(MARK_VARIABLE, mark.0.to_string());
+        command.stdin(stdio()?).stdout(stdio()?).stderr(stdio()?);
+        sys::lead_new_session(&mut command, mark);
+        let child = command.spawn().map_err(|source| match source.kind() {
+            io::ErrorKind::NotFound if path.exists() => SpawnError::NoInterpreter(name.clone()),
+            io::ErrorKind::NotFound => SpawnError::NotFound(name.clone()),
+            _ => SpawnError::Program { program: name.clone(), source },
+        })?;
+        let pid = child.id().expect("a child has a pid until it is waited for");
+        Ok((Self { master, _slave: slave, pid }, Process { child, tree: ProcessTree::led_by(pid, mark) }))
+    }
+
+    /// The pid of the program that was started.
+    pub fn pid(&self) -> u32 {
+        self.pid
+    }
+
+    /// Waits for output, and appends as much as is there and fits in the buffer's capacity. False once nothing holds
+    /// the other side open. Cancel safe.
+    pub async fn read(&self, buffer: &mut Vec<u8>, capacity: usize) -> bool {
+        loop {
+            let Ok(mut ready) = self.master.readable().await else { return false };
+            let open = self.read_now(buffer, capacity);
+            if buffer.len() < capacity {
+                ready.clear_ready();
+            }
+            if !open || !buffer.is_empty() {
+                return !buffer.is_empty();
+            }
+        }
+    }
+
+    /// Appends the output that is there, until the buffer holds `capacity` bytes. False at the end of the output.
+    pub fn read_now(&self, buffer: &mut Vec<u8>, capacity: usize) -> bool {
+        // The kernel hands over this much at most.
+        const CHUNK: usize = 4096;
+        while buffer.len() < capacity {
+            buffer.reserve(if buffer.len() < CHUNK { CHUNK } else { capacity - buffer.len() });
+            match rustix::io::read(&self.master, rustix::buffer::spare_capacity(buffer)) {
+                Ok(1..) | Err(rustix::io::Errno::INTR) => {}
+                Err(rustix::io::Errno::AGAIN) => break,
+                Ok(0) | Err(_) => return false,
+            }
+        }
+        true
+    }
+
+    /// Waits until the program may take more input.
+    pub async fn writable(&self) {
+        match self.master.writable().await {
+            Ok(mut ready) if !ready.ready().is_write_closed() => ready.clear_ready(),
+            _ => std::future::pending().await,
+        }
+    }
+
+    /// Writes what fits without blocking, and says how much is dealt with.
+    pub(crate) fn write(&self, bytes: &[u8]) -> usize {
+        match rustix::io::retry_on_intr(|| rustix::io::write(&self.master, bytes)) {
+            Ok(written) => written,
+            Err(rustix::io::Errno::AGAIN) => 0,
+            Err(_) => bytes.len(),
+        }
+    }
+
+    pub(crate) fn resize(&self, size: Size) {
+        let size = rustix::termios::Winsize { ws_row: size.rows(), ws_col: size.cols(), ws_xpixel: 0, ws_ypixel: 0 };
+        if let Err(error) = rustix::termios::tcsetwinsize(&self.master, size) {
+            tracing::debug!(%error, "cannot resize a terminal");
+        }
+    }
+
+    pub(crate) fn foreground_group(&self) -> Option<u32> {
+        sys::foreground_group(self.master.get_ref())
+    }
+
+    pub(crate) fn line_mode(&self) -> LineMode {
+        let modes = rustix::termios::tcgetattr(&self.master).map_or(LocalModes::empty(), |termios| termios.local_modes);
+        LineMode { canonical: modes.contains(LocalModes::ICANON), echo: modes.contains(LocalModes::ECHO) }
+    }
+}
+
+impl Program {
+    /// Finds the program on its own PATH, not ours.
+    fn locate(&self, name: &str) -> Result<PathBuf, SpawnError> {
+        if name.contains('/') {
+            return Ok(self.cwd.join(name));
+        }
+        let path = self.env.iter().rfind(|(key, _)| key == "PATH").map(|(_, value)| value.as_os_str());
+        which::which_in(name, path.or(Some("/usr/bin:/bin".as_ref())), &self.cwd)
+            .map_err(|_| SpawnError::NotFound(name.to_owned()))
+    }
+}
+
+/// A new terminal: its non-blocking master, and its slave.
+fn open(size: Size) -> io::Result<(AsyncFd<OwnedFd>, OwnedFd)> {
+    let size = portable_pty::PtySize { rows: size.rows(), cols: size.cols(), ..Default::default() };
+    let pair = portable_pty::native_pty_system().openpty(size).map_err(io::Error::other)?;
+    let (raw, name) = pair.master.as_raw_fd().zip(pair.master.tty_name()).ok_or(io::ErrorKind::Unsupported)?;
+    // SAFETY: `pair` keeps the descriptor open until this function returns.
+    let master = unsafe { BorrowedFd::borrow_raw(raw) }.try_clone_to_owned()?;
+    let slave = open_slave(&name)?;
+    rustix::io::ioctl_fionbio(&master, true)?;
+    Ok((AsyncFd::new(master)?, slave))
+}
+
+fn open_slave(name: &Path) -> io::Result<OwnedFd> {
+    use rustix::fs::{Mode, OFlags};
+    use rustix::termios::{InputModes, OptionalActions, tcgetattr, tcsetattr};
+
+    let slave = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
+    // Without this, Backspace erases one byte of a character.
+    let mut termios = tcgetattr(&slave)?;
+    termios.input_modes |= InputModes::IUTF8;
+    tcsetattr(&slave, OptionalActions::Now, &termios)?;
+    Ok(slave)
+}

@@ -1,0 +1,91 @@
+//! Running text that has not been drawn yet.
+//!
+//! In a flood nearly every line scrolls away before anybody looks. Text and colours cannot move the cursor up, so a
+//! line that has a screenful of others after it will end in the history whatever they hold, and can go there as it is.
+
+use memchr::{memchr, memchr_iter, memrchr_iter};
+
+use super::emulator::Emulator;
+use super::scanner::{Csi, ESC, Token};
+
+/// The backlog is thinned out when it passes this size.
+const THIN_AT: usize = 32 << 10;
+
+#[derive(Default)]
+pub struct Backlog {
+    bytes: Vec<u8>,
+}
+
+/// Whether a token only adds to the line that is being written: text, a colour, or erasing the rest of the line.
+pub fn can_wait(token: Token<'_>) -> bool {
+    match token {
+        Token::Text(_) | Token::Csi(Csi { body: b"" | b"0", action: b'K' }) => true,
+        Token::Csi(Csi { body, action: b'm' }) => body.iter().all(|byte| (b'0'..=b';').contains(byte)),
+        _ => false,
+    }
+}
+
+impl Backlog {
+    /// Whether to put off a token that can wait. A backlog begins with the end of a line.
+    pub fn is_worthwhile(&self, token: Token<'_>) -> bool {
+        !self.bytes.is_empty() || matches!(token, Token::Text(text) if text.contains(&b'\n'))
+    }
+
+    /// Adds whole tokens that can wait.
+    #[inline]
+    pub fn push(&mut self, tokens: &[u8], emulator: &mut Emulator) {
+        if tokens.is_empty() {
+            return;
+        }
+        self.bytes.extend_from_slice(tokens);
+        if self.bytes.len() > THIN_AT {
+            let passed = pass_unseen_lines(&self.bytes, emulator);
+            self.bytes.drain(..passed);
+        }
+        if self.bytes.len() > THIN_AT * 4 {
+            self.settle(emulator);
+        }
+    }
+
+    /// Brings the emulator up to date.
+    #[inline]
+    pub fn settle(&mut self, emulator: &mut Emulator) {
+        if !self.bytes.is_empty() {
+            let passed = pass_unseen_lines(&self.bytes, emulator);
+            emulator.write(&self.bytes[passed..]);
+            self.bytes.clear();
+        }
+    }
+}
+
+/// Deals with the lines that will scroll away, and returns their length. The emulator is right again only once it has
+/// drawn the rest.
+fn pass_unseen_lines(bytes: &[u8], emulator: &mut Emulator) -> usize {
+    // One screenful brings the cursor back to the bottom, and the second scrolls in rows with the right background.
+    let kept_lines = 2 * usize::from(emulator.size.rows());
+    let Some(last) = memrchr_iter(b'\n', bytes).nth(kept_lines) else { return 0 };
+    let (mut start, mut is_blank_below, mut is_vacant) = (0, false, false);
+    for end in memchr_iter(b'\n', &bytes[..=last]) {
+        let line = &bytes[start..=end];
+        start = end + 1;
+        is_vacant = is_plain_line(line)
+            && (is_vacant || {
+                is_blank_below = is_blank_below || emulator.is_blank_below_cursor();
+                is_blank_below && emulator.vacate()
+            });
+        if is_vacant { emulator.write_to_history(line, memchr(ESC, line).is_some()) } else { emulator.write(line) }
+    }
+    start
+}
+
+/// Whether a line is valid text and ends in CR LF, with no other control code.
+fn is_plain_line(line: &[u8]) -> bool {
+    const MAX_LENGTH: usize = 16 << 10;
+    let Some(text) = line.strip_suffix(b"\r\n").filter(|text| text.len() < MAX_LENGTH) else { return false };
+    // Folded without a branch, so that it is vectorised.
+    let (has_control, all_bits) = text.iter().fold((false, 0), |(has_control, all_bits), &byte| {
+        (has_control | ((byte < b' ') & (byte != ESC)) | (byte == 0x7f), all_bits | byte)
+    });
+    let has_c1_control = || memchr_iter(0xc2, text).any(|index| text[index + 1] < 0xa0);
+    !has_control && (all_bits.is_ascii() || (str::from_utf8(text).is_ok() && !has_c1_control()))
+}

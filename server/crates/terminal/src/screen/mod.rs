@@ -1,0 +1,178 @@
+//! What a program's output has drawn: the screen, its history and its modes.
+//!
+//! The [`scanner`] cuts the output into tokens. [`queries`] are answered and taken out, running text waits in the
+//! [`backlog`] in case it scrolls away unseen, and the rest goes to the [`emulator`]. Rows that leave the screen are
+//! [`paint`]ed into the [`history`], in the same form that a [`redraw`] sends them.
+
+mod backlog;
+mod control;
+mod emulator;
+mod history;
+mod modes;
+mod paint;
+mod queries;
+mod redraw;
+mod reflow;
+mod scanner;
+
+use backlog::Backlog;
+use emulator::Emulator;
+use history::History;
+pub use queries::ColorQuery;
+use scanner::Token;
+
+use crate::agent::{ScreenText, Signal};
+use crate::{Size, sys};
+
+/// Something in the output that the screen alone cannot deal with.
+pub enum Notice<'a> {
+    /// A hint at the program's state.
+    Signal(Signal<'a>),
+    /// The answer to a query.
+    Answer(String),
+    /// A query that only a real terminal can answer well.
+    ColorQuery(ColorQuery),
+}
+
+pub struct Screen {
+    emulator: Emulator,
+    backlog: Backlog,
+    /// The start of a character or sequence whose end has not come yet.
+    unfinished: Vec<u8>,
+    /// Clients have not been sent `unfinished`, since it may turn out to be a query.
+    withheld: bool,
+    /// History was compressed since memory was last given back.
+    has_freed: bool,
+}
+
+impl Screen {
+    pub fn new(size: Size, history_lines: usize) -> Self {
+        let emulator = Emulator::new(size, History::new(history_lines));
+        Self { emulator, backlog: Backlog::default(), unfinished: Vec::new(), withheld: false, has_freed: false }
+    }
+
+    pub fn size(&self) -> Size {
+        self.emulator.size
+    }
+
+    /// Takes output, cut anywhere, and appends to `forwarded` all of it but the queries that are answered here.
+    pub fn feed(&mut self, bytes: &[u8], forwarded: &mut Vec<u8>, mut notify: impl FnMut(Notice<'_>)) {
+        let mut sent = if self.withheld { 0 } else { self.unfinished.len() };
+        let mut joined = std::mem::take(&mut self.unfinished);
+        let bytes = if joined.is_empty() {
+            bytes
+        } else {
+            joined.extend_from_slice(bytes);
+            &joined
+        };
+
+        let (mut position, mut flow_start) = (0, 0);
+        while let Some((token, length)) = scanner::next(&bytes[position..]) {
+            let (start, end) = (position, position + length);
+            position = end;
+            // Short text between two other sequences, as in a full-screen program, is not worth putting off.
+            if backlog::can_wait(token) && (start > flow_start || self.backlog.is_worthwhile(token)) {
+                continue;
+            }
+            self.backlog.push(&bytes[flow_start..start], &mut self.emulator);
+            self.backlog.settle(&mut self.emulator);
+            flow_start = end;
+            if self.take(token, &bytes[start..end], &mut notify) && start >= sent {
+                forwarded.extend_from_slice(&bytes[sent..start]);
+                sent = end;
+            }
+        }
+        self.backlog.push(&bytes[flow_start..position], &mut self.emulator);
+
+        let rest = &bytes[position..];
+        self.withheld = position >= sent && queries::may_begin_one(rest);
+        forwarded.extend_from_slice(&bytes[sent..if self.withheld { position } else { bytes.len() }]);
+        self.unfinished = if rest.len() > scanner::MAX_SEQUENCE { scanner::stand_in(rest) } else { rest.to_vec() };
+    }
+
+    /// Acts on one token, and says whether it was a query that needs no client.
+    fn take(&mut self, token: Token<'_>, bytes: &[u8], notify: &mut impl FnMut(Notice<'_>)) -> bool {
+        if let Some(answer) = queries::answer(token, &self.emulator) {
+            notify(Notice::Answer(answer));
+            return true;
+        }
+        self.emulator.apply(token, bytes);
+        match token {
+            Token::Bell => notify(Notice::Signal(Signal::Bell)),
+            Token::Osc { payload, ends_in_bell } => {
+                queries::colors(payload, ends_in_bell, &self.emulator).for_each(|it| notify(Notice::ColorQuery(it)));
+                if let b"0" | b"2" | b"9" | b"133" | b"633" | b"777" | b"7501" | b"7577" = control::osc_code(payload) {
+                    notify(Notice::Signal(Signal::Osc(payload)));
+                }
+            }
+            Token::Csi(csi) if matches!(csi.kind(), (b'?', 0, b'h' | b'l')) => {
+                for mode in csi.parameters() {
+                    match mode {
+                        2004 => notify(Notice::Signal(Signal::BracketedPaste(csi.action == b'h'))),
+                        47 | 1047 | 1049 => notify(Notice::Signal(Signal::AlternateScreen(csi.action == b'h'))),
+                        _ => {}
+                    }
+                }
+            }
+            _ => {}
+        }
+        false
+    }
+
+    /// The output has ended. Returns what was still withheld from clients.
+    pub fn finish(&mut self) -> Vec<u8> {
+        let unfinished = std::mem::take(&mut self.unfinished);
+        if std::mem::take(&mut self.withheld) { unfinished } else { Vec::new() }
+    }
+
+    /// Changes the size, wrapping the text anew.
+    pub fn resize(&mut self, size: Size) {
+        reflow::resize(self.settled(), size);
+    }
+
+    /// Bytes that bring an empty terminal of this size to the present state, ready for the output that follows.
+    pub fn redraw(&mut self) -> Vec<u8> {
+        let mut bytes = redraw::everything(self.settled());
+        if !self.withheld {
+            bytes.extend_from_slice(&self.unfinished);
+        }
+        bytes
+    }
+
+    /// The rows of the screen as plain text, with the cursor.
+    pub fn visible(&mut self) -> ScreenText {
+        let emulator = self.settled();
+        let rows: Vec<String> = emulator::rows(emulator.grid()).map(paint::plain_row).collect();
+        let (cursor_row, cursor_column) = emulator.cursor();
+        ScreenText { text: rows.join("\n"), cursor_row, cursor_column }
+    }
+
+    /// The screen as plain text without its empty last rows, after that many lines of history. A line of history is
+    /// whole, however many rows it took.
+    pub fn text(&mut self, history_lines: usize) -> String {
+        let screen = self.visible().text;
+        let mut text = paint::plain_text(&self.emulator.history.last_lines(history_lines));
+        if self.emulator.alternate.is_some() && !text.is_empty() && !text.ends_with('\n') {
+            text.push('\n');
+        }
+        text.push_str(&screen);
+        text.truncate(text.trim_end_matches('\n').len());
+        text
+    }
+
+    /// Takes one short step towards using less memory, and says whether there are more.
+    pub fn compact(&mut self) -> bool {
+        self.settled();
+        self.backlog = Backlog::default();
+        let has_compressed = self.emulator.history.compress_one_block();
+        if std::mem::replace(&mut self.has_freed, has_compressed) && !has_compressed {
+            sys::release_memory();
+        }
+        has_compressed
+    }
+
+    fn settled(&mut self) -> &mut Emulator {
+        self.backlog.settle(&mut self.emulator);
+        &mut self.emulator
+    }
+}

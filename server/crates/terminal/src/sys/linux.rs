@@ -1,0 +1,89 @@
+//! Processes on Linux, through /proc.
+//!
+//! The mark is also kept as the soft limit on file locks, which the kernel has long ignored. Unlike a variable, that
+//! survives `env -i` and servers that overwrite their environment to set their title.
+
+use std::io::Read;
+use std::{fs, io, ptr};
+
+use rustix::io::Errno;
+use rustix::process::{PidfdFlags, Resource, Rlimit, Signal};
+
+use super::{ProcessId, ProcessInfo, to_pid};
+use crate::Mark;
+use crate::process::mark_in;
+
+pub(super) fn prepare_child(mark: Mark) {
+    set_lock_limit(Some(mark.0));
+    // SAFETY: only sets a flag on descriptors. An old kernel refuses, and ours are all close-on-exec anyway.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+}
+
+pub(crate) fn clear_mark() {
+    set_lock_limit(None);
+}
+
+fn set_lock_limit(limit: Option<u64>) {
+    let maximum = rustix::process::getrlimit(Resource::Locks).maximum;
+    // Refused only under a finite hard limit, where the variable has to do.
+    let _ = rustix::process::setrlimit(Resource::Locks, Rlimit { current: limit, maximum });
+}
+
+pub(crate) fn mark_of(pid: u32) -> Option<Mark> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: sets nothing, and writes the old limit to a valid place.
+    let read = unsafe { libc::prlimit(pid.try_into().ok()?, libc::RLIMIT_LOCKS, ptr::null(), &mut limit) } == 0;
+    if read && limit.rlim_max == libc::RLIM_INFINITY {
+        return Some(Mark(limit.rlim_cur));
+    }
+    mark_in(fs::read(format!("/proc/{pid}/environ")).ok()?.split(|&byte| byte == 0))
+}
+
+pub(crate) fn processes() -> Vec<ProcessInfo> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect()
+}
+
+pub(crate) fn process(pid: u32) -> Option<ProcessInfo> {
+    let mut stat = [0; 1024];
+    let length = fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
+    // The name before the fields may hold any byte.
+    let name_end = memchr::memrchr(b')', &stat[..length])?;
+    let fields: Vec<&str> = str::from_utf8(&stat[name_end + 1..length]).ok()?.split_whitespace().collect();
+    Some(ProcessInfo {
+        id: ProcessId { pid, started: fields.get(19)?.parse().ok()? },
+        parent: fields[1].parse().ok()?,
+        session: fields[3].parse().ok()?,
+        // A process whose first thread has ended shows as a zombie while the others run on.
+        zombie: matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1"),
+    })
+}
+
+pub(crate) fn command_line(pid: u32) -> Vec<String> {
+    let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&line).split_terminator('\0').map(str::to_owned).collect()
+}
+
+/// Signals the process if it is still the same one. Fails only if that is not allowed.
+pub(crate) fn signal(id: ProcessId, signals: &[Signal]) -> io::Result<()> {
+    let Some(pid) = to_pid(id.pid).filter(|_| !signals.is_empty()) else { return Ok(()) };
+    // Opened before the check, the descriptor cannot name a later process. Old kernels and some sandboxes have none.
+    let handle = rustix::process::pidfd_open(pid, PidfdFlags::empty());
+    if process(id.pid).is_none_or(|process| process.id != id) {
+        return Ok(());
+    }
+    let sent = signals.iter().try_for_each(|&signal| match &handle {
+        Ok(handle) => rustix::process::pidfd_send_signal(handle, signal),
+        Err(_) => rustix::process::kill_process(pid, signal),
+    });
+    if sent == Err(Errno::PERM) { Err(Errno::PERM.into()) } else { Ok(()) }
+}
+
+/// Hands freed pages back to the system, which glibc does not do for the middle of its heap.
+pub(crate) fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: has no preconditions.
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}

@@ -1,0 +1,51 @@
+//! The system calls that differ between platforms, or need `unsafe`.
+
+use std::os::fd::{AsRawFd, OwnedFd};
+
+use crate::Mark;
+
+#[cfg_attr(target_os = "linux", path = "linux.rs")]
+#[cfg_attr(target_os = "macos", path = "macos.rs")]
+mod platform;
+
+pub(crate) use platform::{clear_mark, command_line, mark_of, process, processes, release_memory, signal};
+
+/// One process for all time: a pid is reused, but not with the same start time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ProcessId {
+    pub pid: u32,
+    pub started: u64,
+}
+
+pub(crate) struct ProcessInfo {
+    pub id: ProcessId,
+    pub parent: u32,
+    pub session: u32,
+    pub zombie: bool,
+}
+
+/// Makes the command start as a terminal's first process does: leading a session on its stdin, no signal ignored.
+pub(crate) fn lead_new_session(command: &mut tokio::process::Command, mark: Mark) {
+    let prepare = move || {
+        for signal in 1..32 {
+            // SAFETY: the default action runs no code of ours.
+            unsafe { libc::signal(signal, libc::SIG_DFL) };
+        }
+        rustix::process::setsid()?;
+        rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+        platform::prepare_child(mark);
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls, which are safe between fork and exec.
+    unsafe { command.pre_exec(prepare) };
+}
+
+pub(crate) fn foreground_group(master: &OwnedFd) -> Option<u32> {
+    // SAFETY: the descriptor is open. rustix's wrapper assumes a group, which a master may not have.
+    let group = unsafe { libc::tcgetpgrp(master.as_raw_fd()) };
+    u32::try_from(group).ok().filter(|&group| group > 0)
+}
+
+fn to_pid(pid: u32) -> Option<rustix::process::Pid> {
+    rustix::process::Pid::from_raw(pid.try_into().ok()?)
+}
