@@ -17,7 +17,7 @@ methods! {
     ToServer ReadSession = "pty/read" (ReadParams) -> ScreenText;
     /// Replies once the program and all its descendants are gone. The session is forgotten, in whatever state.
     ToServer KillSession = "pty/kill" (SessionRef) -> Empty;
-    /// Starts a session again with the same id, folder and conversation.
+    /// Starts a session again with the same id, folder and conversation. It attaches nobody new.
     ToServer ResumeSession = "pty/resume" (SessionRef) -> Session;
     /// Gives a session another name.
     ToServer RenameSession = "pty/rename" (RenameParams) -> Session;
@@ -32,8 +32,10 @@ methods! {
 
     /// Input, applied in the order sent.
     ToServer WriteSession = "pty/write" (WriteParams);
-    /// In order with writes. A size out of range is clamped.
+    /// In order with writes. A size past 1000 by 500 is clamped, and one below 1 is ignored.
     ToServer ResizeSession = "pty/resize" (ResizeParams);
+    /// This client's view of a session has gained or lost the keyboard. A session in focus does not become `unseen`.
+    ToServer FocusSession = "pty/focus" (FocusParams);
 
     /// Output, to attached clients.
     ToClient SessionOutput = "pty/output" (Output);
@@ -130,6 +132,8 @@ wire! {
         pub id: String,
         pub cols: Option<i64>,
         pub rows: Option<i64>,
+        /// True if the user may not be looking, which leaves `unseen` as it is.
+        pub background: Option<bool>,
     }
 
     pub struct ReadParams {
@@ -160,6 +164,11 @@ wire! {
         pub id: String,
         pub cols: i64,
         pub rows: i64,
+    }
+
+    pub struct FocusParams {
+        pub id: String,
+        pub focused: bool,
     }
 
     pub struct Output {

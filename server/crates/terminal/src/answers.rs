@@ -26,9 +26,9 @@ static COLOR_REPORT: LazyLock<Regex> =
 static UNFINISHED_COLOR_REPORT: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?-u)\x1b(?:\][\d;]{0,6}[[:alnum:]:/]{0,24}\x1b?)?\z"));
 static REPORTS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?-u)\A(?:\x1b[\]P_][^\x1b\x07]*(?:\x07|\x1b\\)|\x1b\[[\d;?]*[nt])+\z"));
+    LazyLock::new(|| pattern(r"(?-u)\A(?:\x1b[\]P_][^\x1b\x07]*(?:\x07|\x1b\\)|\x1b\[(?:[\d;?]*[nt]|[IO]))+\z"));
 
-/// Whether this input is a terminal's answer to a query, and not something that the user did.
+/// Whether this input is a terminal's answer to a query or a report of its focus, and not something that the user did.
 pub(crate) fn is_report(input: &[u8]) -> bool {
     input.starts_with(b"\x1b") && REPORTS.is_match(input)
 }

@@ -1,5 +1,6 @@
 //! One running program: its output goes to the screen and the detector, and its input is kept in order.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -68,18 +69,23 @@ impl Console {
         forwarded
     }
 
-    /// Takes what a client's terminal sent, and says whether the user typed it. Of several terminals only the one that
-    /// `leads` may answer a query.
-    pub fn client_input(&mut self, bytes: &[u8], leads: bool, now: Instant) -> bool {
+    /// Deals with the answers to queries in what a client's terminal sent, and returns what the user typed. Of several
+    /// terminals only the one that `leads` may answer.
+    pub fn sift_input<'a>(&mut self, bytes: &'a [u8], leads: bool, now: Instant) -> Option<Cow<'a, [u8]>> {
         let bytes = self.answers.sift(bytes);
         let is_report = answers::is_report(&bytes);
-        if !is_report {
-            self.type_in(&bytes, now);
-        } else if leads {
+        if is_report && leads {
             self.send(&bytes);
         }
         self.send_answers(now);
-        !is_report && !matches!(&*bytes, b"" | b"\x1b[O")
+        Some(bytes).filter(|bytes| !is_report && !bytes.is_empty())
+    }
+
+    /// Tells the program, if it has asked to know.
+    pub fn report_focus(&mut self, has_focus: bool) {
+        if self.device.screen.reports_focus() {
+            self.send(if has_focus { b"\x1b[I" } else { b"\x1b[O" });
+        }
     }
 
     /// Types into the program.
@@ -167,6 +173,7 @@ impl Console {
     pub fn exited(&mut self, exit: Exit, now: Instant) -> Vec<u8> {
         self.device.pty = None;
         self.unread_input = VecDeque::new();
+        self.detector.read_farewell(&mut self.device);
         self.detector.exited(exit.success(), now);
         self.device.screen.finish()
     }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fmt, fs, io};
 
 use parking_lot::Mutex;
 use rustix::termios::LocalModes;
@@ -48,6 +48,16 @@ pub struct Exit {
 impl Exit {
     pub fn success(self) -> bool {
         self.code == Some(0)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.code, self.signal) {
+            (Some(code), _) => write!(formatter, "exited with code {code}"),
+            (_, Some(signal)) => write!(formatter, "was ended by signal {signal}"),
+            _ => write!(formatter, "ended"),
+        }
     }
 }
 

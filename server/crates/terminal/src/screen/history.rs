@@ -52,6 +52,10 @@ impl History {
         Self { limit, ..Self::default() }
     }
 
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
     pub fn clear(&mut self) {
         *self = Self::new(self.limit);
     }

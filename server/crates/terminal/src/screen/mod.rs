@@ -55,6 +55,16 @@ impl Screen {
         self.emulator.size
     }
 
+    /// Whether the program wants to hear when the terminal gains or loses focus.
+    pub fn reports_focus(&self) -> bool {
+        self.emulator.modes.private(1004) == Some(true)
+    }
+
+    /// Forgets everything but the size, after a panic has left the rest in doubt.
+    pub fn start_afresh(&mut self) {
+        *self = Self::new(self.size(), self.emulator.history.limit());
+    }
+
     /// Takes output, cut anywhere, and appends to `forwarded` all of it but the queries that are answered here.
     pub fn feed(&mut self, bytes: &[u8], forwarded: &mut Vec<u8>, mut notify: impl FnMut(Notice<'_>)) {
         let mut sent = if self.withheld { 0 } else { self.unfinished.len() };
