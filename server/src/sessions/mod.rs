@@ -1,22 +1,183 @@
-//! The terminal sessions.
+//! The terminal sessions: which there are, in what order, and how each ends.
+//!
+//! A [`Session`] keeps all that changes behind one lock, so its output, state and exit reach clients in order. Its
+//! [`pump`] is the only task that it needs.
 
-use std::sync::Arc;
+mod hub;
+mod lookup;
+mod pump;
+mod session;
+mod viewers;
 
-use crate::shared::Shared;
+use std::{path::Path, sync::Arc};
+
+pub use hub::Change;
+use hub::Hub;
+use parking_lot::Mutex;
+pub use pump::Pump;
+use ramet_protocol::{self as protocol, Error, ErrorKind, Result};
+use ramet_terminal::ProcessTree;
+pub use session::{Launch, Session};
+use tokio::{sync::mpsc::UnboundedReceiver, task::spawn_blocking};
+
+use crate::{shared::Shared, state::sessions::SessionRecord};
+
+const MAX_SESSIONS: usize = 1000;
 
 pub struct Sessions {
-    shared: Arc<Shared>,
+    hub: Arc<Hub>,
+    /// In tab order. Never locked by a session.
+    list: Mutex<Vec<Arc<Session>>>,
 }
 
 impl Sessions {
+    /// The sessions that the last daemon left. One that had exited is kept only if it has a conversation to resume.
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared }
+        let is_kept = |record: &SessionRecord| !record.exited || record.conversation_id.is_some();
+        if !shared.state.read(|state| state.sessions.list.iter().all(is_kept)) {
+            shared.state.update(|state| state.sessions.list.retain(is_kept));
+        }
+        let records = shared.state.read(|state| state.sessions.list.clone());
+        let hub = Arc::new(Hub::new(shared));
+        let list = records.into_iter().map(|record| Session::new(hub.clone(), record)).collect();
+        Self { hub, list: Mutex::new(list) }
+    }
+
+    pub fn all(&self) -> Vec<Arc<Session>> {
+        self.list.lock().clone()
+    }
+
+    pub fn list(&self) -> Vec<protocol::Session> {
+        self.all().iter().map(|session| session.describe()).collect()
+    }
+
+    /// The session with this id, or else the only one with this name or on this branch.
+    pub fn find(&self, wanted: &str) -> Result<Arc<Session>> {
+        let by_id = |id: &str| self.list.lock().iter().find(|session| session.id == id).cloned();
+        match by_id(wanted) {
+            Some(session) => Ok(session),
+            None => by_id(lookup::id_of(wanted, &self.list())?).ok_or_else(|| lookup::not_found(wanted)),
+        }
+    }
+
+    /// The sessions that were started in a worktree, or in a folder without git.
+    pub fn in_worktree(&self, worktree: &Path) -> Vec<Arc<Session>> {
+        let is_inside = |record: SessionRecord| {
+            // Linked worktrees may lie inside the main checkout.
+            let is_in_another = record.repo.as_deref() == Some(worktree) && record.worktree != record.repo;
+            record.cwd.starts_with(worktree) && !is_in_another
+        };
+        self.all().into_iter().filter(|session| is_inside(session.record())).collect()
+    }
+
+    /// What each busy session in a worktree is doing, as a sentence.
+    pub fn busy_in(&self, worktree: &Path, except: Option<&str>) -> Vec<String> {
+        let others = self.in_worktree(worktree).into_iter().filter(|session| Some(session.id.as_str()) != except);
+        others.filter_map(|session| session.occupation()).collect()
+    }
+
+    /// The names of the sessions that have a running process.
+    pub fn running_names(&self) -> Vec<String> {
+        self.list().into_iter().filter(|session| session.pid.is_some()).map(|session| session.name).collect()
+    }
+
+    /// Hears every later change to any session, in order.
+    pub fn subscribe(&self) -> UnboundedReceiver<(Arc<Session>, Change)> {
+        self.hub.subscribe()
+    }
+
+    /// Starts a new session. Its output is read once the pump is dropped.
+    pub async fn start(&self, record: SessionRecord, launch: Launch) -> Result<(Arc<Session>, Pump)> {
+        if self.list.lock().len() >= MAX_SESSIONS {
+            let cause = format!("there are {MAX_SESSIONS} sessions already");
+            return Err(Error::refused(ErrorKind::Limit, cause, "Remove some with `ramet kill`."));
+        }
+        let session = Session::new(self.hub.clone(), record);
+        let pump = session.launch(launch).await?;
+        self.add(&session);
+        session.announce_start();
+        Ok((session, pump))
+    }
+
+    /// `base`, or with the first number that makes it no other session's name.
+    pub fn unused_name(&self, base: &str) -> String {
+        let taken: Vec<String> = self.all().iter().map(|session| session.record().name).collect();
+        let numbered = (2..).map(|number| format!("{base}-{number}"));
+        std::iter::once(base.to_owned()).chain(numbered).find(|name| !taken.contains(name)).unwrap_or_default()
+    }
+
+    /// Brings forgotten sessions back, ready to be resumed.
+    pub fn restore(&self, records: Vec<SessionRecord>) {
+        for record in records {
+            if !self.list.lock().iter().any(|session| session.id == record.id) {
+                let exit_code = record.exit_code.filter(|_| record.exited);
+                self.add(&Session::new(self.hub.clone(), SessionRecord { mark: None, exit_code, ..record }));
+            }
+        }
+        self.hub.list_changed();
+    }
+
+    fn add(&self, session: &Arc<Session>) {
+        let record = session.record();
+        let mut list = self.list.lock();
+        list.push(session.clone());
+        self.hub.shared.state.update(|state| state.sessions.list.push(record));
+    }
+
+    /// Puts these sessions in this order, in the places that they hold now.
+    pub fn reorder(&self, ordered: &[Arc<Session>]) {
+        let mut list = self.list.lock();
+        let rank = |session: &Arc<Session>| ordered.iter().position(|it| it.id == session.id);
+        let mut moved: Vec<_> = list.iter().filter(|&session| rank(session).is_some()).cloned().collect();
+        moved.sort_by_key(rank);
+        list.iter_mut().filter(|session| rank(session).is_some()).zip(moved).for_each(|(place, it)| *place = it);
+        let place = |record: &SessionRecord| list.iter().position(|session| session.id == record.id);
+        self.hub.shared.state.update(|state| state.sessions.list.sort_by_cached_key(place));
+        self.hub.list_changed();
+    }
+
+    pub async fn kill(&self, session: &Arc<Session>) {
+        self.kill_all(vec![session.clone()]).await;
+    }
+
+    /// Ends these sessions with all their descendants, and forgets them.
+    pub async fn kill_all(&self, sessions: Vec<Arc<Session>>) {
+        if sessions.is_empty() {
+            return;
+        }
+        end_processes(&sessions).await;
+        let is_removed = |id: &String| sessions.iter().any(|session| session.id == *id);
+        self.list.lock().retain(|session| !is_removed(&session.id));
+        self.hub.shared.state.update(|state| state.sessions.list.retain(|record| !is_removed(&record.id)));
+        sessions.iter().for_each(|session| self.hub.tell(session, Change::Removed));
+        self.hub.list_changed();
+    }
+
+    /// Ends what is left of the sessions that ran when the last daemon crashed.
+    pub async fn end_survivors(&self) {
+        let interrupted = || self.all().into_iter().filter(|session| !session.record().exited);
+        end_trees(interrupted().filter_map(|session| session.process_tree()).collect()).await;
+        interrupted().for_each(|session| session.edit(|record| record.mark = None));
+    }
+
+    /// Ends the running sessions because the daemon is ending. They stay on record as interrupted.
+    pub async fn interrupt_all(&self) {
+        let running: Vec<_> = self.all().into_iter().filter(|session| session.interrupt()).collect();
+        end_processes(&running).await;
+        running.iter().for_each(|session| session.edit(|record| record.mark = None));
     }
 }
 
-impl Sessions {
-    /// The names of the sessions that have a running process.
-    pub fn running_names(&self) -> Vec<String> {
-        Vec::new()
+async fn end_processes(sessions: &[Arc<Session>]) {
+    for session in sessions {
+        session.retire().await;
+    }
+    end_trees(sessions.iter().filter_map(|session| session.process_tree()).collect()).await;
+    futures_util::future::join_all(sessions.iter().map(|session| session.last_output_read())).await;
+}
+
+async fn end_trees(trees: Vec<ProcessTree>) {
+    if !trees.is_empty() {
+        let _ = spawn_blocking(move || ProcessTree::end_all(&trees)).await;
     }
 }

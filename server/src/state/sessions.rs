@@ -1,7 +1,36 @@
-//! The sessions, as far as resuming them needs.
+//! The sessions, as far as resuming them needs. Never their environment or their screen.
 
+use std::path::PathBuf;
+
+use ramet_terminal::Mark;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct SessionsState {}
+pub struct SessionsState {
+    /// In tab order.
+    pub list: Vec<SessionRecord>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SessionRecord {
+    pub id: String,
+    pub name: String,
+    pub cwd: PathBuf,
+    pub repo: Option<PathBuf>,
+    pub worktree: Option<PathBuf>,
+    pub branch: Option<String>,
+    /// As the user gave it. Without it, the agent's profile or the user's shell says what runs.
+    pub command: Option<Vec<String>>,
+    pub agent: Option<String>,
+    pub conversation_id: Option<String>,
+    pub turn: u64,
+    pub closed: bool,
+    pub unseen: bool,
+    /// The program ended by itself, not with the daemon.
+    pub exited: bool,
+    pub exit_code: Option<i32>,
+    /// Finds the session's processes, even after a crash.
+    pub mark: Option<Mark>,
+}

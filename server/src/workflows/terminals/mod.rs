@@ -1,5 +1,119 @@
 //! Terminal sessions.
 
-use crate::routes::Routes;
+mod environment;
+mod launch;
+mod place;
 
-pub fn routes(_routes: &mut Routes) {}
+use std::sync::Arc;
+
+pub use environment::own_session;
+pub use launch::{start, start_shell_line};
+use ramet_protocol::{
+    AttachParams, AttachSession, CloseSession, DetachSession, Empty, FocusParams, FocusSession, KillSession,
+    ListSessions, MarkSeen, ReadParams, ReadSession, RenameParams, RenameSession, ReopenSession, ReorderParams,
+    ReorderSessions, ResizeParams, ResizeSession, Result, ResumeSession, ScreenText, Session, SessionList, SessionRef,
+    SpawnSession, WriteParams, WriteSession,
+};
+
+use crate::{call::Call, routes::Routes, service::Service, state::sessions::SessionRecord};
+
+pub fn routes(routes: &mut Routes) {
+    routes.request(SpawnSession, launch::spawn);
+    routes.request(ResumeSession, launch::resume);
+    routes.request(ListSessions, list);
+    routes.request(AttachSession, attach);
+    routes.request(DetachSession, detach);
+    routes.request(ReadSession, read);
+    routes.request(KillSession, kill);
+    routes.request(RenameSession, rename);
+    routes.request(CloseSession, async |call, SessionRef { id }| edit(&call, &id, |record| record.closed = true));
+    routes.request(ReopenSession, async |call, SessionRef { id }| edit(&call, &id, |record| record.closed = false));
+    routes.request(MarkSeen, async |call, SessionRef { id }| edit(&call, &id, |record| record.unseen = false));
+    routes.request(ReorderSessions, reorder);
+    routes.notification(WriteSession, write);
+    routes.notification(ResizeSession, resize);
+    routes.notification(FocusSession, focus);
+    routes.on_start.add(on_start);
+    routes.on_stop.add(on_stop);
+    routes.on_disconnect.add(on_disconnect);
+}
+
+async fn on_start(service: Arc<Service>) {
+    ramet_terminal::leave_session();
+    service.sessions.end_survivors().await;
+    place::follow_branches(service);
+}
+
+async fn on_stop(service: Arc<Service>) {
+    service.sessions.interrupt_all().await;
+}
+
+async fn on_disconnect(call: Call) {
+    call.service.sessions.all().iter().for_each(|session| session.detach(call.client.id));
+}
+
+async fn list(call: Call, _: Empty) -> Result<SessionList> {
+    Ok(SessionList { sessions: call.service.sessions.list() })
+}
+
+async fn attach(call: Call, AttachParams { id, cols, rows, background }: AttachParams) -> Result<Session> {
+    let session = call.service.sessions.find(&id)?;
+    session.attach(&call.client, launch::size(cols, rows));
+    if background != Some(true) {
+        session.edit(|record| record.unseen = false);
+    }
+    let (reply, client) = (session.describe(), call.client.id);
+    call.after_reply(move || session.redraw(client));
+    Ok(reply)
+}
+
+async fn detach(call: Call, SessionRef { id }: SessionRef) -> Result<Session> {
+    let session = call.service.sessions.find(&id)?;
+    session.detach(call.client.id);
+    Ok(session.describe())
+}
+
+async fn read(call: Call, ReadParams { id, scrollback }: ReadParams) -> Result<ScreenText> {
+    Ok(ScreenText { text: call.service.sessions.find(&id)?.text(scrollback.unwrap_or(0)) })
+}
+
+async fn kill(call: Call, SessionRef { id }: SessionRef) -> Result<Empty> {
+    let sessions = &call.service.sessions;
+    sessions.kill(&sessions.find(&id)?).await;
+    Ok(Empty {})
+}
+
+async fn rename(call: Call, RenameParams { id, name }: RenameParams) -> Result<Session> {
+    let name = launch::checked_name(&name)?;
+    edit(&call, &id, |record| record.name = name)
+}
+
+fn edit(call: &Call, id: &str, change: impl FnOnce(&mut SessionRecord)) -> Result<Session> {
+    let session = call.service.sessions.find(id)?;
+    session.edit(change);
+    Ok(session.describe())
+}
+
+async fn reorder(call: Call, ReorderParams { ids }: ReorderParams) -> Result<Empty> {
+    let sessions = &call.service.sessions;
+    sessions.reorder(&ids.iter().map(|id| sessions.find(id)).collect::<Result<Vec<_>>>()?);
+    Ok(Empty {})
+}
+
+fn write(call: &Call, WriteParams { id, data }: WriteParams) -> Result<()> {
+    call.service.sessions.find(&id)?.write(call.client.id, &data.0);
+    Ok(())
+}
+
+fn resize(call: &Call, ResizeParams { id, cols, rows }: ResizeParams) -> Result<()> {
+    let session = call.service.sessions.find(&id)?;
+    if let Some(size) = launch::size(Some(cols), Some(rows)) {
+        session.resize(call.client.id, size);
+    }
+    Ok(())
+}
+
+fn focus(call: &Call, FocusParams { id, focused }: FocusParams) -> Result<()> {
+    call.service.sessions.find(&id)?.set_focus(call.client.id, focused);
+    Ok(())
+}

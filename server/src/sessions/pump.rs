@@ -1,0 +1,109 @@
+//! The one task of a running session: it reads the output, feeds in what input had to wait, keeps the session's
+//! timers, and sees the program end.
+
+use std::{panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::OptionFuture};
+use ramet_terminal::{Exit, Process, Pty};
+use tokio::time::{self, sleep, sleep_until};
+
+use super::{Session, end_trees, viewers};
+use crate::{activity::KeepAlive, clients::Client};
+
+/// The most output in one notification.
+const BATCH: usize = 64 << 10;
+/// More than a PTY holds. Past it, what is still being written comes from a process that was left behind.
+const LAST_OUTPUT: usize = 1 << 20;
+const MAX_PANICS: usize = 3;
+
+/// Starts when it is dropped, so that a reply can go out first, and no session is ever left without one.
+pub struct Pump(Option<Parts>);
+
+struct Parts {
+    session: Arc<Session>,
+    pty: Arc<Pty>,
+    process: Process,
+    _alive: KeepAlive,
+}
+
+impl Pump {
+    pub(super) fn new(session: Arc<Session>, pty: Arc<Pty>, process: Process, alive: KeepAlive) -> Self {
+        Self(Some(Parts { session, pty, process, _alive: alive }))
+    }
+}
+
+impl Drop for Pump {
+    fn drop(&mut self) {
+        if let Some(parts) = self.0.take() {
+            tokio::spawn(parts.run());
+        }
+    }
+}
+
+impl Parts {
+    async fn run(mut self) {
+        let exit = self.pump_through_panics().await;
+        self.session.exited(exit);
+        // A screen that is kept should still be compressed.
+        while let Some(due) = self.session.plan_after_exit() {
+            tokio::task::yield_now().await;
+            if due > std::time::Instant::now() {
+                sleep_until(due.into()).await;
+            }
+            self.session.wake();
+        }
+    }
+
+    /// A fault in the screen model costs the screen, not the program. Only one that keeps coming back ends it.
+    async fn pump_through_panics(&mut self) -> Exit {
+        for _ in 0..MAX_PANICS {
+            match AssertUnwindSafe(self.pump()).catch_unwind().await {
+                Ok(exit) => return exit,
+                Err(_) => self.session.replace_screen(),
+            }
+        }
+        end_trees(vec![self.process.tree()]).await;
+        self.process.wait().await
+    }
+
+    async fn pump(&mut self) -> Exit {
+        let Self { session, pty, process, .. } = self;
+        let mut output = Vec::new();
+        let mut is_open = true;
+        let mut behind: Option<Arc<Client>> = None;
+        let mut timer = pin!(sleep(Duration::ZERO));
+        let mut exit = pin!(process.wait());
+        let exit = loop {
+            let plan = session.plan();
+            if let Some(due) = plan.wake_at.map(time::Instant::from_std).filter(|&due| due != timer.deadline()) {
+                timer.as_mut().reset(due);
+            }
+            let caught_up = OptionFuture::from(behind.clone().map(|client| async move {
+                let has_caught_up = viewers::catches_up(&client).await;
+                (client, has_caught_up)
+            }));
+            tokio::select! {
+                has_output = pty.read(&mut output, BATCH), if is_open && behind.is_none() => {
+                    is_open = has_output;
+                    behind = session.output(&output);
+                    let is_flood = output.len() >= BATCH;
+                    output.clear();
+                    if is_flood {
+                        tokio::task::yield_now().await;
+                    }
+                }
+                Some((client, has_caught_up)) = caught_up => behind = session.waited_for(client, has_caught_up),
+                () = pty.writable(), if plan.has_unread_input => session.flush_input(),
+                () = &mut timer, if plan.wake_at.is_some() => {
+                    session.wake();
+                    output.shrink_to_fit();
+                }
+                () = session.replan.notified() => {}
+                exit = &mut exit => break exit,
+            }
+        };
+        pty.read_now(&mut output, LAST_OUTPUT);
+        output.chunks(BATCH).for_each(|batch| drop(session.output(batch)));
+        exit
+    }
+}

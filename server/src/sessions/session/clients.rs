@@ -1,0 +1,67 @@
+//! What clients do to a session.
+
+use std::{sync::Arc, time::Instant};
+
+use ramet_terminal::Size;
+
+use super::Session;
+use crate::clients::{Client, ClientId};
+
+impl Session {
+    /// The client gets no output until [`Self::redraw`].
+    pub fn attach(self: &Arc<Self>, client: &Arc<Client>, size: Option<Size>) {
+        self.act(|inner| {
+            if client.speaks_ramet() && !client.gone.is_cancelled() {
+                inner.viewers.add(client.clone(), size);
+            }
+            inner.resize(size);
+        });
+    }
+
+    /// Brings a client that has just attached, or was skipped, up to date.
+    pub fn redraw(&self, client: ClientId) {
+        self.inner.lock().redraw(Some(client));
+    }
+
+    pub fn detach(self: &Arc<Self>, client: ClientId) {
+        self.act(|inner| {
+            if inner.viewers.remove(client) {
+                inner.resize(inner.viewers.size());
+            }
+        });
+    }
+
+    pub fn write(self: &Arc<Self>, client: ClientId, bytes: &[u8]) {
+        self.act(|inner| {
+            let Some(console) = &mut inner.console else { return };
+            let now = Instant::now();
+            let Some(keys) = console.sift_input(bytes, inner.viewers.leads(client), now) else { return };
+            if let Some(size) = inner.viewers.promote(client, None) {
+                console.resize(size, now);
+            }
+            console.type_in(&keys, now);
+            if inner.record.unseen {
+                self.edit_locked(inner, |record| record.unseen = false);
+            }
+        });
+    }
+
+    pub fn resize(self: &Arc<Self>, client: ClientId, size: Size) {
+        self.act(|inner| {
+            let size = inner.viewers.promote(client, Some(size));
+            inner.resize(size);
+        });
+    }
+
+    /// A client's view of the session has gained or lost the keyboard.
+    pub fn set_focus(self: &Arc<Self>, client: ClientId, has_focus: bool) {
+        self.act(|inner| {
+            inner.viewers.set_focus(client, has_focus);
+            if let Some(console) = &mut inner.console {
+                console.report_focus(inner.viewers.any_has_focus());
+            }
+            self.edit_locked(inner, |record| record.unseen &= !has_focus);
+        });
+    }
+}
+

@@ -1,0 +1,201 @@
+//! One session: its record, the program that runs in it, and what clients are told about both.
+
+mod clients;
+mod events;
+mod lifecycle;
+mod pumping;
+
+use std::{sync::Arc, time::Instant};
+
+pub use lifecycle::Launch;
+use parking_lot::Mutex;
+use ramet_protocol::{self as protocol, SessionState};
+use ramet_terminal::{
+    Console, Exit, ProcessTree, Size,
+    agent::{self, Detector},
+};
+use tokio::sync::{Notify, watch};
+
+use super::{Hub, viewers::Viewers};
+use crate::{clients::ClientId, state::sessions::SessionRecord};
+
+pub struct Session {
+    pub id: String,
+    hub: Arc<Hub>,
+    inner: Mutex<Inner>,
+    /// Held while a program is being started. True once none may be.
+    is_retired: tokio::sync::Mutex<bool>,
+    /// `None` while a program runs.
+    exit: watch::Sender<Option<Exit>>,
+    /// Tells the pump that its [`Plan`] is out of date.
+    pub(super) replan: Notify,
+}
+
+struct Inner {
+    record: SessionRecord,
+    /// Kept after the program has ended, for its screen.
+    console: Option<Console>,
+    tree: Option<ProcessTree>,
+    pid: Option<u32>,
+    /// The agent that the user started by hand.
+    found_agent: Option<String>,
+    viewers: Viewers,
+    plan: Plan,
+    /// The program is being ended with the daemon.
+    is_interrupted: bool,
+}
+
+/// What the pump waits for besides output.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Plan {
+    pub wake_at: Option<Instant>,
+    pub has_unread_input: bool,
+}
+
+/// A running session, locked, so that nothing can come between looking at it and typing into it.
+pub struct Driver<'a>(&'a mut Console);
+
+impl Driver<'_> {
+    pub fn detector(&self) -> &Detector {
+        self.0.detector()
+    }
+
+    /// Has the detector look at the program now.
+    pub fn refresh(&mut self) {
+        self.0.refresh(Instant::now());
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) {
+        self.0.type_in(bytes, Instant::now());
+    }
+}
+
+impl Session {
+    pub(super) fn new(hub: Arc<Hub>, record: SessionRecord) -> Arc<Self> {
+        let (id, tree) = (record.id.clone(), record.mark.map(ProcessTree::survivors));
+        let exit = watch::Sender::new(Some(Exit { code: record.exit_code, signal: None }));
+        let (viewers, plan) = Default::default();
+        let inner = Inner { record, console: None, tree, pid: None, found_agent: None, viewers, plan, is_interrupted: false };
+        Arc::new(Self { id, hub, inner: Mutex::new(inner), is_retired: false.into(), exit, replan: Notify::new() })
+    }
+
+    pub fn record(&self) -> SessionRecord {
+        self.inner.lock().record.clone()
+    }
+
+    pub fn describe(&self) -> protocol::Session {
+        let inner = self.inner.lock();
+        let record = inner.record.clone();
+        protocol::Session {
+            state: inner.state(),
+            pid: inner.pid,
+            question: inner.detector().and_then(|detector| detector.status().question.clone()),
+            agent: record.agent.or_else(|| inner.found_agent.clone()),
+            id: record.id,
+            name: record.name,
+            cwd: record.cwd,
+            turn: record.turn,
+            closed: record.closed,
+            unseen: record.unseen,
+            repo: record.repo,
+            worktree: record.worktree,
+            branch: record.branch,
+            conversation_id: record.conversation_id,
+            exit_code: record.exit_code,
+        }
+    }
+
+    /// Changes the record, and tells the disk and the clients if it did change.
+    pub fn edit(&self, change: impl FnOnce(&mut SessionRecord)) {
+        self.edit_locked(&mut self.inner.lock(), change);
+    }
+
+    fn edit_locked(&self, inner: &mut Inner, change: impl FnOnce(&mut SessionRecord)) {
+        let before = inner.record.clone();
+        change(&mut inner.record);
+        if inner.record != before {
+            self.save(inner);
+            self.hub.list_changed();
+        }
+    }
+
+    fn save(&self, inner: &Inner) {
+        self.hub.shared.state.update(|state| {
+            if let Some(saved) = state.sessions.list.iter_mut().find(|saved| saved.id == self.id) {
+                saved.clone_from(&inner.record);
+            }
+        });
+    }
+
+    /// The screen as plain text, after that many lines of history.
+    pub fn text(&self, history_lines: usize) -> String {
+        self.inner.lock().console.as_mut().map(|console| console.screen().text(history_lines)).unwrap_or_default()
+    }
+
+    /// `None` if no program runs.
+    pub fn drive<R>(self: &Arc<Self>, act: impl FnOnce(&mut Driver<'_>) -> R) -> Option<R> {
+        self.act(|inner| inner.pid.and(inner.console.as_mut()).map(|console| act(&mut Driver(console))))
+    }
+
+    /// What keeps the session busy, as a sentence.
+    pub(super) fn occupation(self: &Arc<Self>) -> Option<String> {
+        let doing = self.drive(|driver| {
+            driver.refresh();
+            match (driver.detector().status().state, driver.detector().job()) {
+                (agent::State::Waiting, _) => Some("waiting for an answer".to_owned()),
+                (_, Some(job)) => Some(format!("running {job}")),
+                (agent::State::Working, None) => Some("working".to_owned()),
+                (agent::State::Idle | agent::State::Done, None) => None,
+            }
+        })??;
+        Some(format!("{} is {doing}", self.record().name))
+    }
+
+    /// Runs `action` under the lock, then tells everybody what came of it.
+    fn act<R>(self: &Arc<Self>, action: impl FnOnce(&mut Inner) -> R) -> R {
+        let mut inner = self.inner.lock();
+        let result = action(&mut inner);
+        self.publish_events(&mut inner);
+        let (planned, needed) = (inner.plan, inner.needed_plan());
+        let is_sooner = needed.wake_at.is_some_and(|due| planned.wake_at.is_none_or(|planned| due < planned));
+        if is_sooner || needed.has_unread_input > planned.has_unread_input {
+            self.replan.notify_one();
+        }
+        result
+    }
+
+}
+
+impl Inner {
+    fn detector(&self) -> Option<&Detector> {
+        self.pid.and(self.console.as_ref()).map(Console::detector)
+    }
+
+    fn state(&self) -> SessionState {
+        match self.detector() {
+            Some(detector) => events::wire_state(detector.status().state),
+            None if self.record.exited => SessionState::Exited,
+            None => SessionState::Interrupted,
+        }
+    }
+
+    fn size(&mut self) -> Option<Size> {
+        self.viewers.size().or(self.console.as_mut().map(|console| console.screen().size()))
+    }
+
+    fn needed_plan(&self) -> Plan {
+        let plan = |console: &Console| Plan { wake_at: console.next_wake(), has_unread_input: console.has_unread_input() };
+        self.console.as_ref().map(plan).unwrap_or_default()
+    }
+
+    fn resize(&mut self, size: Option<Size>) {
+        if let Some((console, size)) = self.console.as_mut().zip(size) {
+            console.resize(size, Instant::now());
+        }
+    }
+
+    fn redraw(&mut self, client: Option<ClientId>) {
+        self.viewers.redraw(client, &self.record.id, || self.console.as_mut().map(Console::redraw).unwrap_or_default());
+    }
+}
+

@@ -1,0 +1,91 @@
+//! The steps that the pump takes under a session's lock.
+
+use std::{sync::Arc, time::Instant};
+
+use ramet_protocol::{self as protocol, SessionExited};
+use ramet_terminal::{Console, Exit};
+
+use super::{Plan, Session};
+use crate::{
+    clients::Client,
+    sessions::{Change, viewers::Viewers},
+};
+
+impl Session {
+    pub(in crate::sessions) fn plan(&self) -> Plan {
+        let mut inner = self.inner.lock();
+        inner.plan = inner.needed_plan();
+        inner.plan
+    }
+
+    /// When an ended program's console still needs waking.
+    pub(in crate::sessions) fn plan_after_exit(&self) -> Option<Instant> {
+        let inner = self.inner.lock();
+        inner.needed_plan().wake_at.filter(|_| inner.pid.is_none())
+    }
+
+    fn pump<R>(self: &Arc<Self>, step: impl FnOnce(&mut Console, &mut Viewers) -> R) -> Option<R> {
+        let inner = &mut *self.inner.lock();
+        let result = inner.console.as_mut().map(|console| step(console, &mut inner.viewers));
+        self.publish_events(inner);
+        result
+    }
+
+    /// Returns a client that is behind with reading.
+    pub(in crate::sessions) fn output(self: &Arc<Self>, bytes: &[u8]) -> Option<Arc<Client>> {
+        self.pump(|console, viewers| {
+            let forwarded = console.output(bytes, viewers.any_is_current(), Instant::now());
+            viewers.send(&self.id, &forwarded)
+        })?
+    }
+
+    /// Returns the next client that is behind.
+    pub(in crate::sessions) fn waited_for(self: &Arc<Self>, client: Arc<Client>, has_caught_up: bool) -> Option<Arc<Client>> {
+        let viewers = &mut self.inner.lock().viewers;
+        viewers.mark_caught_up(client.id);
+        if !has_caught_up {
+            viewers.skip(Some(client.id));
+            let session = Arc::downgrade(self);
+            tokio::spawn(async move {
+                client.outbox.drained_to(0).await;
+                session.upgrade().inspect(|session| session.redraw(client.id));
+            });
+        }
+        viewers.behind()
+    }
+
+    pub(in crate::sessions) fn flush_input(self: &Arc<Self>) {
+        self.pump(|console, _| console.flush_input());
+    }
+
+    pub(in crate::sessions) fn wake(self: &Arc<Self>) {
+        self.pump(|console, _| console.wake(Instant::now()));
+    }
+
+    pub(in crate::sessions) fn replace_screen(self: &Arc<Self>) {
+        self.pump(|console, _| console.screen().start_afresh());
+    }
+
+    pub(in crate::sessions) fn exited(self: &Arc<Self>, exit: Exit) {
+        let inner = &mut *self.inner.lock();
+        if let Some(console) = &mut inner.console {
+            inner.viewers.send(&self.id, &console.exited(exit, Instant::now()));
+        }
+        inner.redraw(None);
+        self.publish_events(inner);
+        inner.pid = None;
+        if inner.is_interrupted {
+            self.publish_state(inner, "the daemon is stopping".into());
+        } else {
+            (inner.record.exited, inner.record.exit_code) = (true, exit.code);
+            inner.record.unseen |= !inner.viewers.any_has_focus();
+            self.save(inner);
+            self.publish_state(inner, exit.to_string());
+            let Exit { code, signal } = exit;
+            self.hub.shared.clients.broadcast::<SessionExited>(protocol::Exit { id: self.id.clone(), code, signal });
+            self.hub.tell(self, Change::Exited);
+        }
+        self.exit.send_replace(Some(exit));
+    }
+}
+

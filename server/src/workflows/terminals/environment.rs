@@ -1,0 +1,56 @@
+//! The environment that a session's program gets.
+
+use crate::{call::Call, environment::Environment, state::sessions::SessionRecord};
+
+const SESSION_VARIABLE: &str = "RAMET_SESSION";
+
+/// They describe the terminal or the session that the client runs in, which is not the one that the program gets.
+const OUTER_VARIABLES: [&str; 24] = [
+    "ALACRITTY_WINDOW_ID",
+    "COLUMNS",
+    "INSIDE_EMACS",
+    "ITERM_SESSION_ID",
+    "KITTY_WINDOW_ID",
+    "LC_TERMINAL",
+    "LINES",
+    "OLDPWD",
+    "RAMET_BRANCH",
+    "RAMET_PORT",
+    "RAMET_REPO",
+    "RAMET_WORKTREE",
+    "STY",
+    "TERMCAP",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+    "TERM_SESSION_ID",
+    "TMUX",
+    "TMUX_PANE",
+    "VTE_VERSION",
+    "WEZTERM_PANE",
+    "WT_SESSION",
+    "ZELLIJ",
+    "ZELLIJ_PANE_ID",
+];
+
+/// The session that the caller itself runs inside.
+pub fn own_session(call: &Call) -> Option<String> {
+    Some(call.client.environment().get(SESSION_VARIABLE)?.to_str()?.to_owned())
+}
+
+/// The caller's environment, made to describe this session.
+pub fn for_session(call: &Call, record: &SessionRecord) -> Environment {
+    let mut environment = call.client.environment().clone();
+    OUTER_VARIABLES.iter().for_each(|name| environment.remove(name));
+    environment.set("TERM", "xterm-256color");
+    environment.set("COLORTERM", "truecolor");
+    environment.set("PWD", &record.cwd);
+    environment.set(SESSION_VARIABLE, &record.id);
+    let place = [("RAMET_REPO", &record.repo), ("RAMET_WORKTREE", &record.worktree)];
+    for (name, path) in place.into_iter().filter_map(|(name, path)| Some((name, path.as_ref()?))) {
+        environment.set(name, path);
+    }
+    if let Some(branch) = &record.branch {
+        environment.set("RAMET_BRANCH", branch);
+    }
+    environment
+}

@@ -1,0 +1,169 @@
+//! Starts sessions, and starts them again.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Instant,
+};
+
+use ramet_protocol::{self as protocol, Error, ErrorKind, Result, SessionRef, SpawnParams};
+use ramet_terminal::{
+    Program, Size,
+    agent::{self, Agent, Detector, Profiles, Start},
+};
+use uuid::Uuid;
+
+use super::{environment, place};
+use crate::{
+    call::Call,
+    config::Settings,
+    sessions::{Launch, Pump, Session},
+    state::sessions::SessionRecord,
+};
+
+const MAX_NAME_CHARACTERS: usize = 200;
+
+pub async fn spawn(call: Call, params: SpawnParams) -> Result<protocol::Session> {
+    let (attach, size) = (params.attach != Some(false), size(params.cols, params.rows));
+    let (session, pump) = create(&call, params).await?;
+    if attach {
+        session.attach(&call.client, size);
+    }
+    let (reply, client) = (session.describe(), call.client.id);
+    call.after_reply(move || {
+        session.redraw(client);
+        drop(pump);
+    });
+    Ok(reply)
+}
+
+/// Starts a session for another workflow. Nobody is attached.
+pub async fn start(call: &Call, params: SpawnParams) -> Result<Arc<Session>> {
+    Ok(create(call, params).await?.0)
+}
+
+/// Runs a line of the user's configuration, such as a hook, as a session.
+pub async fn start_shell_line(
+    call: &Call,
+    name: &str,
+    cwd: &Path,
+    line: &str,
+    env: BTreeMap<String, String>,
+) -> Result<Arc<Session>> {
+    let command = Some(["/bin/sh", "-c", line].map(str::to_owned).into());
+    start(call, SpawnParams { cwd: Some(cwd.into()), command, name: Some(name.into()), env, ..Default::default() }).await
+}
+
+async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)> {
+    let SpawnParams { cwd, command, agent, prompt, name, env, cols, rows, .. } = params;
+    if command.as_ref().is_some_and(Vec::is_empty) {
+        return Err(Error::invalid_params("`command` is empty"));
+    }
+    if let Some(name) = env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
+        return Err(Error::invalid_params(format!("{name:?} cannot be the name of a variable")));
+    }
+    let name = name.filter(|name| !name.is_empty()).map(|name| checked_name(&name)).transpose()?;
+    let id = Uuid::new_v4().simple().to_string()[..8].to_owned();
+    let mut record = SessionRecord { id, command, agent, ..SessionRecord::default() };
+    place::locate(call, cwd, &mut record).await?;
+
+    let plan = Plan::new(call, &record, |agent| agent.launch(prompt.as_deref()))?;
+    record.name = name.unwrap_or_else(|| call.service.sessions.unused_name(&plan.default_name(&record)));
+    let launch = plan.into_launch(call, &record, env, size(cols, rows));
+    call.service.sessions.start(record, launch).await
+}
+
+pub async fn resume(call: Call, SessionRef { id }: SessionRef) -> Result<protocol::Session> {
+    let session = call.service.sessions.find(&id)?;
+    let mut record = session.record();
+    place::locate(&call, Some(record.cwd.clone()), &mut record).await?;
+    // An agent saves no conversation before its first turn.
+    let plan = Plan::new(&call, &record, |agent| match record.turn {
+        0 => agent.launch(None),
+        _ => agent.resume(record.conversation_id.as_deref()),
+    })?;
+    let pump = session.resume(plan.into_launch(&call, &record, BTreeMap::new(), None)).await?;
+    session.edit(|saved| (saved.repo, saved.worktree, saved.branch) = (record.repo, record.worktree, record.branch));
+    call.after_reply(|| drop(pump));
+    Ok(session.describe())
+}
+
+/// What to run for a session.
+struct Plan {
+    settings: Arc<Settings>,
+    profiles: Arc<Profiles>,
+    run: agent::Launch,
+}
+
+impl Plan {
+    fn new(call: &Call, record: &SessionRecord, by_profile: impl FnOnce(&Agent) -> agent::Launch) -> Result<Self> {
+        let settings = call.service.settings(record.repo.as_deref())?;
+        let profiles = settings.profiles.clone();
+        let agent = record.agent.as_ref().map(|name| {
+            settings.require_trust(&[&format!("agents.{name}")])?;
+            profiles.get(name).ok_or_else(|| unknown_agent(name, &profiles))
+        });
+        let as_given = |command| agent::Launch { command, env: vec![], conversation_id: None, prompted: false };
+        let run = match (record.command.clone(), agent.transpose()?) {
+            (Some(command), _) => as_given(command),
+            (None, Some(agent)) => by_profile(agent),
+            (None, None) => as_given(shell(call, &settings)),
+        };
+        Ok(Self { settings, profiles, run })
+    }
+
+    fn default_name(&self, record: &SessionRecord) -> String {
+        let program = self.run.command.first().map(PathBuf::from).unwrap_or_default();
+        let name = record.agent.as_deref().or_else(|| program.file_name()?.to_str());
+        name.and_then(|name| checked_name(name).ok()).unwrap_or_else(|| "session".into())
+    }
+
+    fn into_launch(self, call: &Call, record: &SessionRecord, env: BTreeMap<String, String>, size: Option<Size>) -> Launch {
+        let agent::Launch { command, env: agent_env, conversation_id, prompted } = self.run;
+        let mut environment = environment::for_session(call, record);
+        agent_env.into_iter().chain(env).for_each(|(name, value)| environment.set(name, value));
+        let env = environment.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+        let start = Start { agent: record.agent.clone(), command: command.clone(), turn: record.turn, prompted };
+        Launch {
+            program: Program { command, cwd: record.cwd.clone(), env },
+            detector: Detector::new(self.profiles, start, Instant::now()),
+            conversation_id,
+            size,
+            history_lines: self.settings.terminal.scrollback,
+        }
+    }
+}
+
+fn shell(call: &Call, settings: &Settings) -> Vec<String> {
+    let own = || vec![call.client.environment().shell().to_string_lossy().into_owned()];
+    settings.terminal.shell.as_ref().map_or_else(own, |shell| shell.words().to_vec())
+}
+
+fn unknown_agent(name: &str, profiles: &Profiles) -> Error {
+    let known: Vec<&str> = profiles.iter().map(|agent| agent.name()).collect();
+    let hint = format!("Use one of {}, or add an [agents.NAME] table to config.toml.", known.join(", "));
+    Error::refused(ErrorKind::NotFound, format!("there is no agent `{name}`"), hint)
+}
+
+/// The size that a client asks for. `None` if it gives none, or one below 1, as a hidden terminal may.
+pub fn size(cols: Option<i64>, rows: Option<i64>) -> Option<Size> {
+    let default = Size::default();
+    let side = |given: Option<i64>, default: u16| match given {
+        None => Some(default),
+        Some(..1) => None,
+        Some(length) => Some(length.try_into().unwrap_or(u16::MAX)),
+    };
+    cols.or(rows)?;
+    Some(Size::new(side(cols, default.cols())?, side(rows, default.rows())?))
+}
+
+/// A name is one line of text.
+pub fn checked_name(name: &str) -> Result<String> {
+    let name: String = name.trim().chars().map(|it| if it.is_control() { ' ' } else { it }).collect();
+    if name.trim().is_empty() || name.chars().count() > MAX_NAME_CHARACTERS {
+        let cause = format!("a session's name has 1 to {MAX_NAME_CHARACTERS} characters");
+        return Err(Error::refused(ErrorKind::InvalidName, cause, "Choose another name."));
+    }
+    Ok(name)
+}
