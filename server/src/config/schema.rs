@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use ramet_terminal::agent::Profile;
 use serde::{Deserialize, Serialize};
 
 pub const DEFAULT_BASE_DIR: &str = "../{repo}.worktrees";
@@ -26,7 +27,7 @@ tables! {
         pub notify: NotifyConfig,
         pub index: IndexConfig,
         pub daemon: DaemonConfig,
-        pub agents: BTreeMap<String, toml::Table>,
+        pub agents: BTreeMap<String, Profile>,
     }
 
     pub struct WorktreeConfig {

@@ -3,9 +3,11 @@
 use std::{
     ops::Deref,
     path::{Component, Path},
+    sync::Arc,
 };
 
 use ramet_protocol::{Error, ErrorKind, Result};
+use ramet_terminal::agent::Profiles;
 use toml::{Table, Value};
 
 use super::{
@@ -26,6 +28,8 @@ const HARMLESS_KEYS: [&str; 7] = [
 
 pub struct Settings {
     config: Config,
+    /// The built-in agents, with `[agents]` laid over them.
+    pub profiles: Arc<Profiles>,
     pub user_file: ConfigFile,
     pub repo_file: Option<ConfigFile>,
     pub(super) approved_digest: Option<String>,
@@ -49,7 +53,8 @@ impl Settings {
             });
         }
         let config: Config = merged.try_into().map_err(|error| bad_file(user_file.path.display(), error))?;
-        Ok(Self { config, user_file, repo_file, approved_digest, withheld })
+        let profiles = Profiles::new(&config.agents).map_err(|error| bad_file(user_file.path.display(), error))?.into();
+        Ok(Self { config, profiles, user_file, repo_file, approved_digest, withheld })
     }
 
     /// The entries that wait for approval, as `key = value`.

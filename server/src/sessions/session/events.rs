@@ -46,7 +46,8 @@ impl Session {
     }
 
     pub(super) fn publish_state(&self, inner: &Inner, reason: String) {
-        let change = StateChange { id: self.id.clone(), state: inner.state(), turn: inner.record.turn, reason, question: None };
+        let change =
+            StateChange { id: self.id.clone(), state: inner.state(), turn: inner.record.turn, reason, question: None };
         self.hub.shared.clients.broadcast::<StateChanged>(change);
     }
 }

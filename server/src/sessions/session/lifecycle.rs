@@ -122,4 +122,3 @@ impl Session {
         let _ = timeout(Duration::from_secs(5), self.exit.subscribe().wait_for(Option::is_some)).await;
     }
 }
-

@@ -75,7 +75,8 @@ impl Session {
         let (id, tree) = (record.id.clone(), record.mark.map(ProcessTree::survivors));
         let exit = watch::Sender::new(Some(Exit { code: record.exit_code, signal: None }));
         let (viewers, plan) = Default::default();
-        let inner = Inner { record, console: None, tree, pid: None, found_agent: None, viewers, plan, is_interrupted: false };
+        let inner =
+            Inner { record, console: None, tree, pid: None, found_agent: None, viewers, plan, is_interrupted: false };
         Arc::new(Self { id, hub, inner: Mutex::new(inner), is_retired: false.into(), exit, replan: Notify::new() })
     }
 
@@ -163,7 +164,6 @@ impl Session {
         }
         result
     }
-
 }
 
 impl Inner {
@@ -184,7 +184,8 @@ impl Inner {
     }
 
     fn needed_plan(&self) -> Plan {
-        let plan = |console: &Console| Plan { wake_at: console.next_wake(), has_unread_input: console.has_unread_input() };
+        let plan =
+            |console: &Console| Plan { wake_at: console.next_wake(), has_unread_input: console.has_unread_input() };
         self.console.as_ref().map(plan).unwrap_or_default()
     }
 
@@ -198,4 +199,3 @@ impl Inner {
         self.viewers.redraw(client, &self.record.id, || self.console.as_mut().map(Console::redraw).unwrap_or_default());
     }
 }
-

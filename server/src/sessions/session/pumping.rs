@@ -40,7 +40,11 @@ impl Session {
     }
 
     /// Returns the next client that is behind.
-    pub(in crate::sessions) fn waited_for(self: &Arc<Self>, client: Arc<Client>, has_caught_up: bool) -> Option<Arc<Client>> {
+    pub(in crate::sessions) fn waited_for(
+        self: &Arc<Self>,
+        client: Arc<Client>,
+        has_caught_up: bool,
+    ) -> Option<Arc<Client>> {
         let viewers = &mut self.inner.lock().viewers;
         viewers.mark_caught_up(client.id);
         if !has_caught_up {
@@ -88,4 +92,3 @@ impl Session {
         self.exit.send_replace(Some(exit));
     }
 }
-

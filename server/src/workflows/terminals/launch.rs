@@ -52,7 +52,8 @@ pub async fn start_shell_line(
     env: BTreeMap<String, String>,
 ) -> Result<Arc<Session>> {
     let command = Some(["/bin/sh", "-c", line].map(str::to_owned).into());
-    start(call, SpawnParams { cwd: Some(cwd.into()), command, name: Some(name.into()), env, ..Default::default() }).await
+    start(call, SpawnParams { cwd: Some(cwd.into()), command, name: Some(name.into()), env, ..Default::default() })
+        .await
 }
 
 async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)> {
@@ -119,7 +120,13 @@ impl Plan {
         name.and_then(|name| checked_name(name).ok()).unwrap_or_else(|| "session".into())
     }
 
-    fn into_launch(self, call: &Call, record: &SessionRecord, env: BTreeMap<String, String>, size: Option<Size>) -> Launch {
+    fn into_launch(
+        self,
+        call: &Call,
+        record: &SessionRecord,
+        env: BTreeMap<String, String>,
+        size: Option<Size>,
+    ) -> Launch {
         let agent::Launch { command, env: agent_env, conversation_id, prompted } = self.run;
         let mut environment = environment::for_session(call, record);
         agent_env.into_iter().chain(env).for_each(|(name, value)| environment.set(name, value));

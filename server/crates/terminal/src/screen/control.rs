@@ -149,7 +149,11 @@ impl Emulator {
                 _ => {}
             },
             b'L' | b'M' if self.region.contains(&row) => {
-                if csi.action == b'L' { self.term.insert_blank_lines(count) } else { self.term.delete_lines(count) }
+                if csi.action == b'L' {
+                    self.term.insert_blank_lines(count)
+                } else {
+                    self.term.delete_lines(count)
+                }
                 self.move_to(row, 0);
             }
             b'@' => self.term.insert_blank(count),

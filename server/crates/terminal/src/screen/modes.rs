@@ -4,12 +4,12 @@ use super::paint::put;
 
 /// The private modes that are remembered, with their first values.
 const PRIVATE_MODES: [(u16, bool); 17] = [
-    (1, false),  // application cursor keys
-    (5, false),  // reverse video
-    (9, false),  // mouse presses
-    (12, false), // blinking cursor
-    (25, true),  // visible cursor
-    (66, false), // application keypad
+    (1, false),    // application cursor keys
+    (5, false),    // reverse video
+    (9, false),    // mouse presses
+    (12, false),   // blinking cursor
+    (25, true),    // visible cursor
+    (66, false),   // application keypad
     (1000, false), // mouse buttons
     (1002, false), // mouse drags
     (1003, false), // all mouse motion

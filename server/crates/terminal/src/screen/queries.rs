@@ -24,7 +24,8 @@ pub fn answer(token: Token<'_>, emulator: &Emulator) -> Option<String> {
         Token::Osc { payload: b"7501;?", .. } => Some("\x1b]7501;?\x1b\\".into()),
         // Requests for a terminfo entry or a setting, which may be declined.
         Token::Dcs([kind @ (b'+' | b'$'), b'q', name @ ..]) if name.len() < MAX_QUERY - 6 => {
-            let name = str::from_utf8(name).ok().filter(|it| *kind == b'+' && it.bytes().all(|b| b.is_ascii_hexdigit()));
+            let name =
+                str::from_utf8(name).ok().filter(|it| *kind == b'+' && it.bytes().all(|b| b.is_ascii_hexdigit()));
             Some(format!("\x1bP0{}r{}\x1b\\", char::from(*kind), name.unwrap_or_default()))
         }
         _ => None,

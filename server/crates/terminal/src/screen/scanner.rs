@@ -18,7 +18,10 @@ pub enum Token<'a> {
     Csi(Csi<'a>),
     /// What follows ESC.
     Escape(&'a [u8]),
-    Osc { payload: &'a [u8], ends_in_bell: bool },
+    Osc {
+        payload: &'a [u8],
+        ends_in_bell: bool,
+    },
     Dcs(&'a [u8]),
     /// Broken off, too long, or of a kind that changes no screen.
     Ignored,
