@@ -170,11 +170,11 @@ impl Console {
     }
 
     /// The program has ended and its output has been read. Returns the last bytes for clients; the screen stays.
-    pub fn exited(&mut self, exit: Exit, now: Instant) -> Vec<u8> {
+    pub fn exited(&mut self, exit: Exit) -> Vec<u8> {
         self.device.pty = None;
         self.unread_input = VecDeque::new();
         self.detector.read_farewell(&mut self.device);
-        self.detector.exited(exit.success(), now);
+        self.detector.exited(exit.success());
         self.device.screen.finish()
     }
 }

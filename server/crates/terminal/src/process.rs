@@ -58,7 +58,7 @@ impl ProcessTree {
     pub fn end_all(trees: &[Self]) {
         let start = Instant::now();
         let mut known = HashSet::new();
-        let mut out_of_reach = HashSet::new();
+        let mut out_of_reach = HashSet::<ProcessId>::new();
         let mut pause = Duration::from_micros(500);
         loop {
             let mut members = members(trees, &sys::processes(), &known);

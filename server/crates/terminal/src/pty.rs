@@ -207,7 +207,8 @@ fn open(size: Size) -> io::Result<(AsyncFd<OwnedFd>, OwnedFd)> {
     let master = unsafe { BorrowedFd::borrow_raw(raw) }.try_clone_to_owned()?;
     let slave = open_slave(&name)?;
     rustix::io::ioctl_fionbio(&master, true)?;
-    Ok((AsyncFd::new(master)?, slave))
+    // SAFETY: an `OwnedFd` stays open and the same for as long as it lives.
+    Ok((unsafe { AsyncFd::register(master) }?, slave))
 }
 
 fn open_slave(name: &Path) -> io::Result<OwnedFd> {

@@ -73,7 +73,7 @@ impl Session {
     pub(in crate::sessions) fn exited(self: &Arc<Self>, exit: Exit) {
         let inner = &mut *self.inner.lock();
         if let Some(console) = &mut inner.console {
-            inner.viewers.send(&self.id, &console.exited(exit, Instant::now()));
+            inner.viewers.send(&self.id, &console.exited(exit));
         }
         inner.redraw(None);
         self.publish_events(inner);

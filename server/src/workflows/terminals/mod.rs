@@ -26,9 +26,9 @@ pub fn routes(routes: &mut Routes) {
     routes.request(ReadSession, read);
     routes.request(KillSession, kill);
     routes.request(RenameSession, rename);
-    routes.request(CloseSession, async |call, SessionRef { id }| edit(&call, &id, |record| record.closed = true));
-    routes.request(ReopenSession, async |call, SessionRef { id }| edit(&call, &id, |record| record.closed = false));
-    routes.request(MarkSeen, async |call, SessionRef { id }| edit(&call, &id, |record| record.unseen = false));
+    routes.request(CloseSession, |call, SessionRef { id }| async move { edit(&call, &id, |record| record.closed = true) });
+    routes.request(ReopenSession, |call, SessionRef { id }| async move { edit(&call, &id, |record| record.closed = false) });
+    routes.request(MarkSeen, |call, SessionRef { id }| async move { edit(&call, &id, |record| record.unseen = false) });
     routes.request(ReorderSessions, reorder);
     routes.notification(WriteSession, write);
     routes.notification(ResizeSession, resize);

@@ -30,7 +30,7 @@ pub fn everything(emulator: &Emulator) -> Vec<u8> {
     if grid.saved_cursor != Cursor::default() {
         with_cursor(&grid.saved_cursor, grid, "\x1b7", out);
     }
-    if emulator.region.len() < emulator.size.rows().into() {
+    if emulator.region.len() < usize::from(emulator.size.rows()) {
         put!(out, "\x1b[{};{}r", emulator.region.start + 1, emulator.region.end);
     }
     if emulator.modes.origin {
