@@ -26,8 +26,14 @@ pub fn routes(routes: &mut Routes) {
     routes.request(ReadSession, read);
     routes.request(KillSession, kill);
     routes.request(RenameSession, rename);
-    routes.request(CloseSession, |call, SessionRef { id }| async move { edit(&call, &id, |record| record.closed = true) });
-    routes.request(ReopenSession, |call, SessionRef { id }| async move { edit(&call, &id, |record| record.closed = false) });
+    routes.request(
+        CloseSession,
+        |call, SessionRef { id }| async move { edit(&call, &id, |record| record.closed = true) },
+    );
+    routes.request(
+        ReopenSession,
+        |call, SessionRef { id }| async move { edit(&call, &id, |record| record.closed = false) },
+    );
     routes.request(MarkSeen, |call, SessionRef { id }| async move { edit(&call, &id, |record| record.unseen = false) });
     routes.request(ReorderSessions, reorder);
     routes.notification(WriteSession, write);
