@@ -12,7 +12,11 @@ wire! {
     pub struct PublishParams {
         #[serde(flatten)]
         pub commit: CommitParams,
-        /// Replaces the remote branch, if it is still where it was last seen.
+        /// The title of a new pull request. Default: the first commit's subject.
+        pub title: Option<String>,
+        /// The description of a new pull request. Default: from the commits.
+        pub body: Option<String>,
+        /// Replaces the remote branch, unless it holds commits that the local branch never had.
         #[serde(default)]
         pub force_with_lease: bool,
         /// Opens the pull request as a draft.

@@ -1,0 +1,119 @@
+//! `ramet commit`, `sync` and `publish`.
+
+use std::process::ExitCode;
+
+use ramet_protocol::{
+    CommitParams, CommitWorktree, GetConfig, PublishParams, PublishWorktree, RepoParams, SetConfig, SetConfigParams,
+    SuggestMessage, SyncParams, SyncWorktree,
+};
+
+use super::names::WorktreeName;
+use crate::cli::{ask, failure::Result, invocation::Invocation, output, text};
+
+#[derive(clap::Args)]
+pub struct CommitArgs {
+    #[command(flatten)]
+    pub worktree: WorktreeName,
+    /// The message for uncommitted work [default: `commit.generator`'s, else `commit.template`]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    message: Option<String>,
+    /// Commit this new file although it needs review. Relative to the worktree; repeat it for more
+    #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    include: Vec<String>,
+}
+
+impl CommitArgs {
+    pub fn params(&self, cli: &Invocation) -> CommitParams {
+        CommitParams { target: self.worktree.target(cli), message: self.message.clone(), include: self.include.clone() }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SyncArgs {
+    #[command(flatten)]
+    commit: CommitArgs,
+    /// Go ahead although a session is busy there or an editor has unsaved changes
+    #[arg(short, long)]
+    force: bool,
+}
+
+#[derive(clap::Args)]
+pub struct PublishArgs {
+    #[command(flatten)]
+    commit: CommitArgs,
+    /// The title of a new pull request [default: the first commit's subject]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
+    /// The description of a new pull request [default: from the commits]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    body: Option<String>,
+    /// Open the pull request as a draft
+    #[arg(short, long)]
+    draft: bool,
+    /// Replace the remote branch, unless it holds commits that this branch never had
+    #[arg(long)]
+    force_with_lease: bool,
+}
+
+pub fn commit(cli: &mut Invocation, args: CommitArgs) -> Result {
+    let params = args.params(cli);
+    offer_generator(cli, &params)?;
+    let committed = cli.call(CommitWorktree, params)?;
+    cli.print(&committed, |committed| {
+        output::done(format!(
+            "Everything in {} is committed, at {}",
+            args.worktree.label(),
+            text::short_commit(&committed.commit)
+        ));
+    })
+}
+
+pub fn sync(cli: &mut Invocation, args: SyncArgs) -> Result {
+    let synced = cli.call(SyncWorktree, SyncParams { commit: args.commit.params(cli), force: args.force })?;
+    let (worktree, base) = (&args.commit.worktree, &synced.base);
+    cli.print(&synced, |synced| match (synced.conflicts.as_slice(), &synced.undo_id) {
+        ([], None) => output::done(format!("Nothing to do: {} is up to date with {base}", worktree.label())),
+        ([], Some(_)) => output::done(format!("Brought {base} into {}", worktree.label())),
+        (conflicts, _) => {
+            output::line(text::plain(&format!(
+                "Brought {base} into {}, with conflicts to resolve in",
+                worktree.label()
+            )));
+            conflicts.iter().for_each(|path| output::line(format!("  {}", text::plain(path))));
+            output::next_step("then carry on", worktree.with("merge"));
+            output::next_step("or give up", ["undo"]);
+        }
+    })?;
+    Ok(if synced.conflicts.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+pub fn publish(cli: &mut Invocation, args: PublishArgs) -> Result {
+    let PublishArgs { commit, title, body, draft, force_with_lease } = args;
+    let params = PublishParams { commit: commit.params(cli), title, body, draft, force_with_lease };
+    let published = cli.call(PublishWorktree, params)?;
+    cli.print(&published, |published| {
+        output::done(format!("Pushed {} to {}", commit.worktree.label(), published.remote));
+        published.url.iter().for_each(|url| output::done(format!("Pull request: {url}")));
+        published.notice.iter().for_each(|notice| output::warn(notice));
+        published.compare_url.iter().for_each(|url| output::line(format!("  open it yourself: {}", text::plain(url))));
+    })
+}
+
+/// Offers, once, to have the worktree's agent write commit messages.
+pub fn offer_generator(cli: &mut Invocation, params: &CommitParams) -> Result<()> {
+    const KEY: &str = "commit.generator";
+    if !cli.confirms() || params.message.is_some() {
+        return Ok(());
+    }
+    // With a generator set, asking for the message would run it before the checks.
+    let settings = cli.call(GetConfig, RepoParams::default())?;
+    let is_set = text::dotted(&settings.values).iter().any(|(key, value)| key == KEY && !value.is_null());
+    if !is_set
+        && cli.call(SuggestMessage, params.clone()).is_ok_and(|suggested| suggested.offer_agent)
+        && ask::yes_or_no("Let the worktree's agent write commit messages from now on? Each one is a paid request.")?
+    {
+        let value = Some("agent".into());
+        cli.call(SetConfig, SetConfigParams { repo: None, key: KEY.into(), value, scope: Default::default() })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! `ramet status`, `stop` and `restart`.
+
+use std::{env, process::ExitCode};
+
+use ramet_protocol::{
+    Empty, GetStatus, ListSessions, ResumeSession, Session, SessionList, SessionRef, SessionState, Stop, StopParams,
+};
+
+use crate::{
+    VERSION,
+    cli::{
+        failure::{Failure, Result},
+        invocation::Invocation,
+        output,
+        table::Table,
+        text,
+    },
+};
+
+const NOT_RUNNING: &str = "No daemon is running. One starts when it is needed.";
+
+#[derive(clap::Args)]
+pub struct RestartArgs {
+    /// Interrupt the turns that are under way
+    #[arg(long)]
+    now: bool,
+}
+
+pub fn status(cli: &mut Invocation) -> Result {
+    if !cli.options.json && !cli.daemon_is_running()? {
+        return cli.print(&Empty {}, |_| output::line(NOT_RUNNING));
+    }
+    let status = cli.call(GetStatus, Empty {})?;
+    cli.print(&status, |status| {
+        let mut table = Table::new(&[]);
+        let mut row = |name: &str, value| table.row([name.to_owned(), value]);
+        row("daemon", format!("ramet {}, pid {}", text::plain(&status.version), status.pid));
+        row("sessions", format!("{} running", status.running_sessions));
+        row("clients", format!("{} besides this one", status.clients.saturating_sub(1)));
+        status.log_file.iter().for_each(|file| row("log", text::path(file)));
+        for spare in &status.spares {
+            row("spare", format!("{}, for {}", text::path(&spare.path), text::path(&spare.repo)));
+        }
+        table.print();
+        status.notices.iter().for_each(|notice| output::warn(notice));
+        if status.version != VERSION {
+            output::hint(&format!("This is ramet {VERSION}; `ramet restart` moves the sessions to it."));
+        }
+    })
+}
+
+pub fn stop(cli: &mut Invocation) -> Result {
+    if !cli.daemon_is_running()? {
+        return cli.print(&Empty {}, |_| output::line(NOT_RUNNING));
+    }
+    let running = running_sessions(cli)?;
+    if !running.is_empty() {
+        cli.confirm_loss(&format!("end {} ({})", text::count(running.len(), "running session"), names(&running)))?;
+    }
+    end_daemon(cli, !running.is_empty())?;
+    cli.print(&Empty {}, |_| {
+        output::done("Stopped the daemon");
+        running.iter().for_each(|session| output::next_step("resume later", ["resume", &session.id]));
+    })
+}
+
+pub fn restart(cli: &mut Invocation, args: RestartArgs) -> Result {
+    let own_session = env::var("RAMET_SESSION").ok();
+    let running = loop {
+        let running = running_sessions(cli)?;
+        if running.iter().any(|session| Some(&session.id) == own_session.as_ref()) {
+            let cause = "this runs inside one of the daemon's sessions, and would end with it";
+            return Err(Failure::new(cause, "Run `ramet restart` in a terminal that ramet did not start."));
+        }
+        let busy: Vec<_> = running.iter().filter(|session| !args.now && is_mid_turn(session)).cloned().collect();
+        if busy.is_empty() {
+            break running;
+        }
+        cli.client()?.wait_for_sessions(&format!("Waiting for {} to finish (--now does not wait)", names(&busy)))?;
+    };
+    end_daemon(cli, true)?;
+    cli.client()?;
+    let (mut resumed, mut code) = (SessionList { sessions: Vec::new() }, ExitCode::SUCCESS);
+    for session in running {
+        match cli.call(ResumeSession, SessionRef { id: session.id }) {
+            Ok(session) => resumed.sessions.push(session),
+            Err(failure) => code = failure.report(false),
+        }
+    }
+    cli.print(&resumed, |resumed| {
+        output::done(format!("Started ramet {VERSION} and resumed {}", text::count(resumed.sessions.len(), "session")));
+    })?;
+    Ok(code)
+}
+
+fn running_sessions(cli: &mut Invocation) -> Result<Vec<Session>> {
+    let mut sessions = cli.call(ListSessions, Empty {})?.sessions;
+    sessions.retain(|session| !matches!(session.state, SessionState::Exited | SessionState::Interrupted));
+    Ok(sessions)
+}
+
+/// A dialog before the first turn, such as whether to trust the folder, comes back by itself.
+fn is_mid_turn(session: &Session) -> bool {
+    session.state == SessionState::Working || session.state == SessionState::Waiting && session.turn > 0
+}
+
+fn names(sessions: &[Session]) -> String {
+    sessions.iter().map(|session| session.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
+fn end_daemon(cli: &mut Invocation, force: bool) -> Result<()> {
+    let mut client = cli.take_client()?;
+    client.call(Stop, StopParams { force })?;
+    client.wait_for_end();
+    Ok(())
+}

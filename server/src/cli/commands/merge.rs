@@ -1,0 +1,105 @@
+//! `ramet merge`.
+
+use std::path::Path;
+
+use ramet_protocol::{Error, ErrorKind, MergeParams, MergePreview, MergeWorktree, PreviewMerge, Strategy};
+
+use super::{
+    changes::{CommitArgs, offer_generator},
+    diff,
+};
+use crate::cli::{complete, failure::Result, invocation::Invocation, output, shell::Refuge, text};
+
+/// New files are always listed, however many.
+const MAX_FILES_SHOWN: usize = 20;
+
+#[derive(clap::Args)]
+pub struct MergeArgs {
+    #[command(flatten)]
+    commit: CommitArgs,
+    /// The branch to merge into [default: the worktree's base]
+    #[arg(long, value_name = "BRANCH", add = complete::local_branches())]
+    into: Option<String>,
+    /// How the commits arrive
+    #[arg(short, long, default_value = "merge")]
+    strategy: StrategyName,
+    /// Keep the worktree and its branch
+    #[arg(short, long)]
+    keep: bool,
+    /// Go ahead although a session is busy there or an editor has unsaved changes
+    #[arg(short, long)]
+    force: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum StrategyName {
+    /// As `git merge` does: a fast-forward if it can be, else a merge commit
+    Merge,
+    /// As one commit
+    Squash,
+    /// Replayed on top of the target
+    Rebase,
+}
+
+pub fn merge(cli: &mut Invocation, args: MergeArgs) -> Result {
+    let MergeArgs { commit, into, strategy, keep, force } = args;
+    let strategy = match strategy {
+        StrategyName::Merge => Strategy::Merge,
+        StrategyName::Squash => Strategy::Squash,
+        StrategyName::Rebase => Strategy::Rebase,
+    };
+    let params = MergeParams { commit: commit.params(cli), into, strategy, keep, force };
+    let confirmed = if cli.confirms() { confirm(cli, &params) } else { Ok(()) };
+    let refuge = Refuge::find(cli);
+    let merged = confirmed.and_then(|()| cli.call(MergeWorktree, params)).map_err(|failure| match failure.kind() {
+        Some(ErrorKind::Conflict) => failure.suggest(commit.worktree.with("sync")),
+        _ => failure,
+    })?;
+    refuge.use_if_stranded(cli, Some(&merged.into))?;
+    cli.print(&merged, |merged| {
+        let (name, at) = (commit.worktree.label(), text::short_commit(&merged.commit));
+        output::done(format!("Merged {name} into {} ({at})", merged.into));
+        output::next_step("take it back", ["undo", &merged.undo_id]);
+    })
+}
+
+fn confirm(cli: &mut Invocation, params: &MergeParams) -> Result<()> {
+    let preview = cli.call(PreviewMerge, params.clone())?;
+    refuse_early(&preview, params)?;
+    show(&preview);
+    let name = text::worktree_name(preview.branch.as_deref(), &preview.path);
+    let afterwards = if params.keep { "" } else { " and remove its worktree" };
+    cli.confirm(&format!("Merge {name} into {}{afterwards}?", preview.into))?;
+    if preview.dirty { offer_generator(cli, &params.commit) } else { Ok(()) }
+}
+
+/// Nobody should be asked to confirm what is going to be refused.
+fn refuse_early(preview: &MergePreview, params: &MergeParams) -> ramet_protocol::Result<()> {
+    let is_included = |path: &&String| params.commit.include.iter().any(|named| Path::new(path) == Path::new(named));
+    let unreviewed: Vec<_> = preview.needs_review.iter().filter(|path| !is_included(path)).cloned().collect();
+    if !unreviewed.is_empty() {
+        let cause = "these new files look like secrets, are huge or are nested repositories";
+        let hint = "Add them to .gitignore or delete them; to commit them all the same:";
+        return Err(Error::refused(ErrorKind::NeedsReview, cause, hint).with_paths(unreviewed));
+    }
+    if !preview.conflicts.is_empty() {
+        let cause = format!("the merge into {} would conflict in these files", preview.into);
+        let hint = "Bring the base into the worktree, resolve the conflicts there, and merge again.";
+        return Err(Error::refused(ErrorKind::Conflict, cause, hint).with_paths(preview.conflicts.clone()));
+    }
+    Ok(())
+}
+
+fn show(preview: &MergePreview) {
+    let uncommitted = if preview.dirty { " and uncommitted work" } else { "" };
+    output::aside(format!("{}{uncommitted}: {}", text::count(preview.commits, "commit"), diff::totals(&preview.files)));
+    let (shown, rest) = preview.files.split_at(preview.files.len().min(MAX_FILES_SHOWN));
+    diff::file_lines(shown).into_iter().for_each(output::aside);
+    if !rest.is_empty() {
+        output::aside(format!("  and {} more", rest.len()));
+    }
+    if !preview.new_files.is_empty() {
+        output::aside("Untracked files that will be committed:");
+        preview.new_files.iter().for_each(|path| output::aside(format!("  {}", text::plain(path))));
+    }
+}

@@ -1,0 +1,16 @@
+//! Each command's arguments, the requests that it makes, and how it shows their results.
+
+pub mod changes;
+pub mod cleanup;
+pub mod daemon;
+pub mod diff;
+pub mod doctor;
+pub mod driving;
+pub mod list;
+pub mod merge;
+pub mod names;
+pub mod new;
+pub mod prompts;
+pub mod sessions;
+pub mod settings;
+pub mod undo;

@@ -1,0 +1,161 @@
+//! `ramet new`, `switch`, `retry` and `prepare`.
+
+use std::path::{Path, PathBuf};
+
+use ramet_protocol::{
+    CreateParams, CreateWorktree, ErrorKind, ListWorktrees, PrepareWorktree, RepoParams, RetryTask, StartTask,
+    SwitchWorktree, Target, TaskList, TaskParams, Worktree,
+};
+
+use super::names::{WorktreeName, text_or_stdin};
+use crate::cli::{ask, attach, complete, failure::Result, invocation::Invocation, output, shell, text};
+
+#[derive(clap::Args)]
+pub struct NewArgs {
+    /// The branch to work on
+    #[arg(required_unless_present = "pr", add = complete::free_branches())]
+    branch: Option<String>,
+    /// Where a new branch starts [default: the default branch, or its upstream with `finish = "publish"`]
+    #[arg(short, long, value_name = "REF", add = complete::bases())]
+    base: Option<String>,
+    /// Start this agent there. Repeat it to give several agents a worktree each
+    #[arg(short, long, value_name = "NAME", add = complete::agents())]
+    agent: Vec<String>,
+    /// The agents' first prompt; `-` reads it from standard input
+    #[arg(short, long, value_name = "TEXT", requires = "agent", allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// Attach to the first agent once it runs
+    #[arg(long, requires = "agent", conflicts_with = "json")]
+    attach: bool,
+    /// Check out only this folder. Repeat it, or separate folders with commas
+    #[arg(long, value_name = "FOLDER", value_delimiter = ',', value_hint = clap::ValueHint::DirPath)]
+    sparse: Option<Vec<String>>,
+    /// Move the current worktree's uncommitted work into the new one
+    #[arg(long, conflicts_with = "agent")]
+    carry: bool,
+    /// Check out this pull request, as the branch pr-NUMBER
+    #[arg(long, value_name = "NUMBER", conflicts_with_all = ["branch", "base", "agent", "carry"])]
+    pr: Option<u64>,
+    /// Run the hooks and copy the files of .worktreeinclude, although the pull request's code can then reach them
+    #[arg(long, requires = "pr")]
+    trust: bool,
+    /// Run no hook and copy no file for the pull request
+    #[arg(long, requires = "pr", conflicts_with = "trust")]
+    no_trust: bool,
+    /// Leave the shell where it is
+    #[arg(long)]
+    no_switch: bool,
+}
+
+#[derive(clap::Args)]
+pub struct SwitchArgs {
+    /// The worktree's branch, or its folder starting with `/` or `.` [default: the default branch]
+    #[arg(add = complete::worktrees())]
+    branch: Option<String>,
+}
+
+pub fn new(cli: &mut Invocation, args: NewArgs) -> Result {
+    if !args.agent.is_empty() {
+        return start_task(cli, args);
+    }
+    let NewArgs { branch, base, sparse, carry, pr, .. } = args;
+    let trust = (args.trust || args.no_trust).then_some(args.trust);
+    let params = CreateParams { branch, pr, trust, base, sparse, carry, switch: Some(false), ..Default::default() };
+    let worktree = create(cli, params)?;
+    let moved = !args.no_switch && shell::change_folder(cli, &same_subfolder(cli, &worktree.path))?;
+    cli.print(&worktree, |worktree| {
+        announce(worktree);
+        if carry {
+            output::done("Moved the uncommitted work there; `ramet undo` moves it back");
+        }
+        if !moved && !args.no_switch && ask::is_attended() {
+            output::hint("With `ramet init`, ramet takes your shell there; see `ramet init --help`.");
+        }
+    })
+}
+
+fn create(cli: &mut Invocation, params: CreateParams) -> Result<Worktree> {
+    let failure = match cli.call(CreateWorktree, params.clone()) {
+        Ok(worktree) => return Ok(worktree),
+        Err(failure) => failure,
+    };
+    match (failure.kind(), params.pr, params.trust, &params.branch) {
+        (Some(ErrorKind::Untrusted), Some(_), None, _) if cli.confirms() => {
+            output::warn(failure.cause());
+            let trust = Some(ask::yes_or_no("Do you trust its author? No checks it out without any of that.")?);
+            create(cli, CreateParams { trust, ..params })
+        }
+        (Some(ErrorKind::Untrusted), Some(number), None, _) => {
+            Err(failure.suggest(["new", "--pr", &number.to_string(), "--no-trust"]))
+        }
+        _ => Err(failure),
+    }
+}
+
+fn start_task(cli: &mut Invocation, args: NewArgs) -> Result {
+    let NewArgs { base, sparse, agent: agents, .. } = args;
+    let (branch, prompt) = (args.branch.unwrap_or_default(), args.prompt.map(text_or_stdin).transpose()?);
+    let started = cli.call(StartTask, TaskParams { branch, base, sparse, agents, prompt, ..Default::default() })?;
+    let code = cli.print(&started, |started| {
+        started.tasks.iter().for_each(|task| announce(&task.worktree));
+        announce_agents(started);
+    })?;
+    started.tasks.first().filter(|_| args.attach).map_or(Ok(code), |task| attach::attach(cli, &task.session.id))
+}
+
+pub fn retry(cli: &mut Invocation, worktree: WorktreeName) -> Result {
+    let started = cli.call(RetryTask, worktree.target(cli))?;
+    cli.print(&started, announce_agents)
+}
+
+pub fn prepare(cli: &mut Invocation) -> Result {
+    let prepared = cli.call(PrepareWorktree, RepoParams::default())?;
+    cli.print(&prepared, |_| output::done("The next `ramet new` will be fast"))
+}
+
+pub fn switch(cli: &mut Invocation, args: SwitchArgs) -> Result {
+    let target = match &args.branch {
+        Some(_) => WorktreeName { name: args.branch.clone() }.target(cli),
+        None => {
+            let list = cli.call(ListWorktrees, RepoParams::default())?;
+            let default = list.worktrees.into_iter().find(|it| it.branch.as_ref() == Some(&list.default_branch));
+            Target { path: Some(default.map_or(list.repo, |worktree| worktree.path)), ..Target::default() }
+        }
+    };
+    let worktree =
+        cli.call(SwitchWorktree, target.clone()).map_err(|failure| match (failure.kind(), target.branch) {
+            (Some(ErrorKind::NotFound), Some(branch)) => failure.suggest(["new", &branch]),
+            _ => failure,
+        })?;
+    let moved = shell::change_folder(cli, &same_subfolder(cli, &worktree.path))?;
+    cli.print(&worktree, |worktree| {
+        if moved && console::user_attended() {
+            return output::done(format!("Now in {}", text::path(&worktree.path)));
+        }
+        output::line(text::path(&worktree.path));
+        if console::user_attended() {
+            output::hint("Only a shell function can move your shell there; see `ramet init --help`.");
+        }
+    })
+}
+
+/// The folder in `worktree` that matches the one where the user stands, or the nearest above it.
+fn same_subfolder(cli: &Invocation, worktree: &Path) -> PathBuf {
+    let checkout = WorktreeName { name: None }.target(cli).path;
+    let below = cli.folder.as_ref().zip(checkout).and_then(|(folder, checkout)| folder.strip_prefix(checkout).ok());
+    let mut matching = below.into_iter().flat_map(Path::ancestors).map(|below| worktree.join(below));
+    matching.find(|folder| folder.is_dir()).as_deref().unwrap_or(worktree).components().collect()
+}
+
+fn announce(worktree: &Worktree) {
+    let name = worktree.branch.as_deref().unwrap_or("a worktree");
+    output::done(format!("Created {name} in {}", text::path(&worktree.path)));
+}
+
+fn announce_agents(started: &TaskList) {
+    for task in &started.tasks {
+        let place = text::worktree_name(task.worktree.branch.as_deref(), &task.worktree.path);
+        output::done(format!("Started {} on {place}", task.session.name));
+        output::next_step("watch it", ["attach", &task.session.id]);
+    }
+}

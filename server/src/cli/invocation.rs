@@ -1,0 +1,101 @@
+//! One run of a command: where it stands, its connection, and how it asks and answers.
+
+use std::{env, path::PathBuf, process::ExitCode};
+
+use clap::ValueHint;
+use ramet_protocol::Request;
+use serde::Serialize;
+
+use super::{
+    ask,
+    client::Client,
+    failure::{Failure, Result},
+    output,
+};
+use crate::files::at;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Options {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Do not ask for confirmation
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+    /// Act as if started in this folder
+    #[arg(short = 'C', long, global = true, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+    pub directory: Option<PathBuf>,
+    /// Where the function from `ramet init` reads the folder to change to
+    #[arg(long, hide = true)]
+    pub cd_file: Option<PathBuf>,
+}
+
+pub struct Invocation {
+    pub options: Options,
+    /// Where the user's shell stands. `None` if that folder is gone.
+    pub shell_folder: Option<PathBuf>,
+    /// The folder that names the repository and the current worktree.
+    pub folder: Option<PathBuf>,
+    client: Option<Client>,
+}
+
+impl Invocation {
+    pub fn new(options: Options) -> Result<Self> {
+        let shell_folder = env::current_dir().ok();
+        if let Some(folder) = &options.directory {
+            env::set_current_dir(folder).map_err(at(folder))?;
+        }
+        Ok(Self { options, shell_folder, folder: env::current_dir().ok(), client: None })
+    }
+
+    /// Connects on first use, and starts the daemon if none runs.
+    pub fn client(&mut self) -> Result<&mut Client> {
+        let client = self.take_client()?;
+        Ok(self.client.insert(client))
+    }
+
+    /// The next request makes a new connection.
+    pub fn take_client(&mut self) -> Result<Client> {
+        self.client.take().map_or_else(|| Client::connect_or_start(self.folder.as_deref()), Ok)
+    }
+
+    pub fn daemon_is_running(&mut self) -> Result<bool> {
+        if self.client.is_none() {
+            self.client = Client::connect(self.folder.as_deref())?;
+        }
+        Ok(self.client.is_some())
+    }
+
+    pub fn call<R: Request>(&mut self, method: R, params: R::Params) -> Result<R::Reply> {
+        self.client()?.call(method, params)
+    }
+
+    /// Prints a result as JSON, or else has `describe` tell a person.
+    pub fn print<T: Serialize>(&self, result: &T, describe: impl FnOnce(&T)) -> Result {
+        if self.options.json {
+            output::json(result);
+        } else {
+            describe(result);
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// Whether there is a person who wants to be asked.
+    pub fn confirms(&self) -> bool {
+        !self.options.yes && ask::is_attended()
+    }
+
+    /// For what can be undone: a script goes ahead.
+    pub fn confirm(&self, question: &str) -> Result<()> {
+        if !self.confirms() || ask::yes_or_no(question)? { Ok(()) } else { Err(Failure::declined()) }
+    }
+
+    /// For what cannot be undone: a script must pass `--yes`.
+    pub fn confirm_loss(&self, loss: &str) -> Result<()> {
+        if !self.options.yes && !ask::is_attended() {
+            return Err(Failure::new(format!("this would {loss}"), "Pass --yes to go ahead."));
+        }
+        self.confirm(&format!("This will {loss}. Go ahead?"))
+    }
+}

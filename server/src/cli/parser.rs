@@ -1,0 +1,184 @@
+//! The commands and their help. `docs/cli.md` and the man pages are generated from it.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+use super::{
+    attach,
+    commands::{changes, cleanup, daemon, diff, driving, list, merge, names, new, prompts, sessions, settings, undo},
+    invocation::Options,
+    setup,
+    shell::Shell,
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  ramet new fix-login --agent claude --prompt 'Fix the login form'
+  ramet                    # who is working, waiting or done
+  ramet attach fix-login   # its terminal
+  ramet diff fix-login
+  ramet merge fix-login    # or: ramet publish fix-login
+  ramet undo";
+
+/// Run coding agents side by side, each in its own git worktree
+///
+/// With no command, shows this repository's worktrees and their sessions.
+#[derive(Parser)]
+#[command(name = "ramet", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a worktree, and start agents in it if asked
+    ///
+    /// Takes an existing local branch, else tracks the remote branch of that name, else starts a new branch. With
+    /// `ramet init`, the shell moves there, unless an agent is started.
+    New(new::NewArgs),
+    /// Show the worktrees and their sessions
+    ///
+    /// `@` marks the current worktree, `↑` counts the commits that its base lacks, `↓` those that it lacks, and `•`
+    /// marks a session that finished or asked something since you last looked.
+    #[command(visible_alias = "ls")]
+    List,
+    /// Go to a worktree
+    ///
+    /// With `ramet init`, the shell moves there, into the same subfolder if it exists. Otherwise this prints the
+    /// folder.
+    Switch(new::SwitchArgs),
+    /// Show what a worktree changes against its base, uncommitted work included
+    Diff(diff::DiffArgs),
+    /// Show which worktrees would conflict with their base or with each other
+    ///
+    /// Runs real trial merges, uncommitted work included, and changes nothing.
+    Conflicts,
+    /// Commit everything that is uncommitted in a worktree
+    ///
+    /// A new file that looks like a secret, is huge or is a nested repository is refused until `--include` names it.
+    Commit(changes::CommitArgs),
+    /// Bring the base into a worktree
+    ///
+    /// Commits what is uncommitted first. Conflicts are left in the worktree, and the exit code is then 1. Resolve
+    /// them, and `ramet merge` carries on.
+    Sync(changes::SyncArgs),
+    /// Commit, merge into the base, and remove the worktree
+    ///
+    /// A merge that would conflict or overwrite a file is refused with nothing changed. `ramet undo` takes a merge
+    /// back.
+    Merge(merge::MergeArgs),
+    /// Commit, push, and open the pull request
+    ///
+    /// Uses your own `gh` or `glab`, or `publish.command`. Run it again to push more commits to the same pull request.
+    Publish(changes::PublishArgs),
+    /// End a worktree's sessions and move it to the trash
+    ///
+    /// Its branch goes too if it is merged. `ramet undo` brings everything back, even after `--force`.
+    #[command(visible_alias = "rm")]
+    Cleanup(cleanup::CleanupArgs),
+    /// Run a task's failed set-up hook again, then start its agent
+    Retry(names::WorktreeName),
+    /// Get a checkout ready, so that the next `ramet new` is fast
+    Prepare,
+
+    /// Take back the last merge, cleanup, sync, rewind or carry
+    ///
+    /// Refused if that would drop work that came after.
+    Undo(undo::UndoArgs),
+    /// List the operations that can be undone
+    History,
+    /// List or empty what is kept for undo
+    Trash {
+        #[command(subcommand)]
+        action: Option<undo::TrashAction>,
+    },
+    /// List the snapshots taken as agents' turns ended
+    Checkpoints(names::WorktreeName),
+    /// Put a worktree's files back as they were at a checkpoint
+    Rewind(undo::RewindArgs),
+
+    /// Start a command, an agent or a shell as a session that outlives this terminal
+    ///
+    /// On a terminal it attaches at once. Otherwise, or with `--detach`, it prints the session's id.
+    Run(sessions::RunArgs),
+    /// List the sessions of every project
+    Sessions(list::SessionsArgs),
+    /// Show a session in this terminal
+    Attach(attach::Args),
+    /// Print a session's screen as text
+    Read(sessions::ReadArgs),
+    /// Give a session another name
+    Rename(sessions::RenameArgs),
+    /// End a session and everything that it started
+    Kill(names::SessionName),
+    /// Start an interrupted or exited session again, in the same conversation
+    Resume(sessions::ResumeArgs),
+    /// Submit a prompt to one or more sessions now
+    ///
+    /// If one of them shows a dialog or holds half-typed input, nothing is sent to any.
+    Send(driving::SendArgs),
+    /// Queue a prompt for a session's next turn, or show its queue
+    Queue(driving::QueueArgs),
+    /// Wait until a session is done or needs you
+    ///
+    /// The exit code says which: 0 done, 3 waiting for you, 4 the turn failed or was cancelled, 5 the session was
+    /// interrupted, 124 timed out.
+    Wait(driving::WaitArgs),
+    /// Show why a session is in its state
+    Explain(names::SessionName),
+    /// List the agent profiles
+    Agents,
+    /// List or edit the prompt library
+    Prompts {
+        #[command(subcommand)]
+        action: Option<prompts::Action>,
+    },
+
+    /// Show or change settings
+    Config {
+        #[command(subcommand)]
+        action: Option<settings::ConfigAction>,
+    },
+    /// Approve the commands in this repository's .ramet.toml
+    ///
+    /// The approval holds until the file changes.
+    Trust,
+    /// Say whether `index.command` runs for this project and its new worktrees
+    Index(settings::IndexArgs),
+    /// Print the shell code for completion and for changing folder
+    #[command(after_help = super::shell::INSTALL_HELP)]
+    Init { shell: Shell },
+    /// Configure an editor
+    Setup(setup::Args),
+    /// Check git, the daemon, the settings, the agents and the watch limit
+    ///
+    /// Says how to mend each fault. The exit code is 1 if ramet cannot work as things are.
+    Doctor,
+    /// Describe the daemon
+    ///
+    /// Starts none, except with `--json`.
+    Status,
+    /// End the daemon
+    ///
+    /// Asks first if sessions are running. They can be resumed later.
+    Stop,
+    /// Move the sessions to a new daemon, as after an upgrade
+    ///
+    /// Waits for turns to end, starts this binary's daemon, and resumes the sessions that were running.
+    Restart(daemon::RestartArgs),
+    /// Speak JSON-RPC on stdio, for an editor
+    Serve {
+        /// Accepted and ignored
+        #[arg(long)]
+        stdio: bool,
+    },
+    /// Write the man pages and completion files, for a package
+    #[command(hide = true)]
+    Manuals { folder: PathBuf },
+    #[command(hide = true)]
+    Daemon,
+}

@@ -1,0 +1,3 @@
+if (( ! $+functions[compdef] )); then
+  autoload -Uz compinit && compinit -i
+fi
