@@ -1,0 +1,111 @@
+// A refusal is shown with its hint, and with a button for each way forward.
+import * as vscode from "vscode";
+import { byUrgency } from "../model/attention";
+import type { Node, Place } from "../model/nodes";
+import type { Refusal } from "../protocol";
+import type { Ramet } from "../ramet";
+import { messageOf, refusalOf } from "../server/errors";
+import type { Method, Params, Result } from "../server/server";
+import { cancel, choice, pickMany } from "../ui/inputs";
+import { type Buttons, notify, runs, withProgress } from "../ui/messages";
+import { approveSettings } from "./trust";
+
+/** What a way forward adds to the request when it is sent again. */
+interface Amendment {
+  force?: boolean;
+  include?: string[];
+  trust?: boolean;
+}
+
+interface Attempt {
+  /** Shown with the progress. */
+  readonly title: string;
+  readonly place?: Place;
+  /** Whose settings apply, for a request that names no repository. */
+  readonly repo?: string;
+  /** Ways forward that only this request has. */
+  readonly also?: (refusal: Refusal) => Buttons<Amendment | undefined>;
+}
+
+const FORCEABLE: readonly Method[] = ["worktree/merge", "worktree/cleanup", "worktree/sync", "worktree/rewind"];
+const MOST_PATHS_NAMED = 5;
+
+/** Sends a request until it succeeds, or the user takes no way forward that sends it again. */
+export async function attempt<M extends Method>(
+  ramet: Ramet,
+  method: M,
+  params: Params<M> & Amendment & { repo?: string },
+  how: Attempt,
+): Promise<Result<M>> {
+  try {
+    return await withProgress(ramet.server, how.title, method, params);
+  } catch (error) {
+    const refusal = refusalOf(error);
+    if (!refusal) throw error;
+    const message = messageOf(error);
+    const unnamed = refusal.paths?.filter((path) => !message.includes(path)) ?? [];
+    const paths = unnamed.slice(0, MOST_PATHS_NAMED).join(", ");
+    // A notification runs lines together, which spoils a hook's output.
+    const hasDetails = message.includes("\n") || unnamed.length > MOST_PATHS_NAMED;
+    const details = [message, "", ...(refusal.paths ?? [])].join("\n");
+    const amendment = await notify<Amendment | undefined>("Warning", paths ? `${message} (${paths})` : message, {
+      ...waysForward(ramet, refusal, { ...how, ...params, forceable: FORCEABLE.includes(method) }),
+      ...how.also?.(refusal),
+      Details: hasDetails && (() => ramet.pages.show("Refusal", details).then(() => undefined)),
+    });
+    return attempt(ramet, method, { ...params, ...(amendment ?? cancel()) }, how);
+  }
+}
+
+export function waysOutOfConflict(place: Place): Buttons<undefined> {
+  const node: Node = { kind: "worktree", place };
+  return { "Ask the Agent to Resolve": runs("ramet.resolve", node), Sync: runs("ramet.sync", node) };
+}
+
+function waysForward(
+  ramet: Ramet,
+  { kind, paths = [] }: Refusal,
+  request: Amendment & { repo?: string; pr?: number; place?: Place; forceable: boolean },
+): Buttons<Amendment | undefined> {
+  const { place, repo } = request;
+  const Force = request.forceable && !request.force && ((): Amendment => ({ force: true }));
+  const again = (): Amendment => ({});
+  switch (kind) {
+    case "conflict":
+      return place ? waysOutOfConflict(place) : {};
+    case "dirty":
+    case "unmerged":
+      return { Review: place && runs("ramet.review", { kind: "worktree", place } satisfies Node), Force };
+    case "busy": {
+      const sessions = place ? byUrgency(ramet.store.sessionsIn(place)) : [];
+      const session = sessions.find(({ state }) => state === "working" || state === "waiting");
+      return { Open: session && runs("ramet.open", { kind: "session", session } satisfies Node), Force };
+    }
+    case "unsavedBuffers":
+      return { "Save All and Retry": () => vscode.workspace.saveAll().then(again), Force };
+    case "needsReview":
+      return {
+        "Choose Files to Include…": async () => {
+          const choices = paths.map((path) => choice(path, { label: path }));
+          return {
+            include: [...(request.include ?? []), ...(await pickMany("Files to commit all the same", choices))],
+          };
+        },
+      };
+    case "untrusted":
+      if (request.pr !== undefined && request.trust === undefined) {
+        return { "Check Out Only": () => ({ trust: false }), "Trust and Run Hooks": () => ({ trust: true }) };
+      }
+      return { "Review and Trust…": () => approveSettings(ramet, repo).then(again) };
+    case "config":
+    case "spawnFailed":
+      return { "Open Configuration": runs("ramet.openConfig"), Retry: again };
+    case "wouldOverwrite":
+    case "hookFailed":
+    case "locked":
+    case "git":
+      return { Retry: again };
+    default:
+      return {};
+  }
+}

@@ -1,0 +1,96 @@
+import { type Node, target } from "../model/nodes";
+import type { CreateParams, TaskList } from "../protocol";
+import type { Ramet } from "../ramet";
+import { askLine } from "../ui/inputs";
+import { notify, runs } from "../ui/messages";
+import { worktreeName } from "../ui/text";
+import { attempt } from "./refusals";
+import { chooseProject, chooseWorktree, isLinked } from "./targets";
+import { fillIn, type TaskForm } from "./taskForm";
+
+export { newTask as new };
+
+/** What was entered for a task that did not start, so that the next try need not type it again. */
+let unstarted: TaskForm | undefined;
+
+async function newTask(ramet: Ramet, node?: Node): Promise<void> {
+  const repo = await chooseProject(ramet, node);
+  ramet.server.inBackground(() => ramet.server.request("worktree/prepare", { repo }));
+  unstarted = { prompt: unstarted?.prompt ?? "" };
+  const { prompt, agents, branch, base, sparse } = await fillIn(ramet, repo, unstarted);
+  if (agents.length === 0) {
+    await create(ramet, { repo, branch, base, sparse });
+    return;
+  }
+
+  // The set-up can take minutes, and the next task's form must not open with this one's prompt.
+  const form = unstarted;
+  unstarted = undefined;
+  await standInThisWindow(ramet, repo);
+  const params = { repo, branch, base, sparse, agents, prompt: prompt || undefined };
+  const started = await attempt(ramet, "task/start", params, {
+    title: `Starting ${branch}`,
+    also: ({ kind }) => {
+      if (kind === "hookFailed") return { Retry: false, "Retry Set-up…": runs("ramet.retrySetup") };
+      unstarted = kind === "untrusted" ? unstarted : form;
+      return {
+        "Edit Task": (kind === "exists" || kind === "invalidName" || kind === "notFound") && runs("ramet.new", node),
+      };
+    },
+  });
+
+  await showTasks(ramet, started);
+}
+
+export async function retrySetup(ramet: Ramet, node?: Node): Promise<void> {
+  const place = await chooseWorktree(ramet, node, "Task whose set-up failed", isLinked);
+  const title = `Setting up ${worktreeName(place.worktree)}`;
+  await showTasks(ramet, await attempt(ramet, "task/retry", target(place), { title, place }));
+}
+
+export async function checkOutPullRequest(ramet: Ramet, node?: Node): Promise<void> {
+  const repo = await chooseProject(ramet, node);
+  const number = await askLine({
+    title: "Check Out a Pull Request",
+    placeHolder: "Its number",
+    validateInput: (text) => (/^#?\d+$/.test(text.trim()) ? undefined : "Enter a number."),
+  });
+  await create(ramet, { repo, pr: Number(number.replace("#", "")) });
+}
+
+export async function carry(ramet: Ramet): Promise<void> {
+  const { current } = ramet.store;
+  if (!current) {
+    void notify("Information", "This window has no repository open.");
+    return;
+  }
+  const branch = await askLine({ title: "Move Uncommitted Changes to a New Worktree", placeHolder: "Its branch" });
+  await create(ramet, { repo: current.repo, branch, base: current.worktree.branch, carry: true });
+}
+
+async function create(ramet: Ramet, params: CreateParams & { repo: string }): Promise<void> {
+  await standInThisWindow(ramet, params.repo);
+  const worktree = await attempt(
+    ramet,
+    "worktree/create",
+    { ...params, switch: false },
+    { title: "Creating the worktree" },
+  );
+  const node: Node = { kind: "worktree", place: { repo: params.repo, worktree } };
+  void notify("Information", `The worktree for ${worktreeName(worktree)} is ready.`, {
+    Open: runs("ramet.switch", node),
+    "Open in New Window": runs("ramet.switchInNewWindow", node),
+  });
+}
+
+/** A new worktree takes after the connection's current one, which may be where another editor last switched to. */
+async function standInThisWindow({ server, store }: Ramet, repo: string): Promise<void> {
+  const { current } = store;
+  if (current?.repo === repo && !current.worktree.isCurrent) await server.request("worktree/switch", target(current));
+}
+
+async function showTasks({ store, terminals }: Ramet, { tasks }: TaskList): Promise<void> {
+  await store.refreshSessions();
+  // The user goes on coding, and keys meant for the editor must not land in an agent.
+  for (const { session } of tasks) await terminals.open(session, { preserveFocus: true });
+}

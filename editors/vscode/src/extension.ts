@@ -1,0 +1,47 @@
+import * as vscode from "vscode";
+import { registerCommands } from "./commands/index";
+import { Store } from "./model/store";
+import { shareDocuments, showDiagnostics } from "./server/documents";
+import { Server } from "./server/server";
+import { Drafts } from "./ui/drafts";
+import { answer, showServerMessages } from "./ui/messages";
+import { Pages } from "./ui/pages";
+import { showNotices } from "./views/notices";
+import { offerIndexing } from "./views/offers";
+import { Panel } from "./views/panel";
+import { showStatusBar } from "./views/statusBar";
+import { Diffs } from "./window/diffs";
+import { Folders } from "./window/folders";
+import { Layout } from "./window/layout";
+import { Terminals } from "./window/terminals";
+
+export function activate(extension: vscode.ExtensionContext): void {
+  const own = <T extends vscode.Disposable>(part: T): T => {
+    extension.subscriptions.push(part);
+    return part;
+  };
+  const log = own(vscode.window.createOutputChannel("ramet", { log: true }));
+  const server = own(new Server(log, answer));
+  const store = own(new Store(server));
+  const terminals = own(new Terminals(server, store, extension));
+  const diffs = own(new Diffs(server));
+  const folders = own(new Folders(server, store, extension.globalState));
+  const [drafts, pages] = [own(new Drafts()), own(new Pages())];
+
+  extension.subscriptions.push(
+    registerCommands({ server, store, terminals, diffs, folders, drafts, pages, memory: extension.globalState }),
+    new Panel(server, store),
+    new Layout(server, store, terminals, diffs),
+    showStatusBar(server, store),
+    showNotices(server, store),
+    offerIndexing(store),
+    showServerMessages(server),
+    showDiagnostics(server),
+    shareDocuments(server),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => server.start()),
+    vscode.workspace.onDidChangeConfiguration(
+      (change) => change.affectsConfiguration("ramet.path") && server.restart(),
+    ),
+  );
+  server.start();
+}

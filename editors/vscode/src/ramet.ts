@@ -1,0 +1,20 @@
+import type { Store } from "./model/store";
+import type { Server } from "./server/server";
+import type { Drafts } from "./ui/drafts";
+import type { Pages } from "./ui/pages";
+import type { Diffs } from "./window/diffs";
+import type { Folders } from "./window/folders";
+import type { Terminals } from "./window/terminals";
+import type * as vscode from "vscode";
+
+/** What a command works with. */
+export interface Ramet {
+  readonly server: Server;
+  readonly store: Store;
+  readonly terminals: Terminals;
+  readonly diffs: Diffs;
+  readonly folders: Folders;
+  readonly drafts: Drafts;
+  readonly pages: Pages;
+  readonly memory: vscode.Memento;
+}

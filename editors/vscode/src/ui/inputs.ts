@@ -1,0 +1,72 @@
+import * as vscode from "vscode";
+import { oneLine, withoutIcons } from "./text";
+
+/** A quick pick item that stands for a value. */
+export type Choice<T> = vscode.QuickPickItem & { readonly value: T };
+
+/** Ends a command without a word, because the user backed out or has been told why. */
+export function cancel(): never {
+  throw new vscode.CancellationError();
+}
+
+/** Makes an item whose text is never read as an icon. */
+export function choice<T>(value: T, item: vscode.QuickPickItem): Choice<T> {
+  const plain = (text?: string): string | undefined => text && withoutIcons(oneLine(text));
+  return {
+    ...item,
+    value,
+    label: plain(item.label) ?? "",
+    description: plain(item.description),
+    detail: plain(item.detail),
+  };
+}
+
+/** `whenEmpty` is what the user is told when there is nothing to choose from. */
+export async function pickOne<T>(placeHolder: string, choices: Choice<T>[], whenEmpty = ""): Promise<T> {
+  requireAny(choices, whenEmpty);
+  return ((await vscode.window.showQuickPick(choices, { placeHolder, matchOnDescription: true })) ?? cancel()).value;
+}
+
+export async function pickMany<T>(placeHolder: string, choices: Choice<T>[], whenEmpty = ""): Promise<T[]> {
+  requireAny(choices, whenEmpty);
+  const picked = await vscode.window.showQuickPick(choices, {
+    placeHolder,
+    matchOnDescription: true,
+    canPickMany: true,
+  });
+  return picked?.length ? picked.map(({ value }) => value) : cancel();
+}
+
+function requireAny(choices: readonly unknown[], whenEmpty: string): void {
+  if (choices.length > 0) return;
+  void vscode.window.showInformationMessage(whenEmpty);
+  cancel();
+}
+
+export async function askLine(options: vscode.InputBoxOptions): Promise<string> {
+  const line = await vscode.window.showInputBox({ ignoreFocusOut: true, ...options });
+  return line?.trim() ? line.trim() : cancel();
+}
+
+export function button(id: string, tooltip: string): vscode.QuickInputButton {
+  return { iconPath: new vscode.ThemeIcon(id), tooltip };
+}
+
+/**
+ * Shows an input until it is accepted or one of its title buttons is pressed, and resolves to that button.
+ * `accepts` can keep it open. The input is disposed of, but its value and selection can still be read.
+ */
+export function show(
+  input: vscode.InputBox | vscode.QuickPick<vscode.QuickPickItem>,
+  accepts: () => boolean = () => true,
+): Promise<vscode.QuickInputButton | "accepted"> {
+  return new Promise<vscode.QuickInputButton | "accepted">((resolve, reject) => {
+    input.ignoreFocusOut = true;
+    input.onDidAccept(() => {
+      if (accepts()) resolve("accepted");
+    });
+    input.onDidTriggerButton(resolve);
+    input.onDidHide(() => reject(new vscode.CancellationError()));
+    input.show();
+  }).finally(() => input.dispose());
+}

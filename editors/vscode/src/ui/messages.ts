@@ -1,0 +1,75 @@
+import * as vscode from "vscode";
+import type { Answer, Question } from "../protocol";
+import type { Method, Params, Result, Server, Watcher } from "../server/server";
+import { withoutLinks } from "./text";
+
+/** Buttons by their titles. One that is `false` or `undefined` does not apply, and is left out. */
+export type Buttons<T> = Record<string, (() => T | Thenable<T>) | false | undefined>;
+
+type Level = "Information" | "Warning" | "Error";
+
+/** Shows a notification, and resolves to what the pressed button returns. */
+export async function notify<T>(level: Level, message: string, buttons: Buttons<T> = {}): Promise<T | undefined> {
+  const items = Object.entries(buttons).flatMap(([title, press]) => (press ? [{ title, press }] : []));
+  const pressed = await vscode.window[`show${level}Message`](withoutLinks(message), ...items);
+  return pressed?.press();
+}
+
+/** A button that runs a command, which then reports its own failures. */
+export function runs(command: string, ...args: unknown[]): () => undefined {
+  return () => void vscode.commands.executeCommand(command, ...args);
+}
+
+/** Asks in a dialog, for what cannot be undone or grants trust. */
+export async function confirm(question: string, detail: string, button: string): Promise<boolean> {
+  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, button)) === button;
+}
+
+const PATIENCE_MS = 400;
+
+/** Sends a request, with a progress notification and a Cancel button if it turns out slow. */
+export async function withProgress<M extends Method>(
+  server: Server,
+  title: string,
+  method: M,
+  params: Params<M>,
+): Promise<Result<M>> {
+  const cancellation = new vscode.CancellationTokenSource();
+  let step: string | undefined;
+  let shown: vscode.Progress<{ message?: string }> | undefined;
+  const watcher: Watcher = {
+    token: cancellation.token,
+    report: (message) => {
+      step = withoutLinks(message);
+      shown?.report({ message: step });
+    },
+  };
+  const reply = server.request(method, params, watcher);
+  const timer = setTimeout(() => {
+    const options = { location: vscode.ProgressLocation.Notification, title: withoutLinks(title), cancellable: true };
+    void vscode.window.withProgress(options, (progress, token) => {
+      shown = progress;
+      progress.report({ message: step });
+      token.onCancellationRequested(() => cancellation.cancel());
+      return Promise.allSettled([reply]);
+    });
+  }, PATIENCE_MS);
+  return reply.finally(() => {
+    clearTimeout(timer);
+    cancellation.dispose();
+  });
+}
+
+/** Puts a question from git or ssh to the user. */
+export async function answer({ prompt, secret }: Question, token: vscode.CancellationToken): Promise<Answer> {
+  const options = { title: "ramet", prompt: withoutLinks(prompt), password: secret, ignoreFocusOut: true };
+  return { answer: await vscode.window.showInputBox(options, token) };
+}
+
+export function showServerMessages(server: Server): vscode.Disposable {
+  const levels: Level[] = ["Error", "Warning"];
+  return server.on(
+    "window/showMessage",
+    ({ type, message }) => void notify(levels[type - 1] ?? "Information", message),
+  );
+}

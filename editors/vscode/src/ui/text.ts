@@ -1,0 +1,50 @@
+import { basename } from "node:path";
+import type { ChangedFile, Session, Worktree } from "../protocol";
+
+/** Notifications and input boxes turn `[label](command:…)` into a link. A zero-width space keeps it text. */
+export function withoutLinks(text: string): string {
+  return text.replaceAll("](", "]\u200b(");
+}
+
+/** Quick picks and the status bar turn `$(name)` into an icon. */
+export function withoutIcons(text: string): string {
+  return text.replaceAll("$(", "$\u200b(");
+}
+
+export function oneLine(text: string): string {
+  return text.trim().replace(/\s+/g, " ");
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** Joins the parts that apply, for a row's description. */
+export function phrases(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(" · ");
+}
+
+export function worktreeName({ branch, path }: Pick<Worktree, "branch" | "path">): string {
+  return branch ?? basename(path);
+}
+
+/** A session's name where its worktree is not in sight. */
+export function sessionTitle({ name, branch }: Session): string {
+  return oneLine(phrases(branch !== undefined && !name.includes(branch) && branch, name));
+}
+
+export function sessionState({ state, exitCode }: Session): string {
+  return state === "exited" && exitCode ? `failed (${exitCode})` : state;
+}
+
+export function gitState({ dirty, ahead, behind }: Worktree): string {
+  return [dirty && "●", ahead > 0 && `${ahead}↑`, behind > 0 && `${behind}↓`].filter(Boolean).join(" ");
+}
+
+export function lineCounts({ added, removed }: ChangedFile): string {
+  return added === undefined ? "binary" : `+${added} −${removed ?? 0}`;
+}
+
+export function moment(seconds: number): string {
+  return new Date(seconds * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+}

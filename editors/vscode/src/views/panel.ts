@@ -1,0 +1,148 @@
+import * as vscode from "vscode";
+import { byUrgency, isShown, needsUser, urgentFirst } from "../model/attention";
+import { type Row, type Place, target } from "../model/nodes";
+import type { Store } from "../model/store";
+import type { Project, Session } from "../protocol";
+import { messageOf } from "../server/errors";
+import type { Server } from "../server/server";
+import { count } from "../ui/text";
+import { decorateRows } from "./decorations";
+import { lookOf } from "./rows";
+
+/** The tree in the activity bar: projects, their worktrees, and each one's sessions and changed files. */
+export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<Row | undefined>();
+  readonly onDidChangeTreeData = this.changed.event;
+  private readonly view = vscode.window.createTreeView("ramet.panel", { treeDataProvider: this });
+  /** By worktree, so that a write refreshes one list of files and not the whole tree. */
+  private readonly changesRows = new Map<string, Row>();
+  private readonly subscriptions: vscode.Disposable;
+
+  constructor(
+    private readonly server: Server,
+    private readonly store: Store,
+  ) {
+    this.subscriptions = vscode.Disposable.from(
+      this.view,
+      decorateRows(),
+      store.onDidChange(() => this.refresh()),
+      server.onDidChangeStatus(() => this.refresh()),
+      server.on("worktree/filesChanged", ({ worktree }) => {
+        const row = this.changesRows.get(worktree);
+        if (row) this.changed.fire(row);
+      }),
+      this.view.onDidExpandElement(({ element }) => this.remember(element, true)),
+      this.view.onDidCollapseElement(({ element }) => this.remember(element, false)),
+    );
+  }
+
+  getTreeItem(row: Row): vscode.TreeItem {
+    return Object.assign(new vscode.TreeItem(""), lookOf(this.store, row));
+  }
+
+  async getChildren(row?: Row): Promise<Row[]> {
+    switch (row?.kind) {
+      case undefined:
+        return this.roots();
+      case "project":
+        return this.inProject(row.project);
+      case "elsewhere":
+        return sessionRows(this.strays());
+      case "worktree":
+        return this.inWorktree(row.place);
+      case "changes":
+        return this.files(row.place);
+      case "session":
+        return (this.store.queues.get(row.session.id)?.items ?? []).map((item) => ({ ...row, kind: "queued", item }));
+      default:
+        return [];
+    }
+  }
+
+  dispose(): void {
+    this.subscriptions.dispose();
+  }
+
+  private refresh(): void {
+    const value = this.server.status === "ready" ? this.store.sessions.filter(needsUser).length : 0;
+    this.view.badge = { value, tooltip: `${count(value, "session")} ${value === 1 ? "needs" : "need"} you` };
+    this.changed.fire(undefined);
+  }
+
+  /** No rows means that the welcome view named by `ramet.welcome` shows. */
+  private async roots(): Promise<Row[]> {
+    await this.store.loaded;
+    const welcome = this.welcome();
+    void vscode.commands.executeCommand("setContext", "ramet.welcome", welcome);
+    if (welcome) return [];
+    this.changesRows.clear();
+    const isHere = ({ path }: Project): number => Number(this.store.isWindowProject(path));
+    const projects = urgentFirst(
+      this.store.projects.toSorted((a, b) => isHere(b) - isHere(a)),
+      (project) => this.store.sessionsOf(project),
+    ).map((project): Row => ({ kind: "project", project }));
+    return this.strays().some(isShown) ? [...projects, { kind: "elsewhere" }] : projects;
+  }
+
+  private welcome(): string | undefined {
+    const { projects, sessions, current } = this.store;
+    if (this.server.status !== "ready") return this.server.status;
+    if (sessions.length > 0) return undefined;
+    if (projects.length === 0) return "noProject";
+    const isBare = current && projects.length === 1 && this.store.places().length === 1;
+    return isBare && this.notes(current.repo).length === 0 ? "noTask" : undefined;
+  }
+
+  private async inProject(project: Project): Promise<Row[]> {
+    const { store } = this;
+    if (!project.isRepository || project.missing) return sessionRows(store.sessionsOf(project));
+    if (!store.repositories.has(project.path)) await store.refreshRepository(project.path);
+    const places = urgentFirst(store.places(project.path), (place) => store.sessionsIn(place));
+    const homeless = store
+      .sessionsOf(project)
+      .filter((session) => !places.some(({ worktree }) => worktree.path === session.worktree));
+    return [
+      ...this.notes(project.path),
+      ...places.map((place): Row => ({ kind: "worktree", place })),
+      ...sessionRows(homeless),
+    ];
+  }
+
+  private notes(repo: string): Row[] {
+    const { problem, settings } = this.store.repositories.get(repo) ?? {};
+    if (problem !== undefined) return [{ kind: "problem", repo, message: problem }];
+    return settings?.untrusted.length ? [{ kind: "untrusted", repo }] : [];
+  }
+
+  private inWorktree(place: Place): Row[] {
+    const rows = sessionRows(this.store.sessionsIn(place));
+    if (!place.worktree.dirty && place.worktree.ahead === 0) return rows;
+    const changes: Row = { kind: "changes", place };
+    this.changesRows.set(place.worktree.path, changes);
+    return [...rows, changes];
+  }
+
+  private async files(place: Place): Promise<Row[]> {
+    try {
+      const { files } = await this.server.request("worktree/diff", { ...target(place), contents: false });
+      return files.map((file) => ({ kind: "file", place, file }));
+    } catch (error) {
+      return [{ kind: "problem", repo: place.repo, message: messageOf(error) }];
+    }
+  }
+
+  /** Sessions that no open project holds. */
+  private strays(): Session[] {
+    const held = new Set(this.store.projects.flatMap((project) => this.store.sessionsOf(project)));
+    return this.store.sessions.filter((session) => !held.has(session));
+  }
+
+  private remember(row: Row, expanded: boolean): void {
+    if (row.kind !== "project") return;
+    this.server.inBackground(() => this.server.request("project/update", { repo: row.project.path, expanded }));
+  }
+}
+
+function sessionRows(sessions: readonly Session[]): Row[] {
+  return byUrgency(sessions.filter(isShown)).map((session) => ({ kind: "session", session }));
+}

@@ -1,0 +1,59 @@
+import { sandbox, scenario } from "../support/harness.mjs";
+
+scenario("prompts are broadcast, queued, and queued when an agent cannot take one now", async ({ open }) => {
+  const window = await open();
+  await window.startTask("", "one");
+  await window.row(/one.*idle/).waitFor();
+  await window.startTask("", "two");
+  await window.row(/two.*idle/).waitFor();
+  await window.command("ramet: Broadcast Prompt");
+  await window.answer("Agents to prompt");
+  await window.answer("Broadcast to 2 agents", "ask");
+  await window.statusBar.getByText("2 waiting").waitFor();
+
+  await window.command("ramet: Queue Prompt");
+  await window.pick("Agent to queue", "two");
+  await window.answer("Queue for two", "never mind");
+  await window.command("ramet: Send Prompt…");
+  await window.pick("Agent to prompt", "two");
+  await window.answer("Prompt two", "say later");
+  await window.pressInNotice(/Queue It/, "Queue It");
+  await window.row("2 queued").waitFor();
+  await window.pressOnRow("never mind", "Remove from Queue");
+  await window.row("1 queued").waitFor();
+  await window.typeInTerminal("y");
+  await window.terminal("finished: say later").waitFor();
+});
+
+scenario(
+  "a selection is sent with its file and lines, and a prompt is added to the library and used",
+  async ({ repo, open }) => {
+    sandbox.commit(repo, { "src/sum.py": "a = 1\nb = 2\nc = 3\n" });
+    const window = await open();
+    await window.startTask("", "task");
+    await window.terminal("fake agent ready").waitFor();
+    await window.openFile("sum.py");
+    await window.editor.getByText("b").first().waitFor();
+    for (const key of ["Control+Home", "Shift+ArrowDown", "Shift+ArrowDown"]) await window.page.keyboard.press(key);
+    await window.command("ramet: Send Selection to Agent");
+    await window.pick("Agent to send", "task");
+    await window.answer("Send src/sum.py:1-2", "Explain");
+    await window.terminal(/src\/sum\.py:1-2\s*```python\s*a = 1\s*b = 2\s*```/).waitFor();
+
+    await window.command("ramet: Edit Prompt Library");
+    await window.pick("Prompt library", "New Prompt");
+    await window.answer("New Prompt", "Tidy");
+    const save = window.editor.getByText("Save Prompt");
+    await save.waitFor();
+    await window.page.keyboard.insertText("tidy up");
+    await save.click();
+    await window.box("Prompt library");
+    await window.option("Tidy").waitFor();
+    await window.page.keyboard.press("Escape");
+
+    await window.command("ramet: Send Prompt from Library");
+    await window.pick("Agent to prompt", "task");
+    await window.pick("Prompt", "Tidy");
+    await window.terminal("finished: tidy up").waitFor();
+  },
+);

@@ -1,0 +1,94 @@
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { sandbox, scenario } from "../support/harness.mjs";
+import { eventually } from "../support/workbench.mjs";
+
+scenario(
+  "a forecast conflict is a squiggle and a problem, and the agent is asked to resolve it",
+  async ({ repo, open, worktree }) => {
+    const window = await open();
+    await window.startTask("write notes.txt theirs", "clash");
+    await window.row(/clash.*done/).waitFor();
+    sandbox.commit(repo, { "notes.txt": "ours\n" });
+    await window.row(/clash.*1↓.*conflicts with main/).waitFor();
+    await window.openFile("notes.txt");
+    await window.editor.locator(".squiggly-warning").first().waitFor();
+    await window.command("Problems: Focus on Problems View");
+    await window.page.locator(".markers-panel").getByText("clash").first().waitFor();
+
+    await window.pressOnRow(/clash.*done/, "Merge");
+    await window.pressInNotice("would conflict with main in notes.txt", "Ask the Agent to Resolve");
+    await window.terminal(/finished: Merging main.*- notes\.txt/s).waitFor();
+    await window.typeInTerminal("write notes.txt both");
+    await eventually(() => assert.equal(readFileSync(`${worktree("clash")}/notes.txt`, "utf8"), "both\n"));
+    await window.pressOnRow(/clash.*done/, "Merge");
+    await window.answer("Merge clash into main");
+    await window.withNotice("Merged clash");
+    assert.equal(readFileSync(`${repo}/notes.txt`, "utf8"), "both\n");
+  },
+);
+
+scenario(
+  "a dirty worktree is cleaned up only by force, and a secret is merged only when named",
+  async ({ repo, open, worktree }) => {
+    const window = await open();
+    await window.startTask("write .env.production KEY=1", "secret");
+    await window.row(/secret.*done.*●/).waitFor();
+    await window.chooseInMenu(/secret.*done/, "Clean Up");
+    await window.pressInNotice("uncommitted", "Force");
+    await window.withNotice("Removed the worktree of secret");
+    assert.ok(!existsSync(worktree("secret")));
+
+    await window.command("ramet: Undo");
+    await window.pick("Operation to undo", "secret");
+    await window.pressOnRow(/secret.*●/, "Merge");
+    await window.option("needs review").waitFor();
+    await window.answer("Merge secret into main");
+    await window.pressInNotice(".env.production", "Choose Files to Include…");
+    await window.pick("Files to commit", ".env.production");
+    await window.answer("Files to commit");
+    await window.withNotice("Merged secret");
+    assert.equal(sandbox.git(repo, "ls-files", ".env.production"), ".env.production");
+  },
+);
+
+scenario(
+  "one unsaved keystroke stops a merge, and merging the open worktree moves the window",
+  async ({ repo, open, worktree }) => {
+    sandbox.ramet(repo, "new", "edit");
+    sandbox.write(`${worktree("edit")}/new.txt`, "new\n");
+    const window = await open(worktree("edit"));
+    await window.isIn("edit");
+    await window.openFile("notes.txt");
+    await window.editor.getByText("first").click();
+    await window.page.keyboard.press("End");
+    await window.page.keyboard.type("!");
+    await window.pressOnRow("this window", "Merge");
+    await window.answer("Merge edit into main");
+    await window.loading(() => window.pressInNotice("unsaved", "Save All and Retry"));
+    await window.isIn("main");
+    assert.equal(readFileSync(`${repo}/notes.txt`, "utf8"), "first!\n");
+
+    await window.pressInNotice("Merged edit into main", "Undo");
+    await eventually(() => assert.equal(readFileSync(`${worktree("edit")}/notes.txt`, "utf8"), "first!\n"));
+  },
+);
+
+scenario(
+  "a repository's hook runs only after it was shown and trusted, and a failed one is retried",
+  async ({ repo, open }) => {
+    sandbox.commit(repo, { ".ramet.toml": '[hooks]\npost-create = "test -e ~/installed"\n' });
+    const window = await open();
+    await window.row("Review .ramet.toml").waitFor();
+    await window.startTask("say hello", "hooked");
+    await window.pressInNotice(".ramet.toml", "Review and Trust…");
+    await window.pressInDialog("test -e ~/installed", "Trust");
+    await window.row("Review .ramet.toml").waitFor({ state: "hidden" });
+
+    await window.withNotice("Retry Set-up");
+    sandbox.write("installed", "");
+    await window.pressInNotice("Retry Set-up", "Retry Set-up…");
+    await window.pick("Task whose set-up failed", "hooked");
+    await window.terminal("finished: say hello").waitFor();
+  },
+);

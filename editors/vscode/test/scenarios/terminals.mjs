@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { sandbox, scenario } from "../support/harness.mjs";
+import { eventually } from "../support/workbench.mjs";
+
+const hasTabs = (window, ...titles) =>
+  eventually(async () =>
+    assert.deepEqual(
+      await window
+        .terminalTabs()
+        .allInnerTexts()
+        .then((all) => all.map((title) => title.replace(/^\W+/, ""))),
+      titles,
+    ),
+  );
+
+scenario(
+  "terminals keep their order through a reload and a switch of folder, and closing one ends nothing",
+  async ({ open }) => {
+    const window = await open();
+    for (const name of ["one", "two", "three"]) {
+      await window.startTask(`say ${name}`, name);
+      await window.terminal(`finished: say ${name}`).waitFor();
+    }
+    await hasTabs(window, "one · fake", "two · fake", "three · fake");
+
+    await window.loading(() => window.command("Developer: Reload Window"));
+    await window.isIn("main");
+    await window.command("ramet: Next Session");
+    await window.terminal("finished: say one").waitFor();
+    await hasTabs(window, "one · fake", "two · fake", "three · fake");
+    await window.command("Terminal: Kill the Active Terminal Instance");
+    await hasTabs(window, "two · fake", "three · fake");
+
+    await window.command("ramet: Switch to Worktree");
+    await window.pick("Worktree to switch to", "two");
+    await window.loading(() => window.pick("Open two in", "This Window"));
+    await window.isIn("two");
+    await hasTabs(window, "two · fake", "three · fake");
+
+    await window.command("ramet: Open Session");
+    await window.pick("Session to open", "one");
+    await window.terminal("finished: say one").waitFor();
+    await window.typeInTerminal("still here");
+    await window.terminal("finished: still here").waitFor();
+  },
+);
+
+scenario("the terminal in focus gets no notice, and the others do", async ({ open }) => {
+  const window = await open();
+  await window.startTask("await other", "other");
+  await window.terminal("fake agent ready").waitFor();
+  await window.startTask("", "watched");
+  await hasTabs(window, "other · fake", "watched · fake");
+  await window.terminal("fake agent ready").waitFor();
+  await window.typeInTerminal("say hello");
+  await window.row(/watched.*done/).waitFor();
+
+  sandbox.write("other", "");
+  await window.withNotice("other · fake is done", async () => assert.equal(await window.notice("watched").count(), 0));
+  await window.badge.getByText("1").waitFor();
+  await eventually(async () => assert.match(await window.sideBar.getByRole("treeitem").nth(1).innerText(), /other/));
+
+  await window.page.keyboard.press("Control+Alt+Semicolon");
+  await window.page.keyboard.press("j");
+  await window.terminal("finished: await other").waitFor();
+  await window.badge.waitFor({ state: "hidden" });
+});
+
+scenario("a shell is split, renamed, closed, reopened and killed, and its name stays text", async ({ open }) => {
+  const name = "[x](command:ramet.undo) $(bug)";
+  const window = await open();
+  await window.startTask("", "task");
+  await window.terminal("fake agent ready").waitFor();
+  await window.command("ramet: New Terminal");
+  await window.pick("Worktree for the terminal", "main");
+  await window.terminal("bash").or(window.terminal(/[$#]/)).first().waitFor();
+  await window.typeInTerminal("until [ -e ~/shell ]; do sleep 0.1; done; echo $((6 * 7))");
+
+  await window.command("ramet: Open Session to the Side");
+  await window.pick("Session to open beside", "task");
+  await window.page.locator(".terminal-group .terminal-split-pane").nth(1).waitFor();
+  await window.chooseInMenu("bash", "Rename");
+  await window.answer("Rename Session", name);
+  await window.pressOnRow(name, "Close Session");
+  await window.row(name).waitFor({ state: "hidden" });
+
+  sandbox.write("shell", "");
+  await window.withNotice("is done", async (notice) => {
+    assert.ok((await notice.innerText()).replaceAll("\u200b", "").includes(name));
+    assert.equal(await notice.locator(".notification-list-item-message a").count(), 0);
+  });
+  await window.command("ramet: Reopen Closed Session");
+  await window.pick("Session to reopen", "(bug)");
+  await window.terminal("42").waitFor();
+
+  await window.chooseInMenu(name, "Kill Session");
+  await window.pressInDialog("cannot be resumed", "End Session");
+  await window.row(name).waitFor({ state: "hidden" });
+});

@@ -1,0 +1,57 @@
+// One code-server and one browser serve every test. Each test has a window, a repository and a daemon of its own.
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { chromium } from "playwright-core";
+import which from "which";
+import { CodeServer } from "./code-server.mjs";
+import { Sandbox } from "./sandbox.mjs";
+import { PATIENCE_MS, Workbench } from "./workbench.mjs";
+
+export const sandbox = new Sandbox();
+export const codeServer = new CodeServer(sandbox);
+let browser;
+let serial = 0;
+
+before(async () => {
+  await codeServer.start();
+  browser = await chromium.launch({
+    executablePath: which.sync("chromium"),
+    env: sandbox.env,
+    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+  });
+});
+
+after(async () => {
+  await browser?.close();
+  await codeServer.stop();
+  sandbox.remove();
+});
+
+/** `body` gets a fresh repository, and `open`, which shows a folder or workspace file in a window. */
+export function scenario(name, body) {
+  test(name, async () => {
+    sandbox.reset();
+    sandbox.configure();
+    codeServer.configure({ "security.workspace.trust.enabled": false });
+    const repo = sandbox.repository(`project${++serial}`);
+    const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
+    context.setDefaultTimeout(PATIENCE_MS);
+    const page = await context.newPage();
+    const open = async (path = repo) => {
+      await page.goto(`${codeServer.url}?${path.endsWith(".code-workspace") ? "workspace" : "folder"}=${path}`);
+      const window = new Workbench(page);
+      await window.showPanel();
+      return window;
+    };
+    try {
+      await body({ repo, open, worktree: (branch) => `${repo}.worktrees/${branch}` });
+    } catch (error) {
+      await page.screenshot({ path: join(import.meta.dirname, "../../test-results", `${name}.png`) });
+      throw error;
+    } finally {
+      // Leaving the page ends its extension host. Only closing it would leave that waiting for a reconnection.
+      for (const each of context.pages()) await each.goto("about:blank");
+      await context.close();
+    }
+  });
+}

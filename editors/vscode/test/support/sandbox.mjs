@@ -1,0 +1,71 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+
+export const RAMET = resolve(process.env.RAMET_BIN ?? join(import.meta.dirname, "../../../../target/debug/ramet"));
+
+/** A HOME, a RAMET_HOME and a git identity of the tests' own. */
+export class Sandbox {
+  home = realpathSync(mkdtempSync(join(tmpdir(), "ramet-vscode-")));
+  env = {
+    HOME: this.home,
+    RAMET_HOME: join(this.home, "ramet"),
+    PATH: [dirname(process.execPath), "/usr/bin", "/bin"].join(":"),
+    SHELL: "/bin/bash",
+    LANG: "C.UTF-8",
+    GIT_CONFIG_NOSYSTEM: "1",
+  };
+
+  constructor() {
+    this.write(".gitconfig", "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
+  }
+
+  path(...parts) {
+    return resolve(this.home, ...parts);
+  }
+
+  write(path, text, mode) {
+    mkdirSync(dirname(this.path(path)), { recursive: true });
+    writeFileSync(this.path(path), text, { mode });
+  }
+
+  git(cwd, ...args) {
+    return execFileSync("git", args, { cwd, env: this.env, encoding: "utf8", stdio: "pipe" }).trim();
+  }
+
+  ramet(cwd, ...args) {
+    return JSON.parse(
+      execFileSync(RAMET, [...args, "--json"], { cwd, env: this.env, encoding: "utf8", stdio: "pipe" }),
+    );
+  }
+
+  commit(repo, files) {
+    for (const [name, text] of Object.entries(files)) this.write(join(repo, name), text);
+    this.git(repo, "add", "--all");
+    this.git(repo, "commit", "--message", `Write ${Object.keys(files).join(", ")}`);
+  }
+
+  repository(name, files = { "notes.txt": "first\n" }) {
+    this.git(this.home, "init", name);
+    this.commit(this.path(name), files);
+    return this.path(name);
+  }
+
+  /** Replaces config.toml with the fake agent's profile and `settings`. */
+  configure(settings = "") {
+    const command = JSON.stringify([process.execPath, join(import.meta.dirname, "fake-agent.mjs")]);
+    this.write("ramet/config.toml", `${settings}\n[agents.fake]\ncommand = ${command}\n`);
+  }
+
+  /** Ends the daemon and its sessions, and forgets its state. */
+  reset() {
+    spawnSync(RAMET, ["stop", "--yes"], { cwd: this.home, env: this.env });
+    rmSync(this.env.RAMET_HOME, { recursive: true, force: true });
+  }
+
+  remove() {
+    this.reset();
+    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
+  }
+}

@@ -1,0 +1,140 @@
+import { setTimeout } from "node:timers/promises";
+
+export const PATIENCE_MS = Number(process.env.RAMET_TEST_PATIENCE_MS ?? 120_000);
+
+/** Retries a check of something outside the page until it stops throwing. */
+export async function eventually(check) {
+  for (const deadline = Date.now() + PATIENCE_MS; ; await setTimeout(100)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/** One window of the editor, driven as a user would. */
+export class Workbench {
+  constructor(page) {
+    this.page = page;
+    this.input = page.locator(".quick-input-widget");
+    this.statusBar = page.locator(".part.statusbar");
+    this.badge = page.locator(".activitybar .action-item:has([aria-label^=ramet]) .badge-content");
+    this.sideBar = page.locator(".part.sidebar");
+    this.editor = page.locator(".part.editor");
+  }
+
+  async showPanel() {
+    const tab = this.page.locator(".activitybar .action-item:has([aria-label^=ramet])");
+    if ((await tab.getAttribute("aria-selected")) !== "true") await tab.click();
+  }
+
+  async command(title) {
+    await this.page.keyboard.press("F1");
+    await this.input.locator("input[type=text]").fill(`>${title}`);
+    await this.option(title).click();
+  }
+
+  option(text) {
+    return this.input.locator(".monaco-list-row", { hasText: text }).first();
+  }
+
+  /** Waits for the input with this title or placeholder, and returns its box. */
+  async box(name) {
+    const box = this.input.locator("input[type=text], input[type=password]");
+    await box.and(this.page.getByPlaceholder(name).or(this.input.filter({ hasText: name }).locator("input"))).waitFor();
+    return box;
+  }
+
+  async answer(name, text) {
+    const box = await this.box(name);
+    if (text !== undefined) await box.fill(text);
+    await box.press("Enter");
+  }
+
+  async pick(name, text) {
+    await this.box(name);
+    await this.option(text).click();
+  }
+
+  async startTask(prompt, branch) {
+    await this.command("ramet: New Task");
+    await this.answer("New Task (1/3)", prompt);
+    await this.answer("New Task (2/3)", branch);
+    await this.answer("New Task (3/3)", "fake");
+  }
+
+  row(text) {
+    return this.sideBar.getByRole("treeitem").filter({ hasText: text }).first();
+  }
+
+  async pressOnRow(text, action) {
+    await this.row(text).hover();
+    await this.row(text).getByRole("button", { name: action }).click();
+  }
+
+  async chooseInMenu(text, entry) {
+    await this.row(text).click({ button: "right" });
+    await this.page.getByRole("menuitem", { name: entry }).hover();
+    await this.page.keyboard.press("Enter");
+  }
+
+  notice(text) {
+    return this.page.locator(".notification-list-item", { hasText: text }).first();
+  }
+
+  /** A toast goes after some seconds, which a loaded machine can outlast, so this looks in the notification centre. */
+  async withNotice(text, act = () => {}) {
+    const centre = this.page.locator(".notifications-center");
+    const notice = centre.locator(".notification-list-item", { hasText: text }).first();
+    await this.statusBar.locator("[id='status.notifications']").click();
+    await notice.waitFor();
+    await act(notice);
+    if (await centre.isVisible()) await this.statusBar.locator("[id='status.notifications']").click();
+  }
+
+  pressInNotice(text, name) {
+    return this.withNotice(text, (notice) => notice.getByRole("button", { name, exact: true }).click());
+  }
+
+  pressInDialog(text, name) {
+    return this.page
+      .locator(".monaco-dialog-box", { hasText: text })
+      .getByRole("button", { name, exact: true })
+      .click();
+  }
+
+  terminal(text) {
+    return this.page.locator(".terminal-wrapper.active .xterm-rows", { hasText: text }).locator("visible=true").first();
+  }
+
+  async typeInTerminal(line) {
+    await this.page.locator(".terminal-wrapper.active .xterm").locator("visible=true").first().click();
+    await this.page.keyboard.type(`${line}\n`);
+  }
+
+  terminalTabs() {
+    return this.page.locator(".tabs-list .terminal-tabs-entry .label-name");
+  }
+
+  tab(text) {
+    return this.editor.getByRole("tab").filter({ hasText: text }).first();
+  }
+
+  async openFile(name) {
+    await this.command("Go to File...");
+    await this.input.locator("input[type=text]").fill(name);
+    await this.option(name).click();
+    await this.tab(name).waitFor();
+  }
+
+  /** Waits until the extension shows this worktree as the window's. */
+  async isIn(branch) {
+    await this.statusBar.locator("[id='ramet.ramet.worktree']", { hasText: branch }).waitFor();
+  }
+
+  /** Does something that makes the page load again, and waits for that. */
+  async loading(act) {
+    await Promise.all([this.page.waitForEvent("load"), act()]);
+  }
+}
