@@ -1,19 +1,63 @@
 //! The standard LSP methods.
+//!
+//! Every editor reports its unsaved buffers here and gets forecast conflicts as diagnostics. An editor with no ramet
+//! plugin also gets the whole day's work as code actions and commands, which call the same handlers as the custom
+//! methods do.
 
-use lsp_types::{InitializeParams, InitializeResult, ServerCapabilities, ServerInfo};
+mod actions;
+mod commands;
+mod diagnostics;
+mod documents;
+mod editor;
+mod notices;
+mod scratch;
+mod text;
+
+use std::sync::Arc;
+
+use editor::Editor;
+use lsp_types::{
+    CodeActionParams, CodeActionResponse, DidChangeTextDocumentParams, DidCloseTextDocumentParams,
+    DidOpenTextDocumentParams, DidSaveTextDocumentParams, ExecuteCommandOptions, ExecuteCommandParams,
+    InitializeParams, InitializeResult, InitializedParams, OneOf, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
+    TextDocumentSyncOptions, WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
+};
 use ramet_protocol::PROTOCOL_VERSION;
-use serde_json::json;
-use tower_lsp::{LanguageServer, jsonrpc::Result};
+use serde_json::{Value, json};
+use tower_lsp::{
+    LanguageServer,
+    jsonrpc::{Error, Result},
+};
 
-use crate::{VERSION, call::Call, clients::Greeting};
+use crate::{VERSION, call::Call, clients::Greeting, routes::Routes};
 
 pub struct Server {
-    connection: Call,
+    editor: Arc<Editor>,
 }
 
 impl Server {
-    pub fn new(_routes: std::sync::Arc<crate::routes::Routes>, connection: Call) -> Self {
-        Self { connection }
+    pub fn new(routes: Arc<Routes>, connection: Call) -> Self {
+        Self { editor: Arc::new(Editor::new(routes, connection)) }
+    }
+}
+
+fn capabilities() -> ServerCapabilities {
+    let sync = TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(TextDocumentSyncKind::INCREMENTAL),
+        save: Some(true.into()),
+        ..Default::default()
+    };
+    // Without this, Helix starts a server for each project root, and each would announce every agent.
+    let folders =
+        WorkspaceFoldersServerCapabilities { supported: Some(true), change_notifications: Some(OneOf::Left(false)) };
+    ServerCapabilities {
+        text_document_sync: Some(sync.into()),
+        code_action_provider: Some(true.into()),
+        execute_command_provider: Some(ExecuteCommandOptions { commands: commands::names(), ..Default::default() }),
+        workspace: Some(WorkspaceServerCapabilities { workspace_folders: Some(folders), file_operations: None }),
+        experimental: Some(json!({ "ramet": { "protocol": PROTOCOL_VERSION } })),
+        ..Default::default()
     }
 }
 
@@ -23,21 +67,65 @@ impl LanguageServer for Server {
         let first_folder = params.workspace_folders.into_iter().flatten().next().map(|folder| folder.uri);
         let root = params.root_uri.or(first_folder).and_then(|uri| uri.to_file_path().ok());
         let capabilities = params.capabilities;
-        self.connection.client.greet(Greeting {
+        let client = self.editor.client();
+        client.greet(Greeting {
             root: root.map(|root| root.canonicalize().unwrap_or(root)),
             speaks_ramet: capabilities.experimental.is_some_and(|experimental| experimental["ramet"] == true),
             shows_progress: capabilities.window.and_then(|window| window.work_done_progress).unwrap_or_default(),
         });
+        if !client.is_command {
+            self.editor.spawn(diagnostics::follow_files(self.editor.clone()));
+            if !client.speaks_ramet() {
+                self.editor.spawn(notices::follow_sessions(self.editor.clone()));
+            }
+        }
         Ok(InitializeResult {
-            capabilities: ServerCapabilities {
-                experimental: Some(json!({ "ramet": { "protocol": PROTOCOL_VERSION } })),
-                ..ServerCapabilities::default()
-            },
+            capabilities: self::capabilities(),
             server_info: Some(ServerInfo { name: "ramet".into(), version: Some(VERSION.into()) }),
         })
     }
 
+    async fn initialized(&self, _: InitializedParams) {
+        let editor = self.editor.clone();
+        if !editor.client().is_command && !editor.client().speaks_ramet() {
+            self.editor.spawn(async move { drop(notices::mark_waiting(&editor).await) });
+        }
+    }
+
     async fn shutdown(&self) -> Result<()> {
         Ok(())
+    }
+
+    async fn did_open(&self, params: DidOpenTextDocumentParams) {
+        self.editor.edit_documents(|documents| documents.open(params.text_document.uri, params.text_document.text));
+    }
+
+    async fn did_change(&self, params: DidChangeTextDocumentParams) {
+        self.editor.edit_documents(|documents| documents.change(params.text_document.uri, params.content_changes));
+    }
+
+    async fn did_save(&self, params: DidSaveTextDocumentParams) {
+        self.editor.edit_documents(|documents| documents.save(&params.text_document.uri, params.text));
+    }
+
+    async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        self.editor.edit_documents(|documents| documents.close(&params.text_document.uri));
+        diagnostics::publish(&self.editor);
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        // Editors ask for one kind when they fix or tidy on save, and may apply whatever they get.
+        if params.context.only.is_some_and(|kinds| !kinds.is_empty()) {
+            return Ok(Some(Vec::new()));
+        }
+        Ok(Some(actions::offer(&self.editor, &params.text_document.uri, params.range).await))
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        commands::execute(&self.editor, &params.command, params.arguments).await.map(Some).map_err(|error| Error {
+            code: error.code.into(),
+            message: error.message.into(),
+            data: error.data.map(|refusal| json!(refusal)),
+        })
     }
 }

@@ -1,0 +1,181 @@
+//! Code actions: a menu of the commands that make sense now, the most pressing first.
+
+use std::path::{Path, PathBuf};
+
+use lsp_types::{CodeAction, CodeActionOrCommand, Command, Range, Url};
+use ramet_protocol::{
+    ErrorKind, GetConfig, ListHistory, ListWorktrees, RepoParams, Result, Session, SessionState, Worktree,
+};
+use serde_json::{Value, json};
+
+use super::{
+    commands::{self, Refused},
+    documents::Document,
+    editor::Editor,
+    notices::{self, label},
+    scratch::Subject,
+    text,
+};
+
+#[derive(Default)]
+struct Menu(Vec<CodeActionOrCommand>);
+
+impl Menu {
+    fn add(&mut self, title: impl Into<String>, command: &str, arguments: impl Into<Vec<Value>>) {
+        let title = title.into().replace(char::is_control, " ");
+        let command = Some(Command::new(title.clone(), command.into(), Some(arguments.into())));
+        if !self
+            .0
+            .iter()
+            .any(|known| matches!(known, CodeActionOrCommand::CodeAction(known) if known.command == command))
+        {
+            self.0.push(CodeAction { title, command, ..Default::default() }.into());
+        }
+    }
+}
+
+pub async fn offer(editor: &Editor, uri: &Url, range: Range) -> Vec<CodeActionOrCommand> {
+    editor.edit_documents(|documents| documents.visit(uri, Some(range)));
+    let text = editor.documents.lock().get(uri).map(|document| document.text.clone());
+    let mut menu = Menu::default();
+    let Some(document) = Document::new(uri, text.unwrap_or_default()) else { return menu.0 };
+    if let Some(refused) = &*editor.refused.lock() {
+        ways_forward(&mut menu, refused);
+    }
+    let subject = editor.scratch.lock().subject(&document.path);
+    // Outside a repository there is nothing to offer, which is no error.
+    let _ = match subject {
+        Some(Subject::Prompt(repo)) => for_prompt(&mut menu, editor, repo, &document).await,
+        Some(Subject::Review(worktree)) => for_worktrees(&mut menu, editor, Some(worktree), None).await,
+        Some(Subject::Trust(repo, digest)) => {
+            menu.add("Trust these lines of .ramet.toml", "ramet.trust", [json!(digest), json!({ "repo": repo })]);
+            Ok(())
+        }
+        None => for_worktrees(&mut menu, editor, document.worktree.clone(), quote(&document, range)).await,
+    };
+    menu.0
+}
+
+fn ways_forward(menu: &mut Menu, Refused { command, arguments, refusal }: &Refused) {
+    let name = arguments.text("branch").or(arguments.text("path"));
+    let verb = command.trim_start_matches("ramet.");
+    let what = format!("{verb} {}", name.unwrap_or_default());
+    let again = |options: Value| [json!(arguments.0), options];
+    let paths = refusal.paths.clone().unwrap_or_default();
+    match refusal.kind {
+        ErrorKind::Untrusted if arguments.0.contains_key("pr") && !arguments.0.contains_key("trust") => {
+            menu.add("Check it out without hooks and copied files", command, again(json!({ "trust": false })));
+            menu.add("Trust its code and check it out", command, again(json!({ "trust": true })));
+        }
+        ErrorKind::Untrusted => {
+            menu.add("See what .ramet.toml asks for", "ramet.trust", [json!({ "repo": arguments.repo() })])
+        }
+        ErrorKind::Conflict if verb == "merge" => {
+            menu.add(
+                format!("Sync, to resolve the conflicts in {}", paths.join(", ")),
+                "ramet.sync",
+                [json!(arguments.0)],
+            );
+        }
+        ErrorKind::NeedsReview => {
+            menu.add(format!("Include {} and {what}", paths.join(", ")), command, again(json!({ "include": paths })));
+        }
+        ErrorKind::Busy if verb == "send" => menu.add("Queue the prompt instead", "ramet.queue", [json!(arguments.0)]),
+        ErrorKind::Dirty | ErrorKind::Unmerged | ErrorKind::UnsavedBuffers | ErrorKind::Busy
+            if matches!(verb, "merge" | "cleanup" | "sync") && !arguments.0.contains_key("force") =>
+        {
+            menu.add(format!("Force: {what} all the same"), command, again(json!({ "force": true })));
+        }
+        _ => {}
+    }
+}
+
+/// The selection with its file and lines, to start a prompt with. Helix always selects at least a character.
+fn quote(document: &Document, range: Range) -> Option<String> {
+    let selected = document.text[text::span(&document.text, range)].trim_end();
+    let (first, file) = (range.start.line as usize + 1, document.relative_path()?.display());
+    let last = first + selected.lines().count().saturating_sub(1);
+    (selected.trim_start().chars().count() > 1).then(|| format!("\n\n{file}:{first}-{last}\n```\n{selected}\n```\n"))
+}
+
+fn is_busy(session: &Session) -> bool {
+    matches!(session.state, SessionState::Working | SessionState::Waiting)
+}
+
+async fn for_prompt(menu: &mut Menu, editor: &Editor, repo: PathBuf, draft: &Document) -> Result<()> {
+    let prompt = draft.text.trim();
+    if prompt.is_empty() {
+        return Ok(());
+    }
+    let options = json!({ "repo": repo, "draft": draft.path });
+    for agent in commands::installed_agents(editor, Some(repo.clone())).await? {
+        let arguments = [json!(prompt), Value::Null, json!(agent), options.clone()];
+        menu.add(format!("Start a task with {agent}"), "ramet.task", arguments);
+    }
+    let mut agents = notices::sessions(editor).await;
+    agents.retain(|session| commands::takes_prompts(session) && session.repo.as_ref() == Some(&repo));
+    for session in &agents {
+        let (verb, command) = if is_busy(session) { ("Queue for", "ramet.queue") } else { ("Send to", "ramet.send") };
+        menu.add(format!("{verb} {}", label(session)), command, [json!(session.id), json!(prompt), options.clone()]);
+    }
+    if agents.len() > 1 {
+        menu.add(format!("Broadcast to all {} agents", agents.len()), "ramet.broadcast", [json!(prompt), options]);
+    }
+    Ok(())
+}
+
+async fn for_worktrees(menu: &mut Menu, editor: &Editor, here: Option<PathBuf>, quote: Option<String>) -> Result<()> {
+    let sessions = notices::sessions(editor).await;
+    let open = |menu: &mut Menu, session: &Session| {
+        let state = format!("{:?}", session.state).to_lowercase();
+        menu.add(format!("Open {} ({state})", label(session)), "ramet.open", [json!(session.id)]);
+    };
+    sessions.iter().filter(|session| session.state == SessionState::Waiting).for_each(|session| open(menu, session));
+
+    let params = RepoParams { repo: here.clone() };
+    let (list, settings, history) = tokio::join!(
+        editor.ask::<ListWorktrees>(params.clone()),
+        editor.ask::<GetConfig>(params.clone()),
+        editor.ask::<ListHistory>(params),
+    );
+    let mut list = list?;
+    let options = json!({ "repo": list.repo });
+    let publishes = settings.is_ok_and(|settings| json!(settings.values)["worktree"]["finish"] == "publish");
+    let is_here = |worktree: &Worktree| here.as_ref().map_or(worktree.is_current, |here| *here == worktree.path);
+    let has_news =
+        |path: &Path| sessions.iter().any(|session| session.unseen && session.worktree.as_deref() == Some(path));
+    list.worktrees.sort_by_key(|worktree| (!is_here(worktree), !has_news(&worktree.path)));
+
+    let title = if quote.is_some() { "Write a prompt about the selection" } else { "Write a prompt or start a task" };
+    menu.add(title, "ramet.prompt", [json!(quote), options.clone()]);
+    for worktree in &list.worktrees {
+        let own: Vec<_> = sessions.iter().filter(|session| session.worktree.as_ref() == Some(&worktree.path)).collect();
+        let name = commands::name(worktree);
+        let mut offer = |title: String, command| menu.add(title, command, [json!(name), options.clone()]);
+        let is_task = !worktree.is_main && name != list.default_branch;
+        let is_intact = worktree.broken != Some(true);
+        let has_work = is_intact && (worktree.dirty || worktree.ahead > 0);
+        let base = worktree.base.as_ref().unwrap_or(&list.default_branch);
+        if is_task && has_work {
+            offer(format!("Review {name}"), "ramet.review");
+        }
+        if is_task && !own.iter().copied().any(is_busy) {
+            match (has_work, publishes) {
+                (true, true) => offer(format!("Publish {name}"), "ramet.publish"),
+                (true, false) => offer(format!("Merge {name} into {base}"), "ramet.merge"),
+                (false, _) => offer(format!("Clean up {name}"), "ramet.cleanup"),
+            }
+            if is_here(worktree) && worktree.behind > 0 {
+                offer(format!("Sync {name} with {base}"), "ramet.sync");
+            }
+        }
+        if is_intact && !(is_here(worktree) && worktree.is_current) {
+            offer(format!("Switch to {name}"), "ramet.switch");
+        }
+        own.into_iter().filter(|session| !session.closed).for_each(|session| open(menu, session));
+    }
+    if let Some(last) = history?.operations.into_iter().find(|operation| !operation.undone) {
+        menu.add(format!("Undo: {}", last.summary), "ramet.undo", [json!(last.undo_id), options]);
+    }
+    Ok(())
+}

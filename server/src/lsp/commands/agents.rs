@@ -1,0 +1,170 @@
+//! The commands that start, show and prompt agents.
+
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
+
+use ramet_protocol::{
+    AddToQueue, Error, ErrorKind, ListAgents, ListBranches, ListWorktrees, MarkSeen, RepoParams, Result, ResumeSession,
+    SendParams, SendPrompt, Session, SessionRef, SessionState, StartTask,
+};
+use serde_json::json;
+
+use super::{Arguments, Done};
+use crate::lsp::{
+    editor::Editor,
+    notices::{self, label},
+};
+
+/// A prompt that went to a shell would be run as a command.
+pub fn takes_prompts(session: &Session) -> bool {
+    session.agent.is_some() && !matches!(session.state, SessionState::Exited | SessionState::Interrupted)
+}
+
+pub async fn installed_agents(editor: &Editor, repo: Option<PathBuf>) -> Result<Vec<String>> {
+    let agents = editor.ask::<ListAgents>(RepoParams { repo }).await?.agents;
+    Ok(agents.into_iter().filter(|agent| agent.installed).map(|agent| agent.name).collect())
+}
+
+pub async fn status(editor: &Editor) -> Result<Done> {
+    let sessions = notices::sessions(editor).await;
+    let lines =
+        sessions.iter().filter(|session| !session.closed || session.unseen).map(|session| match session.state {
+            SessionState::Waiting => notices::waiting(session),
+            state => format!("{}: {}", label(session), format!("{state:?}").to_lowercase()),
+        });
+    let message = lines.reduce(|all, line| format!("{all} | {line}")).unwrap_or_else(|| "No session runs".into());
+    Done::new(message, json!({ "sessions": sessions }))
+}
+
+pub async fn draft(editor: &Editor, arguments: &Arguments) -> Result<Done> {
+    let repo = editor.ask::<ListWorktrees>(arguments.parse()?).await?.repo;
+    let folder = editor.connection.service.home.state_dir.join("drafts");
+    let file = editor.scratch.lock().draft(&folder, arguments.text("text").unwrap_or_default(), repo);
+    let file = file.map_err(Error::internal)?;
+    editor.show_file(&file, Some(Default::default()));
+    Done::new("Write the prompt and save it; its code actions start a task or send it", json!({ "file": file }))
+}
+
+/// Once a draft has reached an agent, the user goes back to where they were.
+fn leave_draft(editor: &Editor, arguments: &Arguments) {
+    if let Some(draft) = arguments.text("draft") {
+        editor.scratch.lock().discard(Path::new(draft));
+        let earlier = editor.documents.lock().latest().map(|(_, document)| document.path.clone());
+        earlier.inspect(|file| editor.show_file(file, None));
+    }
+}
+
+/// The first words of a prompt, numbered if a branch has that name.
+async fn branch_for(editor: &Editor, arguments: &Arguments, prompt: &str) -> Result<String> {
+    let words: Vec<_> =
+        prompt.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).take(4).collect();
+    let stem = if words.is_empty() { "task".into() } else { format!("{:.48}", words.join("-").to_lowercase()) };
+    let taken = editor.ask::<ListBranches>(arguments.parse()?).await?.branches;
+    let mut name = stem.clone();
+    for number in 2.. {
+        // A configured prefix comes before the name.
+        if !taken.iter().any(|branch| branch.name.ends_with(&name)) {
+            break;
+        }
+        name = format!("{stem}-{number}");
+    }
+    Ok(name)
+}
+
+pub async fn task(editor: &Editor, arguments: &Arguments) -> Result<Done> {
+    let Some(prompt) = arguments.text("prompt") else { return draft(editor, arguments).await };
+    let mut params = arguments.clone();
+    if arguments.text("branch").is_none() {
+        params.0.insert("branch".into(), branch_for(editor, arguments, prompt).await?.into());
+    }
+    if !arguments.0.contains_key("agents") {
+        let agents = match arguments.text("agent") {
+            Some(agent) => vec![agent.to_owned()],
+            None => installed_agents(editor, arguments.repo()).await?,
+        };
+        if agents.len() != 1 {
+            let usage = r#"name the agent: ramet.task "PROMPT" "BRANCH" "AGENT""#;
+            return Err(Error::invalid_params(format!("{usage}; installed: [{}]", agents.join(", "))));
+        }
+        params.0.insert("agents".into(), agents.into());
+    }
+    let started = editor.ask::<StartTask>(params.parse()?).await?;
+    leave_draft(editor, arguments);
+    let labels: Vec<_> = started.tasks.iter().map(|task| label(&task.session)).collect();
+    Done::new(format!("Started {}", labels.join(", ")), started)
+}
+
+async fn submit(editor: &Editor, arguments: &Arguments, ids: Vec<String>) -> Result<Done> {
+    let text = arguments.text("text").ok_or_else(|| Error::invalid_params("give the prompt as the last argument"))?;
+    let sent = editor.ask::<SendPrompt>(SendParams { ids, text: text.into() }).await?;
+    leave_draft(editor, arguments);
+    let sessions = notices::sessions(editor).await;
+    let labels: Vec<_> = sessions.iter().filter(|session| sent.turns.contains_key(&session.id)).map(label).collect();
+    Done::new(format!("Sent the prompt to {}", labels.join(", ")), sent)
+}
+
+pub async fn send(editor: &Editor, arguments: &Arguments) -> Result<Done> {
+    submit(editor, arguments, vec![arguments.parse::<SessionRef>()?.id]).await
+}
+
+pub async fn broadcast(editor: &Editor, arguments: &Arguments) -> Result<Done> {
+    let repo = Some(editor.ask::<ListWorktrees>(arguments.parse()?).await?.repo);
+    let agents =
+        notices::sessions(editor).await.into_iter().filter(|session| takes_prompts(session) && session.repo == repo);
+    let ids: Vec<_> = agents.map(|session| session.id).collect();
+    if ids.is_empty() {
+        return Err(Error::refused(
+            ErrorKind::NotFound,
+            "no agent runs in this repository",
+            "start one with ramet.task",
+        ));
+    }
+    submit(editor, arguments, ids).await
+}
+
+pub async fn queue(editor: &Editor, arguments: &Arguments) -> Result<Done> {
+    let queued = editor.ask::<AddToQueue>(arguments.parse()?).await?;
+    leave_draft(editor, arguments);
+    Done::new("Queued the prompt", queued)
+}
+
+/// LSP has no terminals. Inside tmux the session opens in a new pane; elsewhere the user is told what to run.
+pub async fn open(editor: &Editor, arguments: &Arguments) -> Result<Done> {
+    let id = match arguments.text("id") {
+        Some(id) => id.to_owned(),
+        None => {
+            let none = || Error::refused(ErrorKind::NotFound, "there is no session", "start one with ramet.task");
+            notices::sessions(editor).await.into_iter().next().ok_or_else(none)?.id
+        }
+    };
+    let mut session = editor.ask::<MarkSeen>(SessionRef { id: id.clone() }).await?;
+    if session.state == SessionState::Interrupted {
+        session = editor.ask::<ResumeSession>(SessionRef { id }).await?;
+    }
+    let environment = editor.client().environment();
+    if environment.get("TMUX").is_none() {
+        return Done::new(
+            format!("Run `ramet attach {}` in a terminal to open {}", session.id, label(&session)),
+            session,
+        );
+    }
+    let mut split = environment.command("tmux");
+    split.args(["split-window", "-h", "--", "env"]).stderr(Stdio::piped());
+    // A pane gets the tmux server's environment, which may lead to another daemon.
+    let mut home = OsString::from("RAMET_HOME=");
+    home.push(editor.connection.service.home.chosen.clone().unwrap_or_default());
+    // After an upgrade the daemon's own program is gone.
+    let program = env::current_exe().ok().filter(|program| program.exists()).unwrap_or_else(|| "ramet".into());
+    let output = split.arg(home).arg(program).args(["attach", &session.id]).output().await;
+    let failure = match output {
+        Ok(output) if output.status.success() => return Done::new(format!("Opened {}", label(&session)), session),
+        Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
+        Err(error) => error.to_string(),
+    };
+    let hint = format!("run `ramet attach {}` in a terminal", session.id);
+    Err(Error::refused(ErrorKind::SpawnFailed, format!("tmux cannot open a pane: {failure}"), hint))
+}

@@ -1,0 +1,130 @@
+//! `workspace/executeCommand`: each command asks one or two custom methods, and says in one line what came of it.
+
+mod agents;
+mod worktrees;
+
+use std::path::PathBuf;
+
+use futures_util::{FutureExt, future::BoxFuture};
+use lsp_types::MessageType;
+use ramet_protocol::{Error, Refusal, Result};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value, json};
+
+use super::editor::Editor;
+
+pub use agents::{installed_agents, takes_prompts};
+pub use worktrees::name;
+
+type Handler = for<'a> fn(&'a Editor, &'a Arguments) -> BoxFuture<'a, Result<Done>>;
+
+/// A command's name, the params that its arguments stand for, and its handler.
+const COMMANDS: &[(&str, &[&str], Handler)] = &[
+    ("ramet.status", &[], |editor, _| agents::status(editor).boxed()),
+    ("ramet.prompt", &["text"], |editor, arguments| agents::draft(editor, arguments).boxed()),
+    ("ramet.task", &["prompt", "branch", "agent"], |editor, arguments| agents::task(editor, arguments).boxed()),
+    ("ramet.open", &["id"], |editor, arguments| agents::open(editor, arguments).boxed()),
+    ("ramet.send", &["id", "text"], |editor, arguments| agents::send(editor, arguments).boxed()),
+    ("ramet.queue", &["id", "text"], |editor, arguments| agents::queue(editor, arguments).boxed()),
+    ("ramet.broadcast", &["text"], |editor, arguments| agents::broadcast(editor, arguments).boxed()),
+    ("ramet.new", &["branch", "base"], |editor, arguments| worktrees::new(editor, arguments).boxed()),
+    ("ramet.switch", &["branch"], |editor, arguments| worktrees::switch(editor, arguments).boxed()),
+    ("ramet.review", &["branch"], |editor, arguments| worktrees::review(editor, arguments).boxed()),
+    ("ramet.commit", &["branch", "message"], |editor, arguments| worktrees::commit(editor, arguments).boxed()),
+    ("ramet.sync", &["branch"], |editor, arguments| worktrees::sync(editor, arguments).boxed()),
+    ("ramet.merge", &["branch", "message"], |editor, arguments| worktrees::merge(editor, arguments).boxed()),
+    ("ramet.publish", &["branch", "message"], |editor, arguments| worktrees::publish(editor, arguments).boxed()),
+    ("ramet.cleanup", &["branch"], |editor, arguments| worktrees::cleanup(editor, arguments).boxed()),
+    ("ramet.undo", &["undoId"], |editor, arguments| worktrees::undo(editor, arguments).boxed()),
+    ("ramet.trust", &["digest"], |editor, arguments| worktrees::trust(editor, arguments).boxed()),
+];
+
+/// A command's arguments by name: strings take the names in its table row, and an object gives any other params.
+#[derive(Clone)]
+pub struct Arguments(pub Map<String, Value>);
+
+pub struct Done {
+    message: String,
+    result: Value,
+}
+
+pub struct Refused {
+    pub command: &'static str,
+    pub arguments: Arguments,
+    pub refusal: Refusal,
+}
+
+impl Arguments {
+    fn new(command: &str, names: &[&str], values: Vec<Value>) -> Result<Self> {
+        let too_many =
+            || Error::invalid_params(format!("{command} takes [{}] and an object of options", names.join(", ")));
+        let (mut fields, mut names) = (Map::new(), names.iter());
+        for value in values {
+            match value {
+                Value::Object(options) => fields.extend(options),
+                value => {
+                    let name = *names.next().ok_or_else(too_many)?;
+                    // No branch name starts with a slash.
+                    let is_path = name == "branch" && value.as_str().is_some_and(|text| text.starts_with('/'));
+                    fields.insert(if is_path { "path" } else { name }.into(), value);
+                }
+            }
+        }
+        fields.retain(|_, value| !value.is_null());
+        Ok(Self(fields))
+    }
+
+    fn parse<P: DeserializeOwned>(&self) -> Result<P> {
+        serde_path_to_error::deserialize(&self.0)
+            .map_err(|error| Error::invalid_params(format!("bad arguments: {error}")))
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.as_str()
+    }
+
+    pub fn repo(&self) -> Option<PathBuf> {
+        self.text("repo").map(PathBuf::from)
+    }
+}
+
+impl Done {
+    fn new(message: impl Into<String>, result: impl Serialize) -> Result<Self> {
+        Ok(Self { message: message.into(), result: json!(result) })
+    }
+}
+
+pub fn names() -> Vec<String> {
+    COMMANDS.iter().map(|(name, ..)| name.to_string()).collect()
+}
+
+/// Helix shows no error reply, so an error is a message too.
+pub async fn execute(editor: &Editor, name: &str, values: Vec<Value>) -> Result<Value> {
+    let outcome = run(editor, name, values).await;
+    match &outcome {
+        Ok(done) => editor.client().show(MessageType::INFO, &done.message),
+        Err(error) => editor.client().show(MessageType::ERROR, &describe(error)),
+    }
+    outcome.map(|done| done.result)
+}
+
+async fn run(editor: &Editor, name: &str, values: Vec<Value>) -> Result<Done> {
+    let unknown = || Error::invalid_params(format!("there is no command {name}; ramet has {}", names().join(", ")));
+    let (command, names, handler) = COMMANDS.iter().find(|(command, ..)| *command == name).ok_or_else(unknown)?;
+    let mut arguments = Arguments::new(command, names, values)?;
+    if names.first() == Some(&"branch") && *command != "ramet.new" {
+        worktrees::name_the_current(editor, &mut arguments).await?;
+    }
+    let outcome = handler(editor, &arguments).await;
+    let refusal = outcome.as_ref().err().and_then(|error| error.data.clone());
+    *editor.refused.lock() = refusal.map(|refusal| Refused { command, arguments, refusal });
+    outcome
+}
+
+fn describe(error: &Error) -> String {
+    let Some(refusal) = &error.data else { return error.message.clone() };
+    let unnamed: Vec<_> =
+        refusal.paths.iter().flatten().filter(|path| !error.message.contains(*path)).cloned().collect();
+    let files = if unnamed.is_empty() { String::new() } else { format!(" ({})", unnamed.join(", ")) };
+    format!("{}{files}; {}", error.message.trim_end().trim_end_matches('.'), refusal.hint)
+}

@@ -1,0 +1,129 @@
+//! Forecast conflicts on the lines of open files, and waiting agents, as diagnostics.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use lsp_types::{Diagnostic, DiagnosticSeverity, PublishDiagnosticsParams, Range, Url};
+use ramet_protocol::{
+    Conflict, ConflictRegion, ConflictsChanged, FilesChanged, ListConflicts, ListWorktrees, RepoParams, Result, Session,
+};
+
+use super::{documents::Document, editor::Editor, notices, text};
+
+#[derive(Default)]
+pub struct Findings {
+    /// For each worktree that has an open file.
+    conflicts: HashMap<PathBuf, Vec<ConflictRegion>>,
+    pub waiting: Vec<Session>,
+    published: HashMap<Url, Vec<Diagnostic>>,
+}
+
+/// Keeps up with the editor's documents, and with what others write to their files.
+pub fn follow_files(editor: Arc<Editor>) -> impl Future<Output = ()> {
+    let mut events = editor.connection.service.clients.listen();
+    async move {
+        let mut up_to_date = BTreeSet::new();
+        loop {
+            tokio::select! {
+                biased;
+                Some(event) = events.recv() => {
+                    if event.of::<ConflictsChanged>().is_some() {
+                        up_to_date.clear();
+                        editor.documents_changed.notify_one();
+                    } else if let Some(written) = event.of::<FilesChanged>() {
+                        editor.edit_documents(|documents| documents.compare_with_files(&written.worktree));
+                    }
+                }
+                () = editor.documents_changed.notified() => {
+                    let worktrees: BTreeSet<_> =
+                        editor.documents.lock().iter().filter_map(|(_, document)| document.worktree.clone()).collect();
+                    for worktree in worktrees.difference(&up_to_date) {
+                        let regions = conflicts_in(&editor, worktree).await.unwrap_or_default();
+                        editor.findings.lock().conflicts.insert(worktree.clone(), regions);
+                    }
+                    editor.findings.lock().conflicts.retain(|worktree, _| worktrees.contains(worktree));
+                    up_to_date = worktrees;
+                    publish(&editor);
+                }
+            }
+        }
+    }
+}
+
+async fn conflicts_in(editor: &Editor, worktree: &Path) -> Result<Vec<ConflictRegion>> {
+    let repo = RepoParams { repo: Some(worktree.to_owned()) };
+    let conflicts = editor.ask::<ListConflicts>(repo.clone()).await?.conflicts;
+    if conflicts.is_empty() {
+        return Ok(Vec::new());
+    }
+    let worktrees = editor.ask::<ListWorktrees>(repo).await?.worktrees;
+    let branch = worktrees.into_iter().find(|listed| listed.path == worktree).and_then(|listed| listed.branch);
+    Ok(conflicts.into_iter().flat_map(|conflict| regions_of(conflict, worktree, branch.as_ref())).collect())
+}
+
+/// A file whose conflict has no lines, such as one that the other side deleted, is marked on its first.
+fn regions_of(conflict: Conflict, worktree: &Path, branch: Option<&String>) -> Vec<ConflictRegion> {
+    let Conflict { branches, mut paths, mut regions } = conflict;
+    regions.retain(|region| region.worktree == worktree);
+    if let Some(side) = branches.iter().position(|name| Some(name) == branch) {
+        paths.retain(|path| regions.iter().all(|region| region.path != *path));
+        regions.extend(paths.into_iter().map(|path| ConflictRegion {
+            worktree: worktree.to_owned(),
+            path,
+            start_line: 0,
+            end_line: 1,
+            other_branch: branches[1 - side].clone(),
+        }));
+    }
+    regions
+}
+
+fn warning(range: Range, message: String) -> Diagnostic {
+    Diagnostic {
+        range,
+        message,
+        severity: Some(DiagnosticSeverity::WARNING),
+        source: Some("ramet".into()),
+        ..Default::default()
+    }
+}
+
+impl Findings {
+    pub fn conflicts_of<'a>(&'a self, document: &'a Document) -> impl Iterator<Item = &'a ConflictRegion> {
+        let regions = document.worktree.as_ref().and_then(|worktree| self.conflicts.get(worktree));
+        regions.into_iter().flatten().filter(|region| Some(Path::new(&region.path)) == document.relative_path())
+    }
+}
+
+/// Sends what differs from what the editor has.
+pub fn publish(editor: &Editor) {
+    let documents = editor.documents.lock();
+    let mut findings = editor.findings.lock();
+    let mut wanted = HashMap::<Url, Vec<Diagnostic>>::new();
+    for (uri, document) in documents.iter() {
+        let mut file = None;
+        for region in findings.conflicts_of(document) {
+            let file = file.get_or_insert_with(|| document.file_text()).as_ref().unwrap_or(&document.text);
+            let range = text::locate(file, &document.text, region.start_line as usize, region.end_line as usize);
+            let message = format!("Would conflict with {}", region.other_branch);
+            wanted.entry(uri.clone()).or_default().push(warning(range, message));
+        }
+    }
+    for session in &findings.waiting {
+        // A diagnostic needs a file. The one that the user is in puts it before their eyes.
+        let latest = documents.latest().map(|(place, _)| place.uri.clone());
+        if let Some(uri) = latest.or_else(|| Url::from_file_path(&session.cwd).ok()) {
+            wanted.entry(uri).or_default().push(warning(Range::default(), notices::waiting(session)));
+        }
+    }
+    let cleared = findings.published.keys().filter(|uri| !wanted.contains_key(uri)).map(|uri| (uri, &[][..]));
+    let changed = wanted.iter().filter(|(uri, diagnostics)| findings.published.get(uri) != Some(diagnostics));
+    for (uri, diagnostics) in cleared.chain(changed.map(|(uri, diagnostics)| (uri, &diagnostics[..]))) {
+        let params = PublishDiagnosticsParams::new(uri.clone(), diagnostics.to_vec(), None);
+        editor.client().notify_standard("textDocument/publishDiagnostics", params);
+    }
+    findings.published = wanted;
+}

@@ -1,0 +1,76 @@
+//! What is known of the editor on one connection, and how to ask the service on its behalf.
+
+use std::{path::Path, sync::Arc};
+
+use lsp_types::{Range, ShowDocumentParams, Url};
+use parking_lot::Mutex;
+use ramet_protocol::{Error, Request, Result};
+use serde_json::json;
+use tokio::sync::Notify;
+
+use super::{commands::Refused, diagnostics::Findings, documents::Documents, scratch::Scratch};
+use crate::{call::Call, clients::Client, routes::Routes};
+
+pub struct Editor {
+    pub connection: Call,
+    routes: Arc<Routes>,
+    pub documents: Mutex<Documents>,
+    pub documents_changed: Notify,
+    pub findings: Mutex<Findings>,
+    pub scratch: Mutex<Scratch>,
+    /// The last command, if it was refused.
+    pub refused: Mutex<Option<Refused>>,
+}
+
+impl Editor {
+    pub fn new(routes: Arc<Routes>, connection: Call) -> Self {
+        Self {
+            connection,
+            routes,
+            documents: Mutex::default(),
+            documents_changed: Notify::new(),
+            findings: Mutex::default(),
+            scratch: Mutex::default(),
+            refused: Mutex::default(),
+        }
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.connection.client
+    }
+
+    /// Runs `work` for as long as the editor is connected.
+    pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        tokio::spawn(self.client().gone.clone().run_until_cancelled_owned(work));
+    }
+
+    /// Calls a custom method's handler as if the editor had sent the request. Dropping the future cancels it.
+    pub async fn ask<R: Request>(&self, params: R::Params) -> Result<R::Reply> {
+        let route = self.routes.requests.get(R::METHOD).ok_or_else(|| Error::internal(R::METHOD))?;
+        let call = Call::new(self.connection.service.clone(), self.connection.client.clone(), None);
+        let params = serde_json::to_string(&params).map_err(Error::invalid_params)?;
+        let handler = route(call.clone(), serde_json::from_str(&params).map_err(Error::internal)?)?;
+        let cancel_on_drop = call.cancel.clone().drop_guard();
+        let reply = call.run(handler).await;
+        cancel_on_drop.disarm();
+        call.replied();
+        serde_json::from_str(reply?.get()).map_err(Error::internal)
+    }
+
+    /// Changes the documents, and with them what stops a merge, before the next message is read.
+    pub fn edit_documents(&self, edit: impl FnOnce(&mut Documents)) {
+        let mut documents = self.documents.lock();
+        edit(&mut documents);
+        *self.client().unsaved_files.lock() = documents.unsaved_files().collect();
+        self.documents_changed.notify_one();
+    }
+
+    /// Opens a file in the editor. Helix obeys although it does not announce the capability.
+    pub fn show_file(&self, path: &Path, selection: Option<Range>) {
+        if let Ok(uri) = Url::from_file_path(path) {
+            self.documents.lock().visit(&uri, selection);
+            let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection };
+            drop(self.client().request("window/showDocument", json!(params)));
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Tells an editor that has no ramet plugin when a session is done or waiting.
+
+use std::sync::Arc;
+
+use lsp_types::MessageType;
+use ramet_protocol::{Empty, ListSessions, Outcome, Session, SessionState, SessionsChanged, StateChanged, TurnDone};
+
+use super::{diagnostics, editor::Editor};
+
+pub fn label(session: &Session) -> String {
+    match &session.branch {
+        Some(branch) if *branch != session.name => format!("{} in {branch}", session.name),
+        _ => session.name.clone(),
+    }
+}
+
+pub fn waiting(session: &Session) -> String {
+    let question = session.question.as_ref().map(|question| format!(": {question}")).unwrap_or_default();
+    format!("{} is waiting{question}", label(session))
+}
+
+/// Every session, those that need the user first.
+pub async fn sessions(editor: &Editor) -> Vec<Session> {
+    let mut sessions = editor.ask::<ListSessions>(Empty {}).await.map(|list| list.sessions).unwrap_or_default();
+    sessions.sort_by_key(|session| (session.state != SessionState::Waiting, !session.unseen));
+    sessions
+}
+
+pub fn follow_sessions(editor: Arc<Editor>) -> impl Future<Output = ()> {
+    let mut events = editor.connection.service.clients.listen();
+    async move {
+        while let Some(event) = events.recv().await {
+            let (change, end) = (event.of::<StateChanged>(), event.of::<TurnDone>());
+            if change.is_none() && end.is_none() && event.of::<SessionsChanged>().is_none() {
+                continue;
+            }
+            let sessions = mark_waiting(&editor).await;
+            let find = |id: &str| sessions.iter().find(|session| session.id == id);
+            if let Some(change) = change.filter(|change| change.state == SessionState::Waiting)
+                && let Some(session) = find(&change.id)
+            {
+                editor.client().show(MessageType::WARNING, &waiting(session));
+            } else if let Some(end) = end
+                && let Some(session) = find(&end.id)
+            {
+                let (level, news) = match end.outcome {
+                    Outcome::Completed => (MessageType::INFO, "is done"),
+                    Outcome::Failed => (MessageType::WARNING, "is done: it failed"),
+                    Outcome::Cancelled => (MessageType::INFO, "is done: it was interrupted"),
+                };
+                editor.client().show(level, &format!("{} {news}", label(session)));
+            }
+        }
+    }
+}
+
+/// Shows the waiting sessions as diagnostics, and returns all.
+pub async fn mark_waiting(editor: &Editor) -> Vec<Session> {
+    let sessions = sessions(editor).await;
+    let waiting = sessions.iter().filter(|session| session.state == SessionState::Waiting);
+    editor.findings.lock().waiting = waiting.cloned().collect();
+    diagnostics::publish(editor);
+    sessions
+}

@@ -1,0 +1,76 @@
+//! Files that stand in for the dialogs which plain LSP lacks: a prompt to write, a diff to read, commands to approve.
+
+use std::{
+    collections::HashMap,
+    fs::{self, Permissions},
+    io,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use tempfile::TempDir;
+
+use crate::files::at;
+
+/// What a scratch file is about, which decides its code actions.
+#[derive(Clone)]
+pub enum Subject {
+    /// A prompt for an agent of the repository that this path is in.
+    Prompt(PathBuf),
+    /// The diff of this worktree.
+    Review(PathBuf),
+    /// What this repository's `.ramet.toml` asked for when it had this digest.
+    Trust(PathBuf, String),
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    /// Private, and deleted when the editor goes.
+    folder: Option<TempDir>,
+    subjects: HashMap<PathBuf, Subject>,
+}
+
+impl Scratch {
+    /// Each file gets a new name, since editors do not read an open file again.
+    pub fn write(&mut self, name: &str, extension: &str, content: &str, subject: Subject) -> io::Result<PathBuf> {
+        let private = || tempfile::Builder::new().prefix("ramet-").permissions(Permissions::from_mode(0o700)).tempdir();
+        let folder = self.folder.take().filter(|folder| folder.path().exists()).map_or_else(private, Ok)?;
+        let folder = self.folder.insert(folder).path().canonicalize()?;
+        let name: String =
+            name.chars().take(48).map(|letter| if letter.is_alphanumeric() { letter } else { '-' }).collect();
+        let path = folder.join(format!("{name}-{}.{extension}", self.subjects.len() + 1));
+        fs::write(&path, content).map_err(at(&path))?;
+        self.subjects.insert(path.clone(), subject);
+        Ok(path)
+    }
+
+    /// A prompt is the user's own writing, so it goes in a `folder` that outlives the editor.
+    pub fn draft(&mut self, folder: &Path, content: &str, repo: PathBuf) -> io::Result<PathBuf> {
+        fs::create_dir_all(folder).map_err(at(folder))?;
+        let mut builder = tempfile::Builder::new();
+        let (_, path) =
+            builder.prefix("prompt-").suffix(".md").rand_bytes(4).tempfile_in(folder.canonicalize()?)?.keep()?;
+        fs::write(&path, content).map_err(at(&path))?;
+        self.subjects.insert(path.clone(), Subject::Prompt(repo));
+        Ok(path)
+    }
+
+    pub fn subject(&self, path: &Path) -> Option<Subject> {
+        self.subjects.get(path).cloned()
+    }
+
+    /// Deletes a draft whose text has reached an agent.
+    pub fn discard(&self, draft: &Path) {
+        if matches!(self.subjects.get(draft), Some(Subject::Prompt(_))) {
+            let _ = fs::remove_file(draft);
+        }
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        for path in self.subjects.keys().filter(|path| path.metadata().is_ok_and(|file| file.len() == 0)) {
+            self.discard(path);
+        }
+    }
+}
