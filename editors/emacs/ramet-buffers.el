@@ -1,0 +1,141 @@
+;;; ramet-buffers.el --- Unsaved buffers and forecast conflicts  -*- lexical-binding: t -*-
+
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; Tells the server about the buffers that visit files in repositories, so that
+;; it never merges or removes a worktree from under unsaved changes.  In return
+;; it sends the lines that are heading for a conflict.
+
+;;; Code:
+
+(require 'ramet-connection)
+
+(defface ramet-conflict
+  '((((supports :underline (:style wave))) :underline (:style wave :color "DarkOrange"))
+    (t :underline t))
+  "Face of the lines that are forecast to conflict with another branch."
+  :group 'ramet)
+
+(cl-defstruct (ramet--document (:constructor ramet--make-document) (:copier nil))
+  "What the server has been told about a buffer."
+  file path tick modified)
+
+(defvar-local ramet--document nil
+  "This buffer's `ramet--document', or nil if the server does not know it.")
+(put 'ramet--document 'permanent-local t)
+
+(defvar ramet--report-timer nil
+  "The timer that reports changed buffers after a pause in typing.")
+
+(defun ramet--notify-document (method &optional fields &rest params)
+  "Send METHOD about the current buffer, with its extra FIELDS and PARAMS."
+  (ramet--notify method `(:textDocument (:uri ,(ramet--uri (ramet--document-path ramet--document)) ,@fields) ,@params)))
+
+(defun ramet--buffer-text ()
+  "Return all of the buffer's text, with raw bytes replaced as JSON needs."
+  (without-restriction
+    (replace-regexp-in-string "[^\0-\ud7ff\ue000-\U0010ffff]" "\ufffd"
+                              (string-to-multibyte (buffer-substring-no-properties (point-min) (point-max))) t t)))
+
+(defun ramet--close-document ()
+  "Tell the server that the current buffer no longer visits its file."
+  (when ramet--document
+    (ramet--notify-document 'textDocument/didClose)
+    (remove-hook 'after-change-functions #'ramet--after-change t)
+    (ramet--show-conflicts nil)
+    (setq ramet--document nil)))
+
+(defun ramet--open-document ()
+  "Tell the server of the current buffer, if its file is in a repository."
+  (when-let* ((path (ramet--server-path buffer-file-name))
+              ((locate-dominating-file (ramet--file-name path) ".git")))
+    (setq ramet--document (ramet--make-document :file buffer-file-name :path path
+                                                :tick (buffer-chars-modified-tick) :modified t))
+    (add-hook 'after-change-functions #'ramet--after-change nil t)
+    (ramet--notify-document 'textDocument/didOpen
+                            `(:languageId "" :version ,(buffer-chars-modified-tick) :text ,(ramet--buffer-text)))))
+
+(defun ramet--report-buffer ()
+  "Tell the server whatever it has not heard about the current buffer."
+  (when (ramet--connected-p)
+    (when (and ramet--document (not (equal buffer-file-name (ramet--document-file ramet--document))))
+      (ramet--close-document))
+    (when (and buffer-file-name (not ramet--document))
+      (ramet--open-document))
+    (when-let* ((document ramet--document)
+                (tick (buffer-chars-modified-tick)))
+      (unless (eql tick (ramet--document-tick document))
+        (setf (ramet--document-tick document) tick
+              (ramet--document-modified document) t)
+        (ramet--notify-document 'textDocument/didChange `(:version ,tick)
+                                :contentChanges `[(:text ,(ramet--buffer-text))]))
+      ;; This is how the server tells a buffer that is behind its file from an edited one.
+      (when (and (ramet--document-modified document) (not (buffer-modified-p)))
+        (setf (ramet--document-modified document) nil)
+        (ramet--notify-document 'textDocument/didSave)))))
+
+(defun ramet--report-buffers ()
+  "Tell the server whatever it has not heard about any buffer."
+  (setq ramet--report-timer nil)
+  (dolist (buffer (buffer-list))
+    (when (buffer-live-p buffer)
+      (with-current-buffer buffer
+        (ramet--report-buffer)))))
+
+(defun ramet--after-change (&rest _)
+  "Report a first change at once, and later ones a little later."
+  (when (and ramet--document (not (ramet--document-modified ramet--document)))
+    (save-match-data (ramet--report-buffer)))
+  (unless ramet--report-timer
+    (setq ramet--report-timer (run-at-time 0.5 nil #'ramet--report-buffers))))
+(put 'ramet--after-change 'permanent-local-hook t)
+
+(defun ramet--track-buffers ()
+  "Report buffers for as long as there is a connection."
+  (let ((change (if (ramet--connected-p) #'add-hook #'remove-hook)))
+    (dolist (hook '(find-file-hook after-save-hook after-revert-hook after-set-visited-file-name-hook))
+      (funcall change hook #'ramet--report-buffer))
+    (funcall change 'kill-buffer-hook #'ramet--close-document))
+  (dolist (buffer (buffer-list))
+    (with-current-buffer buffer
+      (ramet--close-document)))
+  (ramet--report-buffers))
+
+(defun ramet--buffers-in (worktree)
+  "Return the buffers that visit files in the server's folder WORKTREE."
+  (seq-filter (lambda (buffer)
+                (when-let* ((document (buffer-local-value 'ramet--document buffer)))
+                  (string-prefix-p (file-name-as-directory worktree) (ramet--document-path document))))
+              (buffer-list)))
+
+(defun ramet--show-conflicts (diagnostics)
+  "Mark the lines of the current buffer that DIAGNOSTICS name, and no others."
+  (without-restriction
+    (remove-overlays nil nil 'ramet-conflict t)
+    (seq-doseq (diagnostic diagnostics)
+      (cl-flet ((line (end) (1+ (plist-get (plist-get (plist-get diagnostic :range) end) :line))))
+        (let* ((text (plist-get diagnostic :message))
+               (overlay (save-excursion
+                          (goto-char (point-min))
+                          (make-overlay (pos-bol (line :start)) (pos-eol (line :end))))))
+          (overlay-put overlay 'ramet-conflict t)
+          (overlay-put overlay 'face 'ramet-conflict)
+          (overlay-put overlay 'after-string (propertize (concat "  " text) 'face 'warning 'cursor t)))))))
+
+(defun ramet--hear-diagnostics (method params)
+  "Show the conflicts in PARAMS, if METHOD publishes them."
+  (when (eq method 'textDocument/publishDiagnostics)
+    (let ((path (ramet--uri-path (plist-get params :uri))))
+      (dolist (buffer (ramet--buffers-in (file-name-directory path)))
+        (with-current-buffer buffer
+          (when (equal path (ramet--document-path ramet--document))
+            (ramet--show-conflicts (plist-get params :diagnostics))))))))
+
+(add-hook 'ramet-connection-hook #'ramet--track-buffers)
+(add-hook 'ramet--before-request-hook #'ramet--report-buffers)
+(add-hook 'ramet-notification-functions #'ramet--hear-diagnostics)
+
+(provide 'ramet-buffers)
+;;; ramet-buffers.el ends here

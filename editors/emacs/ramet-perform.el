@@ -1,0 +1,163 @@
+;;; ramet-perform.el --- Long requests, and the way on from a refusal  -*- lexical-binding: t -*-
+
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; A command waits for its request only until the user types something: a merge
+;; may run the whole test suite first.  A refusal comes with the choices that
+;; lead on from it.  They are never put to a user who has gone on typing, since
+;; a stray key could pick one.
+
+;;; Code:
+
+(require 'ramet-buffers)
+(require 'ramet-terminal)
+
+(defvar ramet--cancellers nil
+  "A function that cancels it for each long request under way, newest first.")
+
+(defvar ramet--last-refusal nil
+  "A function that offers the ways on from a refusal that came in the background.")
+
+(defun ramet--perform (method params on-success)
+  "Request METHOD with PARAMS, and call ON-SUCCESS with the result."
+  (ramet--ready-server)
+  (run-hooks 'ramet--before-request-hook)
+  (let* ((directory default-directory)
+         (reply nil)
+         (in-background nil)
+         (cancel nil)
+         (finish (lambda ()
+                   (if (cadr reply)
+                       (ramet--refused (cadr reply) method params on-success)
+                     (funcall on-success (car reply))))))
+    (setq cancel
+          (ramet--send method params
+                       (lambda (result error)
+                         (setq reply (list result error)
+                               ramet--cancellers (delq cancel ramet--cancellers))
+                         (cond ((not in-background))
+                               ((not error) (let ((default-directory directory)) (funcall finish)))
+                               (t (setq ramet--last-refusal finish)
+                                  (ramet--say "%s\n%s" (ramet--describe-error error)
+                                              (substitute-command-keys "\\[ramet-continue] goes on from here")))))))
+    (push cancel ramet--cancellers)
+    (condition-case nil
+        (ramet--wait (lambda () (or reply (and (not executing-kbd-macro) (input-pending-p)))))
+      (quit (funcall cancel)))
+    (if reply
+        (funcall finish)
+      (setq in-background t))))
+
+(defun ramet-cancel ()
+  "Cancel the latest request that is still under way."
+  (interactive)
+  (funcall (or (car ramet--cancellers) (user-error "Nothing is under way"))))
+
+(defun ramet-continue ()
+  "Offer the ways on from the refusal that came in the background."
+  (interactive)
+  (let ((finish (or ramet--last-refusal (user-error "Nothing was refused"))))
+    (setq ramet--last-refusal nil)
+    (funcall finish)))
+
+(defun ramet--approve (repo)
+  "Show what the `.ramet.toml' of REPO would run, and approve it on a yes.
+Return non-nil if it is approved now."
+  (let* ((settings (ramet--request 'config/get :repo repo))
+         (lines (ramet--items settings :untrusted)))
+    (when (and lines (ramet--confirm (format "%s asks for this:" (plist-get settings :repoFile)) lines "Trust it? "))
+      (ramet--request 'project/trust :repo repo :digest (plist-get settings :digest))
+      (setq lines nil))
+    (not lines)))
+
+(defun ramet-trust ()
+  "Show what this repository's `.ramet.toml' would run, and ask to approve it."
+  (interactive)
+  (when (ramet--approve (ramet--here))
+    (ramet--say "nothing is left to approve in this repository")))
+
+(defun ramet--find-worktree (target)
+  "Return the worktree that the params TARGET name, or nil."
+  (let ((key (if (plist-get target :path) :path :branch)))
+    (seq-find (lambda (worktree) (equal (plist-get worktree key) (plist-get target key)))
+              (ramet--items (ramet--request 'worktree/list :repo (plist-get target :repo)) :worktrees))))
+
+(defun ramet--sync (target &optional agent)
+  "Bring the base into the worktree that the params TARGET name.
+Ask the session AGENT to resolve any conflicts, or else visit the first."
+  (ramet--perform
+   'worktree/sync target
+   (lambda (synced)
+     (let ((files (ramet--items synced :conflicts))
+           (base (plist-get synced :base)))
+       (cond ((not files) (ramet--say "up to date with %s" base))
+             (agent
+              (ramet--request 'queue/add :id (plist-get agent :id)
+                              :text (format "Merging %s left conflicts in %s. Resolve them, keeping both sides' intent."
+                                            base (string-join files ", ")))
+              (ramet--say "asked %s to resolve the conflicts" (ramet--session-label agent)))
+             (t
+              (find-file (ramet--file-name (file-name-concat (plist-get (ramet--find-worktree target) :path) (car files))))
+              (ramet--say "resolve %s, then merge again" (string-join files ", "))))))))
+
+(defun ramet--ways-forward (data method params retry)
+  "Return the choices after a refusal with DATA of METHOD with PARAMS.
+Each is a list of a key, a name and a function.  RETRY sends the request
+again, with the params that it is given in addition."
+  (let* ((target (cl-loop for key in '(:repo :path :branch) append (list key (plist-get params key))))
+         (force (and (memq method '(worktree/merge worktree/cleanup worktree/sync worktree/rewind))
+                     (not (plist-get params :force))
+                     `((?f "force" ,(lambda () (funcall retry :force t))))))
+         (sessions (lambda () (ramet--list-sessions) (ramet--sessions-in (ramet--find-worktree target))))
+         (open (lambda (session)
+                 (and session `((?o "open its terminal" ,(lambda () (ramet-open (plist-get session :id)))))))))
+    (pcase (list (plist-get data :kind) method)
+      (`("untrusted" ,_)
+       (if (and (plist-get params :pr) (not (plist-get params :trust)))
+           `((?w "without hooks and copied files" ,(lambda () (funcall retry :trust :json-false)))
+             (?t "trust its code" ,(lambda () (funcall retry :trust t))))
+         `((?t "see it and trust it" ,(lambda () (when (ramet--approve (plist-get params :repo)) (funcall retry)))))))
+      (`("needsReview" ,_)
+       `((?i "include them"
+             ,(lambda () (funcall retry :include (vconcat (plist-get params :include) (plist-get data :paths)))))))
+      (`("unsavedBuffers" ,_)
+       `((?s "save them" ,(lambda ()
+                            (save-some-buffers
+                             nil (lambda () (seq-some (lambda (path) (string-suffix-p (concat "/" path) (or buffer-file-name "")))
+                                                      (plist-get data :paths))))
+                            (funcall retry)))
+         ,@force))
+      ('("conflict" worktree/merge)
+       (let ((agent (seq-find #'ramet--promptable-p (funcall sessions))))
+         `((?s "sync and resolve" ,(lambda () (ramet--sync target)))
+           ,@(and agent `((?a "ask the agent to resolve" ,(lambda () (ramet--sync target agent))))))))
+      ('("busy" pty/send)
+       `((?u "queue it" ,(lambda ()
+                           (seq-doseq (id (plist-get params :ids))
+                             (ramet--request 'queue/add :id id :text (plist-get params :text)))
+                           (ramet--say "queued")))))
+      (`("busy" ,_) (append (funcall open (car (funcall sessions))) force))
+      (`(,(or "dirty" "unmerged") ,_) force)
+      (`("hookFailed" ,_) (funcall open (car (funcall sessions)))))))
+
+(defun ramet--refused (error method params on-success)
+  "Offer the ways on from ERROR, which answered METHOD with PARAMS.
+ON-SUCCESS gets the result if one of them leads to it.  Outside a command,
+and with no way on, signal a `user-error'."
+  (let* ((retry (lambda (&rest more)
+                  (ramet--perform method
+                                  (append more (cl-loop for (key value) on params by #'cddr
+                                                        unless (plist-member more key) append (list key value)))
+                                  on-success)))
+         (ways (and this-command (ramet--ways-forward (plist-get error :data) method params retry)))
+         (description (ramet--describe-error error)))
+    (unless ways
+      (user-error "%s" description))
+    (let* ((choices `(,@(mapcar #'butlast ways) (?q "quit")))
+           (way (assq (car (read-multiple-choice (concat description "\nNext") choices)) ways)))
+      (if way (funcall (nth 2 way)) (message nil)))))
+
+(provide 'ramet-perform)
+;;; ramet-perform.el ends here

@@ -1,0 +1,101 @@
+;;; ramet-worktrees.el --- Making, visiting and reviewing worktrees  -*- lexical-binding: t -*-
+
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; A worktree is named by its branch, or by its path if it has none.  Nil names
+;; the one that `default-directory' is in.
+
+;;; Code:
+
+(require 'diff-mode)
+(require 'ramet-perform)
+
+(defun ramet--counterpart (from to)
+  "Return the current buffer's counterpart in the worktree at TO.
+FROM is the path of its own worktree.  The counterpart visits the same file,
+at the same place, or lists TO where there is no such file."
+  (let* ((path (and from ramet--document (ramet--document-path ramet--document)))
+         (file (and path (ramet--file-name (file-name-concat to (substring path (1+ (length from)))))))
+         (line (line-number-at-pos nil t))
+         (column (current-column)))
+    (if (not (and file (file-exists-p file)))
+        (dired-noselect (ramet--file-name to))
+      (with-current-buffer (find-file-noselect file)
+        (goto-char (point-min))
+        (forward-line (1- line))
+        (move-to-column column)
+        (current-buffer)))))
+
+(defun ramet--visit (worktree)
+  "Show the current buffer's counterpart in WORKTREE."
+  (let ((from (ramet--worktree-of (ramet--here) (ramet--list-worktrees)))
+        (switch-to-buffer-preserve-window-point nil))
+    (switch-to-buffer (ramet--counterpart (plist-get from :path) (plist-get worktree :path)))
+    (ramet--say "now in %s" (ramet--worktree-name worktree))))
+
+(defun ramet--create (&rest params)
+  "Make the worktree that PARAMS describe, and visit it."
+  (ramet--perform 'worktree/create `(:repo ,(ramet--here) ,@params) #'ramet--visit))
+
+;;;###autoload (autoload 'ramet-new "ramet" nil t)
+(defun ramet-new (branch &optional base)
+  "Make a worktree for BRANCH, and visit the same file there.
+A new branch starts at BASE, which a prefix argument asks for."
+  (interactive (list (ramet--read-branch "New worktree for branch")
+                     (and current-prefix-arg (read-string "Starting at: "))))
+  (ramet--create :branch branch :base base))
+
+(defun ramet-carry (branch)
+  "Make a worktree for BRANCH, and move this one's uncommitted work to it."
+  (interactive (list (ramet--read-branch "Carry uncommitted work to branch")))
+  (ramet--request 'worktree/switch :repo (ramet--here) :path (plist-get (ramet--target nil) :path))
+  (ramet--create :branch branch :carry t))
+
+(defun ramet-pull-request (number)
+  "Make a worktree for the pull request NUMBER, and visit it."
+  (interactive "nCheck out pull request: ")
+  (ramet--create :pr number))
+
+;;;###autoload (autoload 'ramet-switch "ramet" nil t)
+(defun ramet-switch (name)
+  "Visit the same file in the worktree NAME."
+  (interactive (list (ramet--read-worktree "Switch to")))
+  (ramet--perform 'worktree/switch (ramet--target name) #'ramet--visit))
+
+(defun ramet--show-diff (params title)
+  "Show the diff that PARAMS ask for, in a buffer named for TITLE."
+  (let* ((diff (apply #'ramet--request 'worktree/diff :patch t :contents :json-false params))
+         (patch (plist-get diff :patch)))
+    (if (seq-empty-p patch)
+        (ramet--say "no changes in %s" title)
+      (with-current-buffer (get-buffer-create (format "*ramet diff: %s*" title))
+        (let ((inhibit-read-only t))
+          (erase-buffer)
+          (insert patch))
+        (diff-mode)
+        (setq default-directory (file-name-as-directory (ramet--file-name (plist-get diff :worktree)))
+              buffer-read-only t)
+        (setq-local revert-buffer-function (lambda (&rest _) (ramet--show-diff params title)))
+        (set-buffer-modified-p nil)
+        (goto-char (point-min))
+        (pop-to-buffer (current-buffer))))))
+
+(defun ramet-review (&optional name)
+  "Show how the worktree NAME differs from its base, uncommitted work included."
+  (interactive (list (ramet--read-worktree "Review")))
+  (ramet--show-diff (ramet--target name) (or name (ramet--here))))
+
+(defun ramet-review-turn (&optional name)
+  "Show what the last turn of an agent changed in the worktree NAME."
+  (interactive (list (ramet--read-worktree "Review the last turn in")))
+  (ramet--show-diff `(:lastTurn t ,@(ramet--target name)) (format "%s, last turn" (or name (ramet--here)))))
+
+(defun ramet-sync (&optional name)
+  "Bring its base into the worktree NAME, and visit any conflict."
+  (interactive (list (ramet--read-worktree "Sync")))
+  (ramet--sync (ramet--target name)))
+
+(provide 'ramet-worktrees)
+;;; ramet-worktrees.el ends here
