@@ -1,0 +1,22 @@
+//! ramet and its peers, side by side. `tests/bench/run [NAME...]` runs it; `docs/performance.md` has the method.
+//!
+//! A name is an input (`500`, `20000`, `history`, `linux`) or `terminals`. With none, everything runs.
+
+mod git;
+mod report;
+mod rpc;
+mod terminal;
+mod usage;
+
+use std::env;
+
+fn main() {
+    let names: Vec<String> = env::args().skip(1).filter(|name| !name.starts_with("--")).collect();
+    let is_wanted = |name: &str| names.is_empty() || names.iter().any(|wanted| wanted == name);
+    for input in git::INPUTS.iter().filter(|input| is_wanted(input.name)) {
+        git::compare(input);
+    }
+    if is_wanted("terminals") {
+        terminal::compare();
+    }
+}

@@ -1,0 +1,38 @@
+//! What a process uses, from Linux's /proc.
+
+use std::{fs, thread, time::Duration};
+
+pub fn resident_megabytes(pid: u32) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();
+    line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+/// The share of one core that the process uses over `span`, in percent.
+pub fn cpu_percent(pid: u32, span: Duration) -> f64 {
+    let nanoseconds = || -> u64 {
+        let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap();
+        let statistics = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
+        statistics.filter_map(|line| line.split(' ').next()?.parse::<u64>().ok()).sum()
+    };
+    let before = nanoseconds();
+    thread::sleep(span);
+    nanoseconds().saturating_sub(before) as f64 / span.as_nanos() as f64 * 100.0
+}
+
+/// Waits until the machine is quiet, so that what one contender left to the background slows no other.
+pub fn settle() {
+    const SPAN: Duration = Duration::from_millis(150);
+    let busy_ticks = || -> u64 {
+        let statistics = fs::read_to_string("/proc/stat").unwrap();
+        statistics.split_whitespace().skip(1).take(3).map(|ticks| ticks.parse::<u64>().unwrap()).sum()
+    };
+    rustix::fs::sync();
+    for _ in 0..200 {
+        let before = busy_ticks();
+        thread::sleep(SPAN);
+        if busy_ticks() - before <= 2 {
+            return;
+        }
+    }
+}
