@@ -88,7 +88,7 @@ impl Environment {
     /// A program to run with exactly this environment, in a process group of its own.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().envs(self.iter()).process_group(0).kill_on_drop(true);
+        command.env_clear().envs(self.iter()).process_group(0);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         command
     }
@@ -122,8 +122,8 @@ impl Environment {
         const SCRIPT: &str = r"/usr/bin/printf '\0\0\0'; /usr/bin/env -0; /usr/bin/printf '\0\0'";
         let mut command = self.command(self.shell());
         command.args(["-l", "-i", "-c", SCRIPT]).current_dir(self.get("HOME").unwrap_or(OsStr::new("/")));
-        let mut shell = command.stdout(Stdio::piped()).spawn()?;
-        let mut stdout = shell.stdout.take().expect("piped").take(16 << 20);
+        let mut shell = sys::Group(command.stdout(Stdio::piped()).spawn()?);
+        let mut stdout = shell.0.stdout.take().expect("piped").take(16 << 20);
         let read = timeout(LOGIN_SHELL_PATIENCE, async {
             let mut output = Vec::new();
             while stdout.read_buf(&mut output).await? > 0 {
@@ -134,6 +134,9 @@ impl Environment {
             }
             Err(io::Error::other("the shell printed no environment"))
         });
-        read.await.inspect_err(|_| sys::kill_group(&shell))?
+        let environment = read.await??;
+        // What its start-up files began, such as an ssh-agent, must outlive it.
+        tokio::spawn(async move { timeout(LOGIN_SHELL_PATIENCE, shell.0.wait()).await });
+        Ok(environment)
     }
 }

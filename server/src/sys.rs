@@ -69,10 +69,15 @@ pub fn allow_more_descriptors() {
     }
 }
 
-/// Ends the process group of a child that has not been reaped, so its id cannot have been reused.
-pub fn kill_group(child: &tokio::process::Child) {
-    if let Some(group) = child.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
-        let _ = rustix::process::kill_process_group(group, Signal::KILL);
+/// A child that leads its own process group. Dropped before it has been waited for, the whole group is ended.
+pub struct Group(pub tokio::process::Child);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // A child has an id only until it is reaped, so the id cannot have been reused.
+        if let Some(group) = self.0.id().and_then(|id| Pid::from_raw(id.cast_signed())) {
+            let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        }
     }
 }
 

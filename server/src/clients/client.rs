@@ -46,6 +46,8 @@ pub struct Client {
     pub current_worktree: Mutex<Option<PathBuf>>,
     /// Canonical paths of the files that it holds unsaved changes to.
     pub unsaved_files: Mutex<BTreeSet<PathBuf>>,
+    /// Set once its root has been put among the open projects.
+    pub root_opened: OnceCell<()>,
     greeting: OnceLock<Greeting>,
     own_environment: Environment,
     full_environment: OnceCell<Environment>,
@@ -62,6 +64,7 @@ impl Client {
             gone: CancellationToken::new(),
             current_worktree: Mutex::default(),
             unsaved_files: Mutex::default(),
+            root_opened: OnceCell::new(),
             greeting: OnceLock::new(),
             own_environment: environment,
             full_environment: OnceCell::new(),

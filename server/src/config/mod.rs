@@ -3,6 +3,7 @@
 mod file;
 mod schema;
 mod settings;
+mod watch;
 
 use std::{
     path::{Path, PathBuf},
@@ -18,13 +19,14 @@ pub use settings::Settings;
 pub const REPO_FILE_NAME: &str = ".ramet.toml";
 
 pub struct ConfigFiles {
+    pub watch: watch::ConfigWatch,
     user_file: PathBuf,
     parsed: DashMap<Option<PathBuf>, Arc<Settings>>,
 }
 
 impl ConfigFiles {
     pub fn new(user_file: PathBuf) -> Self {
-        Self { user_file, parsed: DashMap::new() }
+        Self { watch: watch::ConfigWatch::default(), user_file, parsed: DashMap::new() }
     }
 
     /// Reads the files every time, and parses them again only if they differ.

@@ -1,8 +1,10 @@
 //! What each method does, by area. These join git, sessions, settings and state, and know nothing of framing.
 
 pub mod agents;
+pub mod authorship;
 pub mod changes;
 mod daemon;
+pub mod indexing;
 pub mod teams;
 pub mod terminals;
 pub mod workspace;

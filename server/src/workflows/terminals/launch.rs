@@ -20,6 +20,7 @@ use crate::{
     config::Settings,
     sessions::{Launch, Pump, Session},
     state::sessions::SessionRecord,
+    workflows::authorship,
 };
 
 const MAX_NAME_CHARACTERS: usize = 200;
@@ -71,7 +72,7 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
 
     let plan = Plan::new(call, &record, |agent| agent.launch(prompt.as_deref()))?;
     record.name = name.unwrap_or_else(|| call.service.sessions.unused_name(&plan.default_name(&record)));
-    let launch = plan.into_launch(call, &record, env, size(cols, rows));
+    let launch = plan.into_launch(call, &record, env, size(cols, rows))?;
     call.service.sessions.start(record, launch).await
 }
 
@@ -84,7 +85,7 @@ pub async fn resume(call: Call, SessionRef { id }: SessionRef) -> Result<protoco
         0 => agent.launch(None),
         _ => agent.resume(record.conversation_id.as_deref()),
     })?;
-    let pump = session.resume(plan.into_launch(&call, &record, BTreeMap::new(), None)).await?;
+    let pump = session.resume(plan.into_launch(&call, &record, BTreeMap::new(), None)?).await?;
     session.edit(|saved| (saved.repo, saved.worktree, saved.branch) = (record.repo, record.worktree, record.branch));
     call.after_reply(|| drop(pump));
     Ok(session.describe())
@@ -126,19 +127,22 @@ impl Plan {
         record: &SessionRecord,
         env: BTreeMap<String, String>,
         size: Option<Size>,
-    ) -> Launch {
+    ) -> Result<Launch> {
         let agent::Launch { command, env: agent_env, conversation_id, prompted } = self.run;
         let mut environment = environment::for_session(call, record);
         agent_env.into_iter().chain(env).for_each(|(name, value)| environment.set(name, value));
+        if record.agent.is_some() {
+            authorship::attribute_commits(&call.service, &self.settings, &mut environment)?;
+        }
         let env = environment.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         let start = Start { agent: record.agent.clone(), command: command.clone(), turn: record.turn, prompted };
-        Launch {
+        Ok(Launch {
             program: Program { command, cwd: record.cwd.clone(), env },
             detector: Detector::new(self.profiles, start, Instant::now()),
             conversation_id,
             size,
             history_lines: self.settings.terminal.scrollback,
-        }
+        })
     }
 }
 

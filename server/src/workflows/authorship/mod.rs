@@ -1,0 +1,7 @@
+//! What ramet writes into commits: the message, and the attribution trailer.
+
+mod attribution;
+mod message;
+
+pub use attribution::{attribute_commits, sign_off};
+pub use message::{agent_of, commit_message, suggest_message};
