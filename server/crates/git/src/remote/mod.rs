@@ -1,1 +1,17 @@
-//! Fetching, pushing and pull requests.
+//! Remotes and pull requests. The network is reached only through the user's own git, `gh` and `glab`.
+
+mod checkout;
+mod fetch;
+mod forge;
+mod proposal;
+mod push;
+mod record;
+mod tool;
+mod upstream;
+
+pub use checkout::PullRequestHead;
+pub use forge::Forge;
+pub use proposal::Proposal;
+pub use record::{PullRequest, PullRequestState, Record, merged_on_forge};
+pub use tool::Tool;
+pub use upstream::Upstream;

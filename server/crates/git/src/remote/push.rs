@@ -1,0 +1,81 @@
+//! Pushing one branch.
+
+use super::Upstream;
+use crate::{BranchName, Context, Error, ErrorKind, Output, Repository, Result, Worktree};
+
+impl Repository {
+    /// Pushes the branch of `target`'s name and makes it track `target`. Returns what the remote said.
+    ///
+    /// With `force_with_lease` it replaces the remote branch only if the local one once held all of it. A bare lease
+    /// is not enough: any background fetch renews it.
+    pub fn push(&self, cx: &Context, worktree: &Worktree, target: &Upstream, force_with_lease: bool) -> Result<String> {
+        cx.report(format!("Pushing to {target}"));
+        let (remote, full_ref) = (&target.remote, target.branch.full_ref());
+        let mut push = cx.git(&worktree.path);
+        let fetch_key = format!("remote.{remote}.fetch");
+        if self.reader(cx)?.config(&fetch_key)? != Some(format!("+refs/heads/*:refs/remotes/{remote}/*")) {
+            // So that git knows which tracking ref to move, and to take the lease from.
+            push = push.config(&fetch_key, target.fetch_refspec());
+        }
+        let lease = [format!("--force-with-lease={full_ref}"), "--force-if-includes".to_owned()];
+        let push = push.args(["push", "--porcelain"]).args(lease.iter().filter(|_| force_with_lease));
+        let output = push.args(["--", remote, &format!("{full_ref}:{full_ref}")]).output()?;
+        if !output.success() {
+            return Err(refusal(&output, target, force_with_lease));
+        }
+        self.set_upstream(&cx.uncancellable(), &target.branch, remote, &full_ref)?;
+        Ok(output.stderr)
+    }
+
+    /// Not left to `push --set-upstream`, which gives up in silence if another publish holds the config's lock.
+    pub(super) fn set_upstream(&self, cx: &Context, branch: &BranchName, remote: &str, full_ref: &str) -> Result<()> {
+        let _lock = self.lock(cx)?;
+        let reader = self.reader(cx)?;
+        for (name, value) in [("remote", remote), ("merge", full_ref)] {
+            let key = format!("branch.{branch}.{name}");
+            if reader.config(&key)?.as_deref() != Some(value) {
+                cx.git(self.command_dir()).args(["config", "--replace-all", "--", &key, value]).run()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn refusal(output: &Output, target: &Upstream, had_lease: bool) -> Error {
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let verdict = stdout.lines().find_map(|line| line.strip_prefix("!\t")?.split('\t').nth(1));
+    // git's hints name commands and options that are not ramet's.
+    let said = stdout.lines().filter(|_| verdict.is_none()).chain(output.stderr.lines());
+    let said = said.filter(|line| !line.starts_with("hint:") && !line.starts_with(FAILED_LINE));
+    let said = said.map(str::trim_end).collect::<Vec<_>>().join("\n");
+    let (kind, cause, hint) = match verdict {
+        Some(verdict) if verdict.starts_with("[rejected]") => (
+            ErrorKind::Git,
+            format!("the push was rejected, because {target} has commits that this branch lacks"),
+            if had_lease {
+                "They were never in this branch, so they are somebody else's. Bring them in with `git pull`, then publish again."
+            } else {
+                "Bring them in with `git pull`, then publish again. If you rewrote them yourself, publish with force-with-lease."
+            },
+        ),
+        Some(verdict) => (
+            ErrorKind::Git,
+            format!("the push to {target} was rejected: {verdict}\n{said}"),
+            "Mend what the remote objects to, then publish again.",
+        ),
+        // The remote was reached, yet nothing was offered to it.
+        None if output.stderr.contains(FAILED_LINE) && !output.stderr.contains("fatal:") => (
+            ErrorKind::HookFailed,
+            format!("the pre-push hook refused the push to {target}\n{said}"),
+            "Mend what the hook names, then publish again.",
+        ),
+        None => (
+            ErrorKind::Git,
+            format!("the push to {target} failed: {said}"),
+            "Check the network and your access to the remote, then publish again.",
+        ),
+    };
+    Error::new(kind, cause.trim_end()).hint(hint)
+}
+
+const FAILED_LINE: &str = "error: failed to push some refs";

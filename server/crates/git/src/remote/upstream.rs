@@ -1,0 +1,88 @@
+//! Which remote branch belongs to a local one. Nothing here uses the network.
+
+use std::fmt;
+
+use crate::names::REMOTE_PREFIX;
+use crate::{Base, BranchName, Error, ErrorKind, Reader, Result, Worktree};
+
+/// A branch on a remote. Displays as `origin/main`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Upstream {
+    pub remote: String,
+    pub branch: BranchName,
+}
+
+impl Upstream {
+    /// The local ref that says where it was last seen.
+    pub fn tracking_ref(&self) -> String {
+        format!("{REMOTE_PREFIX}{self}")
+    }
+
+    /// Spelt out, because a bare or single-branch clone has none that covers the branch.
+    pub(super) fn fetch_refspec(&self) -> String {
+        format!("+{}:{}", self.branch.full_ref(), self.tracking_ref())
+    }
+}
+
+impl fmt::Display for Upstream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.remote, self.branch)
+    }
+}
+
+impl Reader<'_> {
+    /// The remote branch that `branch` tracks, else the one of its name on the usual remote. It may not exist.
+    pub fn upstream(&self, branch: &BranchName) -> Result<Option<Upstream>> {
+        let remotes = self.remotes()?;
+        let remote = self.config(&format!("branch.{branch}.remote"))?.filter(|remote| remotes.contains(remote));
+        let tracked = self.config(&format!("branch.{branch}.merge"))?.and_then(|name| BranchName::from_ref(&name));
+        let found = remote.zip(tracked).or_else(|| Some((usual_remote(remotes)?, branch.clone())));
+        Ok(found.map(|(remote, branch)| Upstream { remote, branch }))
+    }
+
+    /// The base itself if it is a remote branch, else its upstream.
+    pub fn upstream_of_base(&self, base: &Base) -> Result<Option<Upstream>> {
+        let Some(name) = base.full_ref().strip_prefix(REMOTE_PREFIX) else {
+            return base.local_branch().map_or(Ok(None), |branch| self.upstream(&branch));
+        };
+        // A remote's name may hold a slash too.
+        Ok(self.remotes()?.into_iter().find_map(|remote| {
+            let branch = BranchName::new(name.strip_prefix(&remote)?.strip_prefix('/')?).ok()?;
+            Some(Upstream { remote, branch })
+        }))
+    }
+
+    /// Where `branch` is published, always under its own name: git's choice of remote, unless `preferred` names one.
+    pub fn push_target(&self, branch: &BranchName, preferred: Option<&str>) -> Result<Upstream> {
+        let remotes = self.remotes()?;
+        let own = self.config(&format!("branch.{branch}.pushRemote"))?;
+        let chosen = own.or(preferred.map(str::to_owned)).or(self.config("remote.pushDefault")?);
+        let remote = match chosen {
+            Some(name) if remotes.contains(&name) => Some(name),
+            Some(name) => return Err(no_remote(&format!("there is no remote called {name}"))),
+            None => match self.upstream(branch)? {
+                None => self.upstream(&self.default_branch()?)?,
+                found => found,
+            }
+            .map(|upstream| upstream.remote),
+        };
+        let remote = remote.ok_or_else(|| no_remote("this repository has no remote to push to"))?;
+        Ok(Upstream { remote, branch: branch.clone() })
+    }
+
+    /// Whether the remote branch, as last seen, holds the worktree's last commit. `None` if there is no such branch.
+    pub fn is_pushed(&self, worktree: &Worktree) -> Result<Option<bool>> {
+        let (Some(branch), Some(head)) = (&worktree.branch, worktree.head) else { return Ok(None) };
+        let Some(Upstream { remote, .. }) = self.upstream(branch)? else { return Ok(None) };
+        let pushed = self.find_ref(&Upstream { remote, branch: branch.clone() }.tracking_ref())?;
+        pushed.map(|pushed| self.is_ancestor(head, pushed)).transpose()
+    }
+}
+
+fn usual_remote(mut remotes: Vec<String>) -> Option<String> {
+    if remotes.len() == 1 { remotes.pop() } else { remotes.into_iter().find(|remote| remote == "origin") }
+}
+
+pub(super) fn no_remote(cause: &str) -> Error {
+    Error::new(ErrorKind::NotFound, cause).hint("Add one with `git remote add origin URL`, or set publish.remote.")
+}
