@@ -1,0 +1,231 @@
+//! Adds ramet to Helix's `languages.toml`.
+//!
+//! The file has no wildcard, and a language's `language-servers` replaces Helix's own list. So each language gets
+//! the list that it has now, with ramet at the end.
+//!
+//! Where two languages claim an extension, the one that the file mentions last gets it. So new entries go before the
+//! user's own.
+
+use std::mem;
+
+use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, RawString, Table, TableLike, Value, value};
+
+use super::health::Languages;
+
+const SERVER: &str = "ramet";
+const SERVERS_KEY: &str = "language-servers";
+const BEGINNING: &str =
+    "# Added by `ramet setup helix`. Each list repeats Helix's own servers, since it replaces them.";
+const END: &str = "# End of what ramet added. Your own languages go below, so that their file types win.";
+const BOM: &str = "\u{feff}";
+
+/// Helix's own lists for these turn some features of a server off. Its health table hides that, so a copy would not.
+const LISTS_WITH_LIMITS: [&str; 5] = ["erlang", "gjs", "gts", "hare", "pkgbuild"];
+
+/// It has `.pl`, which Prolog claims too, only because it comes later in Helix's own file.
+const MENTIONED_LAST: &str = "perl";
+
+pub struct Settings {
+    document: DocumentMut,
+    new_server: Option<Table>,
+    new_languages: ArrayOfTables,
+    has_bom: bool,
+    has_crlf: bool,
+}
+
+fn entries(document: &mut DocumentMut) -> Vec<&mut dyn TableLike> {
+    match document.as_table_mut().get_mut("language") {
+        Some(Item::ArrayOfTables(tables)) => tables.iter_mut().map(|table| table as _).collect(),
+        Some(Item::Value(Value::Array(values))) => {
+            values.iter_mut().filter_map(Value::as_inline_table_mut).map(|table| table as _).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn is_named(table: &dyn TableLike, name: &str) -> bool {
+    table.get("name").and_then(Item::as_str) == Some(name)
+}
+
+fn append_to(servers: &mut Array) {
+    let is_ramet = |server: &Value| {
+        server.as_str() == Some(SERVER) || server.as_inline_table().is_some_and(|table| is_named(table, SERVER))
+    };
+    if !servers.iter().any(is_ramet) {
+        // What stood before the closing bracket, such as a comment, still does.
+        let last = servers.iter_mut().last().map(Value::decor_mut);
+        let prefix = if last.is_some() { " " } else { "" };
+        let suffix = last.as_ref().and_then(|decor| decor.suffix().cloned()).unwrap_or_default();
+        last.into_iter().for_each(|decor| decor.set_suffix(""));
+        servers.push_formatted(Value::from(SERVER).decorated(prefix, suffix));
+    }
+}
+
+impl Settings {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let document =
+            text.trim_start_matches(BOM).replace("\r\n", "\n").parse().map_err(|error| format!("{error}"))?;
+        Ok(Self {
+            document,
+            new_server: None,
+            new_languages: ArrayOfTables::new(),
+            has_bom: text.starts_with(BOM),
+            has_crlf: text.contains("\r\n"),
+        })
+    }
+
+    /// Helix starts no server for a file that has no language, and ramet would not hear that it is unsaved.
+    pub fn add_plain_text(&mut self, known: &Languages) {
+        let claims_it = |entry: &&mut dyn TableLike| {
+            let types = entry.get("file-types").and_then(Item::as_array);
+            types.is_some_and(|types| types.iter().any(|file_type| file_type.as_str() == Some("txt")))
+        };
+        if !known.contains_key("text") && !entries(&mut self.document).iter().any(claims_it) {
+            self.new_languages.push(Table::from_iter([
+                ("name", value("text")),
+                ("scope", value("text.plain")),
+                ("file-types", value(Array::from_iter(["txt"]))),
+                (SERVERS_KEY, value(Array::from_iter([SERVER]))),
+            ]));
+        }
+    }
+
+    /// Returns the languages that were left out.
+    pub fn add_to_languages<'a>(&mut self, known: &'a Languages) -> Vec<&'a str> {
+        let mut skipped = Vec::new();
+        let others = known.iter().filter(|(name, _)| *name != MENTIONED_LAST);
+        for (name, servers) in others.chain(known.get_key_value(MENTIONED_LAST)) {
+            let mut own = entries(&mut self.document);
+            own.retain(|entry| is_named(*entry, name));
+            let mut list = Array::from_iter(servers);
+            append_to(&mut list);
+            if let Some(servers) = own.iter_mut().rev().find_map(|entry| entry.get_mut(SERVERS_KEY)) {
+                match servers {
+                    Item::Value(Value::Array(servers)) => append_to(servers),
+                    Item::ArrayOfTables(tables) if !tables.iter().any(|table| is_named(table, SERVER)) => {
+                        tables.push(Table::from_iter([("name", value(SERVER))]));
+                    }
+                    _ => {}
+                }
+            } else if LISTS_WITH_LIMITS.contains(&name.as_str()) {
+                skipped.push(name.as_str());
+            } else if let Some(entry) = own.last_mut() {
+                entry.insert(SERVERS_KEY, value(list));
+            } else {
+                self.new_languages.push(Table::from_iter([("name", value(name)), (SERVERS_KEY, value(list))]));
+            }
+        }
+        skipped
+    }
+
+    pub fn define_server(&mut self, program: &str) {
+        let server = Table::from_iter([("command", value(program)), ("args", value(Array::from_iter(["serve"])))]);
+        match self.document.as_table_mut().get_mut("language-server") {
+            Some(servers) if servers.get(SERVER).is_some() => {}
+            Some(Item::Value(Value::InlineTable(servers))) => {
+                drop(servers.insert(SERVER, server.into_inline_table().into()))
+            }
+            _ => self.new_server = Some(server),
+        }
+    }
+
+    /// The new text, saved the way that the old one was.
+    pub fn finish(mut self) -> Result<String, String> {
+        let mut added = DocumentMut::new();
+        if let Some(server) = self.new_server {
+            let mut servers = Table::from_iter([(SERVER, server)]);
+            servers.set_implicit(true);
+            added.insert("language-server", servers.into());
+        }
+        let own_languages = self.document.as_table_mut().get_mut("language");
+        if let Some(Item::Value(Value::Array(inline))) = own_languages {
+            // TOML cannot extend an array that was written inline.
+            self.new_languages
+                .into_iter()
+                .enumerate()
+                .for_each(|(at, entry)| inline.insert(at, entry.into_inline_table()));
+        } else {
+            added.insert("language", self.new_languages.into());
+        }
+        let mut added = added.to_string();
+        if !added.is_empty() {
+            added = format!("\n{BEGINNING}\n{added}{END}\n");
+            let first = self.document.as_table_mut().get_mut("language").and_then(Item::as_array_of_tables_mut);
+            if let Some(decor) = first.and_then(|tables| tables.get_mut(0)).map(Table::decor_mut) {
+                let comments = decor.prefix().and_then(RawString::as_str).unwrap_or_default().trim_start_matches('\n');
+                decor.set_prefix(format!("{}\n{comments}", mem::take(&mut added)));
+            }
+        }
+        let text = format!("{}{added}", self.document).trim_start_matches('\n').to_owned();
+        text.parse::<DocumentMut>().map_err(|error| format!("ramet cannot extend this layout: {error}"))?;
+        let text = if self.has_crlf { text.replace('\n', "\r\n") } else { text };
+        Ok(if self.has_bom { format!("{BOM}{text}") } else { text })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn set_up(text: &str) -> String {
+        let known = [("gjs", &["ts"][..]), ("python", &["ruff", "pylsp"]), ("rust", &["rust-analyzer"])];
+        let known =
+            known.map(|(name, servers)| (name.into(), servers.iter().map(|name| name.to_string()).collect())).into();
+        let mut settings = Settings::parse(text).unwrap();
+        settings.define_server("ramet");
+        assert_eq!(settings.add_to_languages(&known), ["gjs"]);
+        settings.finish().unwrap()
+    }
+
+    const OWN: &str = r#"# mine
+[[language]]
+name = "rust" # the best
+language-servers = [
+  { name = "ra", except-features = ["format"] }, # slow
+  "typos" # spelling
+]
+
+[language.formatter]
+command = "rustfmt"
+# the end"#;
+
+    #[test]
+    fn servers_and_comments_stay() {
+        let text = set_up(OWN);
+        assert!(text.ends_with(&OWN.replace(r#""typos""#, r#""typos", "ramet""#)), "{text}");
+        assert!(text.contains("name = \"python\"\nlanguage-servers = [\"ruff\", \"pylsp\", \"ramet\"]\n"), "{text}");
+    }
+
+    #[test]
+    fn a_file_is_saved_the_way_it_was() {
+        let windows = |text: &str| format!("{BOM}{}", text.replace('\n', "\r\n"));
+        assert_eq!(set_up(&windows(OWN)), windows(&set_up(OWN)));
+    }
+
+    #[test]
+    fn every_layout_gets_ramet_once() {
+        for own in [
+            "",
+            OWN,
+            "[[language]]\nname = 'python'\nauto-format = true\n",
+            "[[language]]\nname = 'rust'\nlanguage-servers = []\n",
+            "[[language]]\nname = 'rust'\n[[language.language-servers]]\nname = 'ra'\n",
+            "language = [{ name = 'rust', language-servers = [ 'ra' ] }]\nlanguage-server = { ra = { command = 'ra' } }\n",
+            "use-grammars = { only = ['c'] } # no final newline",
+            "# only a comment",
+            "language-server.ra.command = 'ra'\n",
+            "[language-server]\nra = { command = 'ra' }\n",
+        ] {
+            let once = set_up(own);
+            let parsed: toml::Table = once.parse().unwrap();
+            assert_eq!(parsed["language-server"]["ramet"]["command"].as_str(), Some("ramet"), "{once}");
+            let languages = parsed["language"].as_array().unwrap();
+            assert_eq!(languages.len(), 2, "{once}");
+            assert!(
+                languages.iter().all(|entry| entry[SERVERS_KEY].to_string().matches("ramet").count() == 1),
+                "{once}"
+            );
+            assert_eq!(set_up(&once), once);
+        }
+    }
+}
