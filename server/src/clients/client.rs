@@ -35,6 +35,13 @@ pub struct Greeting {
     pub shows_progress: bool,
 }
 
+/// Where a connection stands.
+pub struct Place {
+    pub folder: PathBuf,
+    /// The root of the repository, once `folder` is known to be one of its worktrees.
+    pub repo: Option<PathBuf>,
+}
+
 pub struct Client {
     pub id: ClientId,
     /// A CLI command, whose current worktree is always its folder's. Anything else is an editor.
@@ -42,8 +49,8 @@ pub struct Client {
     pub outbox: Outbox,
     /// Cancelled when the connection ends.
     pub gone: CancellationToken,
-    /// The worktree that it last switched to.
-    pub current_worktree: Mutex<Option<PathBuf>>,
+    /// Kept by `repos`.
+    pub current_worktree: Mutex<Option<Place>>,
     /// Canonical paths of the files that it holds unsaved changes to.
     pub unsaved_files: Mutex<BTreeSet<PathBuf>>,
     /// Set once its root has been put among the open projects.

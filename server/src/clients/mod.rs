@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-pub use client::{Client, ClientId, Greeting};
+pub use client::{Client, ClientId, Greeting, Place};
 use dashmap::DashMap;
 pub use outbox::Outbox;
 use parking_lot::Mutex;

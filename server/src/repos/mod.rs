@@ -1,21 +1,135 @@
-//! The repositories that the daemon has open.
+//! The repositories that the daemon has open, each under watch.
 
-use std::sync::Arc;
+mod audience;
+mod current;
+mod ports;
+mod spares;
 
-use crate::shared::Shared;
+use std::{
+    ops::Deref,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Instant,
+};
+
+use audience::Audience;
+use dashmap::DashMap;
+use parking_lot::Mutex;
+use ramet_git::{Context, Listener, Monitor, Repository};
+
+use crate::{
+    clients::{Client, ClientId},
+    environment::Environment,
+    shared::Shared,
+};
+
+/// Each takes a thread and one of the user's 128 inotify instances. Past this, the unused ones are closed.
+const MAX_OPEN: usize = 24;
 
 pub struct Repos {
     shared: Arc<Shared>,
+    /// By git folder.
+    open: DashMap<PathBuf, Arc<OpenRepo>>,
+    /// Each connection's own, which it keeps even when the folder that it opened is removed.
+    own: DashMap<ClientId, Arc<OpenRepo>>,
+}
+
+pub struct OpenRepo {
+    pub monitor: Arc<Monitor>,
+    audience: Arc<Audience>,
+    last_used: Mutex<Instant>,
+    /// When the spare was last asked for, so that only the last of several creates has it filled.
+    spare_wanted: Mutex<Option<Instant>>,
 }
 
 impl Repos {
     pub fn new(shared: Arc<Shared>) -> Self {
-        Self { shared }
+        Self { shared, open: DashMap::new(), own: DashMap::new() }
+    }
+
+    /// Opens the repository that `path` lies in, or else the client's own, and has the client hear of its changes.
+    /// `None` if the client has no folder at all. It blocks.
+    pub fn open(
+        &self,
+        cx: &Context,
+        client: &Arc<Client>,
+        path: Option<PathBuf>,
+    ) -> ramet_git::Result<Option<Arc<OpenRepo>>> {
+        let known = self.own.get(&client.id).map(|own| own.clone());
+        let repo = match (path, known.filter(|own| own.common_dir().exists()), client.root()) {
+            (Some(path), ..) => self.open_at(cx, path)?,
+            (None, Some(own), _) => own,
+            (None, None, Some(root)) => {
+                let own = self.open_at(cx, root.to_owned())?;
+                self.own.insert(client.id, own.clone());
+                self.own.remove_if(&client.id, |_, _| client.gone.is_cancelled());
+                own
+            }
+            (None, None, None) => match self.current_folder(client) {
+                Some(current) => self.open_at(cx, current)?,
+                None => return Ok(None),
+            },
+        };
+        *repo.last_used.lock() = Instant::now();
+        if repo.audience.join(client) {
+            repo.monitor.wake();
+        }
+        Ok(Some(repo))
+    }
+
+    /// That of the client that last asked about a repository, for work that nobody has asked for.
+    pub fn latest_environment(&self, root: &Path) -> Option<Environment> {
+        Some(self.open_with_root(root)?.audience.latest_environment.lock().clone())
+    }
+
+    fn open_with_root(&self, root: &Path) -> Option<Arc<OpenRepo>> {
+        self.open.iter().find(|open| &**open.root() == root).map(|open| open.clone())
+    }
+
+    pub fn forget_client(&self, client: ClientId) {
+        self.own.remove(&client);
+    }
+
+    fn open_at(&self, cx: &Context, path: PathBuf) -> ramet_git::Result<Arc<OpenRepo>> {
+        let repository = Repository::discover(cx, path)?;
+        let key = repository.common_dir().to_owned();
+        // Another repository may have been made in its place.
+        self.open.remove_if(&key, |_, open| *open.monitor.repository() != repository);
+        if let Some(open) = self.open.get(&key) {
+            return Ok(open.clone());
+        }
+        self.close_unused();
+        let start = || {
+            let audience = Arc::new(Audience::new(self.shared.clone(), repository.root().to_path_buf()));
+            let monitor = Monitor::start(repository, audience.clone());
+            Arc::new(OpenRepo { monitor, audience, last_used: Instant::now().into(), spare_wanted: Mutex::default() })
+        };
+        Ok(self.open.entry(key).or_insert_with(start).clone())
+    }
+
+    fn close_unused(&self) {
+        let all: Vec<_> = self.open.iter().map(|repo| repo.clone()).collect();
+        let mut unused: Vec<_> = all.iter().filter(|repo| repo.audience.context().is_none()).collect();
+        unused.sort_by_cached_key(|repo| (repo.common_dir().exists(), *repo.last_used.lock()));
+        for (position, repo) in unused.into_iter().enumerate() {
+            if all.len() - position >= MAX_OPEN || !repo.common_dir().exists() {
+                self.open.remove(repo.common_dir());
+            }
+        }
     }
 }
 
-impl Repos {
-    pub fn spares(&self) -> Vec<ramet_protocol::Spare> {
-        Vec::new()
+impl OpenRepo {
+    /// Tells the clients now what the watcher would in a moment, and moves any whose current worktree is gone.
+    pub fn announce_change(&self) {
+        self.audience.list_changed();
+    }
+}
+
+impl Deref for OpenRepo {
+    type Target = Repository;
+
+    fn deref(&self) -> &Repository {
+        self.monitor.repository()
     }
 }

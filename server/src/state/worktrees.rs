@@ -1,11 +1,25 @@
-//! Current worktrees and port blocks.
+//! Current worktrees, port blocks, and where spare checkouts are.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct WorktreesState {}
+pub struct WorktreesState {
+    /// The worktree last switched to, by the root that the editor had opened.
+    pub current: BTreeMap<PathBuf, PathBuf>,
+    /// The first of each worktree's ten ports.
+    pub ports: BTreeMap<PathBuf, u16>,
+    /// The repositories that have a spare, so that it expires even if they are never opened again.
+    pub spares: BTreeSet<PathBuf>,
+}
 
 impl WorktreesState {
-    pub fn forget_project(&mut self, _project: &std::path::Path) {}
+    pub fn forget_project(&mut self, project: &Path) {
+        self.current.retain(|root, _| !root.starts_with(project));
+    }
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, OnceLock};
 use crate::{Error, ErrorKind, Result};
 
 /// Variables that tie git to one repository. A client that runs inside a git hook has them set.
-pub(crate) const REPOSITORY_VARIABLES: &[&str] = &[
+const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",
@@ -102,6 +102,10 @@ impl Context {
 
     pub fn check_cancelled(&self) -> Result<()> {
         if self.cancel.is_cancelled() { Err(Error::cancelled()) } else { Ok(()) }
+    }
+
+    pub(crate) fn cancel_flag(&self) -> &AtomicBool {
+        &self.cancel.0
     }
 
     pub fn report(&self, message: impl Into<String>) {

@@ -2,20 +2,32 @@
 //!
 //! Every call blocks, and takes the [`Context`] of the client that asked.
 
+mod attributes;
 pub mod change;
 mod command;
 mod context;
+mod create;
+mod diff;
 mod error;
+mod forecast;
+mod memo;
+mod monitor;
 mod names;
 pub mod remote;
 mod repository;
 mod snapshot;
+mod stamp;
 mod status;
 mod sys;
+mod tree_diff;
 
 pub use command::{Git, Output, nul_fields, path_from_bytes};
 pub use context::{Cancel, Context, Progress};
+pub use create::{NewWorktree, Spare, SpareRequest};
+pub use diff::{Diff, DiffOptions, FileDiff};
 pub use error::{Error, ErrorKind, IoContext, Result};
+pub use forecast::{Conflict, Region};
+pub use monitor::{Listed, Listener, Listing, Monitor};
 pub use names::{Base, BranchName, Oid, WorktreePath};
 pub use repository::{ChangeLock, Operation, Reader, Repository, Worktree};
 pub use snapshot::{HUGE_FILE_BYTES, Snapshot, TrialMerge};

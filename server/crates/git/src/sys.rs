@@ -1,5 +1,9 @@
 //! This crate's system calls, for Linux and macOS.
 
+#[cfg_attr(target_os = "linux", path = "sys/inotify.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "sys/fsevents.rs")]
+mod notifier;
+
 use std::fs::{DirBuilder, File};
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
@@ -9,6 +13,7 @@ use std::path::Path;
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+pub use notifier::Notifier;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 
@@ -16,6 +21,30 @@ use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 const CANCEL_CHECK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 /// How long a cancelled command has to remove its lock files.
 const KILL_AFTER: Duration = Duration::from_secs(3);
+
+pub type WatchId = i32;
+
+pub enum Notice<'a> {
+    /// A name in a watched folder or, if it is empty, the folder itself.
+    Touched(WatchId, &'a std::ffi::OsStr),
+    /// Events were lost.
+    Overflow,
+}
+
+/// Lets every other thread go first, for good. On Linux the threads that this one starts inherit that.
+pub fn lower_thread_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 10);
+    #[cfg(target_os = "macos")]
+    // SAFETY: the call takes two plain values, and affects only the calling thread.
+    let _ = unsafe { libc::pthread_set_qos_class_self_np(libc::qos_class_t::QOS_CLASS_UTILITY, 0) };
+}
+
+/// The bytes that the user may still write on a filesystem, and its size.
+pub fn disk_space(path: &Path) -> io::Result<(u64, u64)> {
+    let disk = rustix::fs::statvfs(path)?;
+    Ok((disk.f_bavail.saturating_mul(disk.f_frsize), disk.f_blocks.saturating_mul(disk.f_frsize)))
+}
 
 /// Starts a command in a process group of its own, for [`collect`].
 pub fn spawn_captured(command: &mut Command) -> io::Result<Child> {

@@ -17,7 +17,7 @@ pub async fn locate(call: &Call, cwd: Option<PathBuf>, record: &mut SessionRecor
     let home = call.client.environment().get("HOME").map_or(Path::new("/"), Path::new);
     let root = call.client.root().unwrap_or(home).to_owned();
     let is_default = cwd.is_none();
-    let current = call.client.current_worktree.lock().clone().filter(|path| path.exists());
+    let current = call.service.repos.current_folder(&call.client).filter(|path| path.exists());
     let wanted = root.join(cwd.or(current).unwrap_or_default());
     let found = spawn_blocking(move || {
         let cwd = wanted.canonicalize().map_err(|error| {

@@ -1,5 +1,39 @@
 //! Listing, creating and comparing worktrees.
 
-use crate::routes::Routes;
+mod compare;
+mod create;
+mod folder;
+mod list;
+mod spare;
 
-pub fn routes(_routes: &mut Routes) {}
+#[allow(unused_imports)]
+pub use create::{Created, create_worktree, start_set_up};
+use ramet_protocol::{
+    CreateWorktree, DiffWorktree, ListBranches, ListConflicts, ListWorktrees, PrepareWorktree, SwitchWorktree,
+};
+
+use super::targets;
+use crate::{call::Call, routes::Routes};
+
+pub fn routes(routes: &mut Routes) {
+    routes.request(ListWorktrees, list::worktrees);
+    routes.request(ListBranches, list::branches);
+    routes.request(SwitchWorktree, list::switch);
+    routes.request(CreateWorktree, |call, params| async move { Ok(create_worktree(&call, params).await?.worktree) });
+    routes.request(PrepareWorktree, spare::prepare);
+    routes.request(DiffWorktree, compare::diff);
+    routes.request(ListConflicts, compare::conflicts);
+    routes.on_start.add(spare::keep_tidy);
+    routes.on_initialize.add(watch_own_repository);
+    routes.on_disconnect.add(|call: Call| async move { call.service.repos.forget_client(call.client.id) });
+}
+
+/// An editor hears of changes without having asked for anything.
+async fn watch_own_repository(call: Call) {
+    if !call.client.is_command
+        && let Ok(repo) = targets::repository(&call, None).await
+    {
+        // This settles which worktree is current, so that the editor is told if that one goes.
+        let _ = targets::current(&call, &repo).await;
+    }
+}

@@ -48,7 +48,7 @@ impl Repository {
 }
 
 /// The git folder that `dir/.git` is or points to.
-pub(super) fn linked_git_dir(dir: &Path) -> Option<PathBuf> {
+pub(crate) fn linked_git_dir(dir: &Path) -> Option<PathBuf> {
     let dot_git = dir.join(".git");
     let git_dir = match read_line(&dot_git) {
         Some(link) => dir.join(path_from_bytes(link.strip_prefix(b"gitdir: ")?)),

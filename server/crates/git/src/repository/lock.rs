@@ -22,16 +22,24 @@ pub struct ChangeLock(File);
 impl Repository {
     /// Waits for the changes ahead, or until cancelled.
     pub fn lock(&self, cx: &Context) -> Result<ChangeLock> {
-        let path = self.private_dir()?.join("lock");
-        let file = File::create(&path).at(&path)?;
         let mut waiters = WAITERS.lock();
         loop {
-            match file.try_lock() {
-                Ok(()) => return Ok(ChangeLock(file)),
-                Err(TryLockError::Error(cause)) => return Err(cause).at(&path),
-                Err(TryLockError::WouldBlock) => cx.check_cancelled()?,
+            if let Some(lock) = self.try_lock_file("lock")? {
+                return Ok(lock);
             }
+            cx.check_cancelled()?;
             RELEASED.wait_for(&mut waiters, RETRY);
+        }
+    }
+
+    /// `None` if somebody holds it.
+    pub(crate) fn try_lock_file(&self, name: &str) -> Result<Option<ChangeLock>> {
+        let path = self.private_dir()?.join(name);
+        let file = File::create(&path).at(&path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(ChangeLock(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause).at(&path),
         }
     }
 }

@@ -9,8 +9,10 @@ mod worktrees;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use discovery::linked_git_dir;
 pub use lock::ChangeLock;
 pub use reader::Reader;
+pub(crate) use worktrees::UNTRUSTED_FILE;
 pub use worktrees::{Operation, Worktree};
 
 use crate::{IoContext, Result, WorktreePath, sys};

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::Repository;
+use crate::names::REMOTE_PREFIX;
 use crate::{BranchName, Context, Error, ErrorKind, Git, Oid, Result};
 
 /// Refs are read afresh on each call, configuration when the reader is made. Keep one for one request.
@@ -23,6 +24,10 @@ impl Repository {
 }
 
 impl Reader<'_> {
+    pub(crate) fn gix(&self) -> Option<&gix::Repository> {
+        self.gix.as_ref()
+    }
+
     fn git(&self) -> Git {
         self.git_in(&self.repo.common_dir)
     }
@@ -42,6 +47,20 @@ impl Reader<'_> {
 
     pub fn branch_tip(&self, branch: &BranchName) -> Result<Option<Oid>> {
         self.find_ref(&branch.full_ref())
+    }
+
+    /// The full name and tip of the one remote branch of a name. Of several, the one of `checkout.defaultRemote`.
+    pub fn only_remote_branch(&self, name: &str) -> Result<Option<(String, Oid)>> {
+        let mut found = Vec::new();
+        for remote in self.remotes()? {
+            let full_ref = format!("{REMOTE_PREFIX}{remote}/{name}");
+            found.extend(self.find_ref(&full_ref)?.map(|tip| (remote, (full_ref, tip))));
+        }
+        if found.len() > 1 {
+            let preferred = self.config("checkout.defaultRemote")?;
+            found.retain(|(remote, _)| Some(remote) == preferred.as_ref());
+        }
+        Ok(found.pop().map(|(_, branch)| branch))
     }
 
     /// The full name of the ref that a symbolic ref, such as `refs/remotes/origin/HEAD`, stands for.
@@ -80,12 +99,20 @@ impl Reader<'_> {
     }
 
     pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
+        Ok(self.merge_bases(one, other)?.first().copied())
+    }
+
+    /// There are several after merges that cross each other.
+    pub(crate) fn merge_bases(&self, one: Oid, other: Oid) -> Result<Vec<Oid>> {
         match &self.gix {
-            _ if one == other => Ok(Some(one)),
-            Some(gix) if !gix.is_shallow()? => Ok(gix.merge_base(one.0, other.0)?.map(|id| Oid(id.detach()))),
+            _ if one == other => Ok(vec![one]),
+            Some(gix) if !gix.is_shallow()? => {
+                Ok(gix.merge_bases_many(one.0, &[other.0])?.into_iter().map(|id| Oid(id.detach())).collect())
+            }
             _ => {
-                let base = self.git().arg("merge-base").args([one, other].map(String::from)).optional_line()?;
-                base.map(|id| id.parse()).transpose()
+                let bases =
+                    self.git().args(["merge-base", "--all"]).args([one, other].map(String::from)).optional_line()?;
+                bases.unwrap_or_default().lines().map(str::parse).collect()
             }
         }
     }

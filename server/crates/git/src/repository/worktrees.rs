@@ -11,6 +11,8 @@ use crate::{Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Result,
 
 /// In a worktree's git folder, so that it comes and goes with the worktree.
 const BASE_FILE: &str = "ramet-base.json";
+/// Its presence is all that counts.
+pub(crate) const UNTRUSTED_FILE: &str = "ramet-untrusted";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Worktree {
@@ -62,12 +64,33 @@ impl Worktree {
         worktrees.iter().filter(|worktree| path.starts_with(&worktree.path)).max_by_key(|worktree| &worktree.path)
     }
 
+    /// The main checkout. A bare layout has none, and the default branch's worktree stands in.
+    pub fn main_of<'a>(worktrees: &'a [Self], default_branch: &BranchName) -> Option<&'a Self> {
+        let mut intact = worktrees.iter().filter(|worktree| !worktree.broken);
+        intact.find(|worktree| worktree.is_main || worktree.branch.as_ref() == Some(default_branch))
+    }
+
     /// Its branch, or its folder's name when it has none.
     pub fn label(&self) -> String {
         match &self.branch {
             Some(branch) => branch.to_string(),
             None => self.path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         }
+    }
+
+    /// It holds a stranger's code that the user has not approved, so no hook may run in it.
+    pub fn is_untrusted(&self) -> bool {
+        self.git_dir.join(UNTRUSTED_FILE).exists()
+    }
+
+    /// The commit that a merge in progress brings in.
+    pub(crate) fn merge_head(&self) -> Option<Oid> {
+        String::from_utf8(read_line(&self.git_dir.join("MERGE_HEAD"))?).ok()?.parse().ok()
+    }
+
+    /// `git worktree add` is still writing its files.
+    pub(crate) fn is_being_added(&self) -> bool {
+        self.locked.is_some() && !self.git_dir.join("index").exists()
     }
 
     /// Refuses a broken worktree: git, run in its folder, would find whatever repository lies above it.
@@ -102,7 +125,12 @@ impl Reader<'_> {
         main.into_iter().chain(linked).map(|(path, git_dir)| self.worktree(path, git_dir, default_branch)).collect()
     }
 
-    fn worktree(&self, path: WorktreePath, git_dir: PathBuf, default_branch: &BranchName) -> Result<Worktree> {
+    pub(crate) fn worktree(
+        &self,
+        path: WorktreePath,
+        git_dir: PathBuf,
+        default_branch: &BranchName,
+    ) -> Result<Worktree> {
         let is_main = git_dir == self.repo.common_dir;
         let operation = self.operation(&git_dir);
         let readable_head = self.head(&git_dir);

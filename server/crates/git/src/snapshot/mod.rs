@@ -1,12 +1,17 @@
 //! A worktree's whole present state as a git tree, made without touching its index or files.
 
+mod edit;
 mod objects;
 mod trial;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use edit::KnownBlobs;
+use edit::edit_tree;
+pub(crate) use objects::Objects;
 pub use trial::TrialMerge;
 
+use crate::status::{Checkout, status_with};
 use crate::{Context, IoContext, Oid, Repository, Result, Scan, Status, Worktree};
 
 /// A new file past this size is not copied into snapshots. GitHub warns of files from the same size.
@@ -24,22 +29,44 @@ pub struct Snapshot {
 
 impl Repository {
     pub fn snapshot(&self, cx: &Context, worktree: &Worktree) -> Result<Snapshot> {
-        self.snapshot_of(cx, worktree, &self.status(cx, worktree, Scan::Changes)?)
+        worktree.check_intact()?;
+        let checkout = Checkout::open(cx, self, worktree);
+        let status = status_with(cx, worktree, checkout.as_ref(), Scan::Changes)?;
+        self.snapshot_with(cx, worktree, &status, checkout.as_ref(), &mut KnownBlobs::default())
     }
 
     /// For a caller that has just taken the worktree's status.
     pub fn snapshot_of(&self, cx: &Context, worktree: &Worktree, status: &Status) -> Result<Snapshot> {
+        let checkout = status.is_dirty().then(|| Checkout::open(cx, self, worktree)).flatten();
+        self.snapshot_with(cx, worktree, status, checkout.as_ref(), &mut KnownBlobs::default())
+    }
+
+    pub(crate) fn snapshot_with(
+        &self,
+        cx: &Context,
+        worktree: &Worktree,
+        status: &Status,
+        checkout: Option<&Checkout>,
+        known: &mut KnownBlobs,
+    ) -> Result<Snapshot> {
         let objects = self.snapshot_objects()?;
-        if let Some(head) = worktree.head.filter(|_| !status.is_dirty()) {
-            return Ok(Snapshot { tree: objects.tree_of(head)?, commit: head, skipped: Vec::new() });
+        let head_tree = worktree.head.map(|head| objects.tree_of(head)).transpose()?;
+        if let Some((commit, tree)) = worktree.head.zip(head_tree).filter(|_| !status.is_dirty()) {
+            return Ok(Snapshot { tree, commit, skipped: Vec::new() });
         }
+        objects.trim_if_due();
         let is_huge = |path| worktree.path.join(path).symlink_metadata().is_ok_and(|file| file.len() > HUGE_FILE_BYTES);
         let (skipped, taken): (Vec<_>, Vec<_>) = status
             .changes
             .iter()
             .partition(|change| change.untracked && change.is_new() && (change.is_repository || is_huge(&change.path)));
+        let edited =
+            checkout.and_then(|checkout| edit_tree(checkout, &objects, head_tree, &taken, known).ok().flatten());
         let unstaged = taken.iter().filter(|change| change.unstaged.is_some() || change.untracked || change.conflicted);
-        let tree = self.write_tree_with_git(cx, worktree, unstaged.map(|change| change.path.as_path()))?;
+        let tree = match edited {
+            Some(tree) => tree,
+            None => self.write_tree_with_git(cx, worktree, unstaged.map(|change| change.path.as_path()))?,
+        };
         let commit = objects.commit(tree, worktree.head)?;
         Ok(Snapshot { tree, commit, skipped: skipped.into_iter().map(|change| change.path.clone()).collect() })
     }

@@ -1,10 +1,19 @@
 //! What is uncommitted in a worktree, whatever the user's configuration hides from `git status`.
 
-mod porcelain;
+mod checkout;
+pub(crate) mod porcelain;
+mod scan;
+mod staged;
+pub(crate) mod walk;
 
 use std::path::PathBuf;
 
+pub(crate) use checkout::{Checkout, read_index};
+pub(crate) use scan::{Scanned, Subtrees};
+
 use crate::{Context, Repository, Result, Worktree};
+
+pub(crate) const WHOLE_WORKTREE: [&str; 0] = [];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scan {
@@ -54,6 +63,23 @@ impl Status {
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.changes.iter().map(|change| &change.path)
     }
+
+    /// Takes a newer status for a part of the worktree.
+    pub(crate) fn replace(&mut self, part: &Subtrees, newer: Self) {
+        self.changes.retain(|change| !part.covers(&change.path));
+        self.changes.extend(newer.changes);
+        for (paths, newer) in [(&mut self.ignored, newer.ignored), (&mut self.hidden, newer.hidden)] {
+            paths.retain(|path| !part.covers(path));
+            paths.extend(newer);
+        }
+        self.sort();
+    }
+
+    fn sort(&mut self) {
+        self.changes.sort_by(|one, other| one.path.cmp(&other.path));
+        self.ignored.sort();
+        self.hidden.sort();
+    }
 }
 
 impl Change {
@@ -71,6 +97,24 @@ impl Repository {
     /// Looks at every file now, and trusts no cache. It takes no lock and writes no index.
     pub fn status(&self, cx: &Context, worktree: &Worktree, scan: Scan) -> Result<Status> {
         worktree.check_intact()?;
-        porcelain::status(cx, &worktree.path, scan)
+        status_with(cx, worktree, Checkout::open(cx, self, worktree).as_ref(), scan)
+    }
+}
+
+pub(crate) fn status_with(
+    cx: &Context,
+    worktree: &Worktree,
+    checkout: Option<&Checkout>,
+    scan: Scan,
+) -> Result<Status> {
+    let scanned = checkout.and_then(|checkout| checkout.scan(cx, &Subtrees::everything(), &|_| {}).ok());
+    match (scanned, scan) {
+        (Some(scanned), Scan::Changes) => Ok(Status { changes: scanned.status.changes, ..Status::default() }),
+        (Some(scanned), Scan::Everything) => Ok(scanned.status),
+        (None, Scan::Changes) => porcelain::status(cx, &worktree.path, WHOLE_WORKTREE, false),
+        (None, Scan::Everything) => {
+            let status = porcelain::status(cx, &worktree.path, WHOLE_WORKTREE, true)?;
+            Ok(Status { hidden: porcelain::hidden(cx, &worktree.path)?, ..status })
+        }
     }
 }

@@ -1,27 +1,34 @@
 //! Status as the git CLI reports it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
-use super::{Change, ChangeKind, Scan, Status};
+use super::{Change, ChangeKind, Status};
 use crate::{Context, Result, nul_fields, path_from_bytes};
 
-pub fn status(cx: &Context, worktree: &Path, scan: Scan) -> Result<Status> {
-    let ignored = if scan == Scan::Everything { "--ignored=matching" } else { "--ignored=no" };
+/// Of the given paths or, with none, of the whole worktree. [`Status::hidden`] is left empty.
+pub fn status(
+    cx: &Context,
+    worktree: &Path,
+    paths: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    with_ignored: bool,
+) -> Result<Status> {
     let listing = cx
         .read(worktree)
         .config("core.fsmonitor", "false")
-        .args(["status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none"])
-        .arg(ignored)
+        .args(["--literal-pathspecs", "status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=all"])
+        .args(["--ignore-submodules=none", if with_ignored { "--ignored=matching" } else { "--ignored=no" }, "--"])
+        .args(paths)
         .run()?;
-    let mut status = parse(&listing);
-    if scan == Scan::Everything {
-        let entries = cx.read(worktree).args(["ls-files", "-v", "-z"]).run()?;
-        let marked = nul_fields(&entries).filter(|entry| matches!(entry, [b'S' | b'a'..=b'z', b' ', ..]));
-        let paths = marked.map(|entry| path_from_bytes(&entry[2..]));
-        status.hidden = paths.filter(|path| worktree.join(path).symlink_metadata().is_ok()).collect();
-    }
-    Ok(status)
+    Ok(parse(&listing))
+}
+
+pub fn hidden(cx: &Context, worktree: &Path) -> Result<Vec<PathBuf>> {
+    let entries = cx.read(worktree).args(["ls-files", "-v", "-z"]).run()?;
+    let marked = nul_fields(&entries).filter(|entry| matches!(entry, [b'S' | b'a'..=b'z', b' ', ..]));
+    let paths = marked.map(|entry| path_from_bytes(&entry[2..]));
+    Ok(paths.filter(|path| worktree.join(path).symlink_metadata().is_ok()).collect())
 }
 
 fn parse(listing: &[u8]) -> Status {
@@ -64,5 +71,23 @@ fn kind(letter: u8) -> Option<ChangeKind> {
         b'A' => Some(ChangeKind::Added),
         b'D' => Some(ChangeKind::Deleted),
         _ => Some(ChangeKind::Modified),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_file_name_comes_through_beside_any_noise(name in "[^/\0]{1,20}", noise in "([1u?!#] ?[ .AMS]{0,20}\0){0,4}") {
+            let status = parse(format!("{noise}1 .M N... 100644 100644 100644 a b dir/{name}x\0").as_bytes());
+            let change = status.changes.iter().find(|change| change.path == Path::new(&format!("dir/{name}x")));
+            prop_assert_eq!(change.and_then(|change| change.unstaged), Some(ChangeKind::Modified));
+        }
     }
 }

@@ -1,0 +1,113 @@
+//! Copies the ignored files that a new worktree needs: those that `.worktreeinclude` names, and husky's hooks.
+
+use std::fs::DirBuilder;
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::plan::Plan;
+use crate::create::journal::is_cache;
+use crate::status::walk::present;
+use crate::{Context, Error, ErrorKind, IoContext, Monitor, Result, Worktree};
+
+const INCLUDE_FILE: &str = ".worktreeinclude";
+
+impl Monitor {
+    /// The files that a create would copy, for asking before a stranger's code gets them.
+    pub fn included_files(&self, cx: &Context, current: Option<&Worktree>) -> Result<Vec<PathBuf>> {
+        let reader = self.repo.reader(cx)?;
+        let default_branch = reader.default_branch()?;
+        let worktrees = reader.worktrees(&default_branch)?;
+        let source = Worktree::main_of(&worktrees, &default_branch).or(current);
+        source.map_or(Ok(Vec::new()), |source| self.files_to_copy(cx, source, None))
+    }
+
+    /// True if it copied any.
+    pub(super) fn copy_included(&self, cx: &Context, plan: &Plan) -> Result<bool> {
+        let Some(source) = &plan.source else { return Ok(false) };
+        // Git silently runs no hook in a worktree that lacks the folder, a secret scanner among them.
+        let hooks = plan.hooks_path.as_deref().map(|path| path.trim_start_matches("./"));
+        let hooks = hooks.filter(|path| !plan.path.join(path).exists() && source.path.join(path).is_dir());
+        let files = self.files_to_copy(cx, source, hooks)?;
+        if !files.is_empty() {
+            cx.report(format!("Copying {} ignored files", files.len()));
+        }
+        for file in &files {
+            cx.check_cancelled()?;
+            present(copy(&source.path, &plan.path, file)).at(source.path.join(file))?;
+        }
+        Ok(!files.is_empty())
+    }
+
+    fn files_to_copy(&self, cx: &Context, source: &Worktree, hooks_dir: Option<&str>) -> Result<Vec<PathBuf>> {
+        // In a bare layout it may lie beside `.bare`.
+        let file =
+            [self.repo.root(), &source.path].map(|dir| dir.join(INCLUDE_FILE)).into_iter().find(|file| file.is_file());
+        let text = file.map(|file| std::fs::read(&file).at(&file)).transpose()?.unwrap_or_default();
+        let text = String::from_utf8_lossy(&text);
+        let hooks_pattern = hooks_dir.map(|dir| format!("/{dir}"));
+        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().chain(hooks_pattern.as_deref()).collect();
+        let patterns = compile(&lines)?;
+        let mut files = Vec::new();
+        if patterns.is_empty() {
+            return Ok(files);
+        }
+        let mut pending = self.status(cx, source)?.ignored.clone();
+        while let Some(path) = pending.pop() {
+            let full_path = source.path.join(&path);
+            let Ok(file) = full_path.symlink_metadata() else { continue };
+            let is_named = patterns.matched_path_or_any_parents(&path, file.is_dir()).is_ignore();
+            if path.ends_with(".git") {
+                continue;
+            } else if is_named && (file.is_file() || file.is_symlink()) {
+                files.push(path);
+            } else if file.is_dir() && !full_path.join(".git").exists() {
+                // A bare `.env` does not mean the ones that packages ship.
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                if is_named
+                    || !is_cache(&full_path)
+                    || lines.iter().any(|line| line.split('/').any(|part| part == name))
+                {
+                    pending.extend(
+                        full_path.read_dir().into_iter().flatten().flatten().map(|item| path.join(item.file_name())),
+                    );
+                }
+            }
+        }
+        files.sort();
+        Ok(files)
+    }
+}
+
+fn compile(lines: &[&str]) -> Result<Gitignore> {
+    let mut builder = GitignoreBuilder::new(".");
+    let added = lines.iter().try_for_each(|line| builder.add_line(None, line).map(drop));
+    added.and_then(|()| builder.build()).map_err(|error| {
+        Error::new(ErrorKind::Config, format!("{INCLUDE_FILE}: {error}"))
+            .hint("Write its patterns as in a .gitignore file.")
+    })
+}
+
+/// Never over another file, and never through a symlink that the branch has put in the way.
+fn copy(from: &Path, to: &Path, file: &Path) -> io::Result<()> {
+    let mut folders: Vec<_> = file.ancestors().skip(1).collect();
+    while let Some(folder) = folders.pop() {
+        match present(to.join(folder).symlink_metadata())? {
+            Some(existing) if existing.is_dir() => {}
+            Some(_) => return Ok(()),
+            None => DirBuilder::new().mode(from.join(folder).metadata()?.mode() | 0o700).create(to.join(folder))?,
+        }
+    }
+    let (source, target) = (from.join(file), to.join(file));
+    let metadata = source.symlink_metadata()?;
+    if target.symlink_metadata().is_ok() {
+        Ok(())
+    } else if metadata.is_symlink() {
+        std::os::unix::fs::symlink(source.read_link()?, target)
+    } else {
+        reflink_copy::reflink_or_copy(&source, &target)?;
+        std::fs::set_permissions(target, metadata.permissions())
+    }
+}

@@ -1,0 +1,148 @@
+//! Makes a new worktree: all of it or, after a failure, a cancel or a crash, nothing.
+
+mod files;
+mod hooks;
+mod include;
+mod journal;
+mod plan;
+mod register;
+mod spare;
+
+use std::path::{Path, PathBuf};
+
+use plan::Plan;
+pub use spare::{Spare, SpareRequest};
+
+use crate::repository::UNTRUSTED_FILE;
+use crate::{BranchName, Context, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath};
+use journal as change;
+use journal::Journal;
+
+#[derive(Clone, Debug)]
+pub struct NewWorktree {
+    pub branch: BranchName,
+    /// Any revision: where a new branch starts and, if it is a branch, what the worktree is measured against.
+    pub base: Option<String>,
+    /// Where a new branch starts, in place of the base or a remote branch of its name.
+    pub commit: Option<Oid>,
+    /// The folder that holds the repository's worktrees.
+    pub base_dir: PathBuf,
+    /// The only folders to check out; empty means all. `None` is as sparse as `current`.
+    pub sparse: Option<Vec<String>>,
+    /// The worktree that the user is in.
+    pub current: Option<WorktreePath>,
+    /// False for a stranger's code: no hook runs, and no ignored file is copied.
+    pub is_trusted: bool,
+}
+
+/// Keeps a worktree out of the list, and its files from being scanned, while they are written.
+struct Unlisted<'a>(&'a Monitor);
+
+impl Drop for Unlisted<'_> {
+    fn drop(&mut self) {
+        *self.0.unfinished.lock() = None;
+        self.0.wake();
+    }
+}
+
+impl Monitor {
+    /// Takes an existing local branch, else tracks the one remote branch of that name, else starts a new branch.
+    pub fn create(&self, cx: &Context, request: &NewWorktree) -> Result<Listed> {
+        let lock = change::lock(cx, &self.repo)?;
+        let reader = self.repo.reader(cx)?;
+        let plan = Plan::new(cx, &self.repo, &reader, request)?;
+        *self.unfinished.lock() = Some(plan.path.clone());
+        let unlisted = Unlisted(self);
+        let made_folders = make_base_dir(&plan)?;
+        let may_be_dirty = self.carry_out(cx, &plan).inspect_err(|_| remove_base_dir(&made_folders))?;
+        let worktree = reader.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
+        drop((unlisted, lock));
+        if may_be_dirty {
+            return self.describe(&cx.uncancellable(), worktree);
+        }
+        let (ahead, behind) = self.ahead_behind(&reader, &worktree).unwrap_or_default();
+        Ok(Listed { worktree, dirty: false, ahead, behind })
+    }
+
+    pub fn is_creating(&self) -> bool {
+        self.unfinished.lock().is_some()
+    }
+
+    /// True if anything but the checkout has written there.
+    fn carry_out(&self, cx: &Context, plan: &Plan) -> Result<bool> {
+        let record = change::NewWorktree {
+            path: plan.path.to_path_buf(),
+            git_dir: plan.git_dir.clone(),
+            branch: plan.request.branch.clone(),
+            commit: plan.commit,
+            new_branch: plan.is_new_branch,
+        };
+        // Dropped unfinished, it takes back everything below.
+        let journal = Journal::for_create(cx, &self.repo, record)?;
+        change::crash_point();
+        let gix = register::register(cx, &self.repo, plan)?;
+        plan.base.iter().try_for_each(|base| Worktree::record_base(&plan.git_dir, base))?;
+        if !plan.request.is_trusted {
+            std::fs::write(plan.git_dir.join(UNTRUSTED_FILE), "").at(&plan.git_dir)?;
+        }
+        change::crash_point();
+        if let Some(commit) = plan.commit {
+            self.check_out(cx, plan, gix, commit)?;
+        }
+        change::crash_point();
+        let mut may_be_dirty = false;
+        if plan.request.is_trusted {
+            may_be_dirty |= self.copy_included(cx, plan)?;
+            may_be_dirty |= hooks::post_checkout(cx, &self.repo, plan)?;
+        }
+        cx.check_cancelled()?;
+        journal.finish()?;
+        Ok(may_be_dirty)
+    }
+
+    /// From the spare, else with gix. Git writes whatever they leave: filtered files, or everything.
+    fn check_out(&self, cx: &Context, plan: &Plan, gix: Option<gix::Repository>, commit: Oid) -> Result<()> {
+        cx.report("Checking out files");
+        if let Some(gix) = gix {
+            let tree = Oid(gix.find_commit(commit.0)?.tree_id()?.detach());
+            let destination = files::Destination { folder: &plan.path, index: &plan.git_dir.join("index") };
+            let written = match self.spare.claim(cx, &gix, tree, &destination)? {
+                Some(written) => Ok(written),
+                None => files::write_all(cx, &gix, tree, gix.index_from_tree(&tree.0)?.into(), &destination),
+            };
+            cx.check_cancelled()?;
+            match written {
+                Ok(files::Written::All) => return Ok(()),
+                Ok(files::Written::AllButFiltered) => {}
+                Err(error) => tracing::debug!(%error, "git must check the files out"),
+            }
+        }
+        let git = plan.git(cx, &plan.path).config("checkout.workers", "0");
+        git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run().map(drop)
+    }
+}
+
+impl Plan<'_> {
+    fn git(&self, cx: &Context, dir: &Path) -> Git {
+        if self.request.is_trusted { cx.git(dir) } else { cx.git(dir).config("core.hooksPath", "/dev/null") }
+    }
+}
+
+/// The folders that it had to make, innermost first.
+fn make_base_dir(plan: &Plan) -> Result<Vec<PathBuf>> {
+    let missing: Vec<_> = plan.path.ancestors().skip(1).take_while(|dir| !dir.exists()).map(Path::to_owned).collect();
+    let Some(base_dir) = missing.first() else { return Ok(missing) };
+    std::fs::create_dir_all(base_dir).at(base_dir)?;
+    if plan.is_inside_another {
+        // Otherwise every new worktree would show as untracked in the one around it.
+        std::fs::write(base_dir.join(".gitignore"), "*\n").at(base_dir)?;
+    }
+    Ok(missing)
+}
+
+fn remove_base_dir(made_folders: &[PathBuf]) {
+    for folder in made_folders {
+        let _ = std::fs::remove_file(folder.join(".gitignore"));
+        let _ = std::fs::remove_dir(folder);
+    }
+}

@@ -1,0 +1,163 @@
+//! Everything that could refuse a create is checked here, before anything is written.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::NewWorktree;
+use crate::names::{LOCAL_PREFIX, REMOTE_PREFIX};
+use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Reader, Repository, Result, Worktree, WorktreePath};
+
+const MAX_FOLDER_NAME: usize = 100;
+
+pub(super) struct Plan<'a> {
+    pub request: &'a NewWorktree,
+    pub path: WorktreePath,
+    pub git_dir: PathBuf,
+    /// `None` in a repository with no commits yet.
+    pub commit: Option<Oid>,
+    pub is_new_branch: bool,
+    /// The remote branch that a new branch tracks.
+    pub upstream: Option<String>,
+    pub base: Option<Base>,
+    pub default_branch: BranchName,
+    /// The worktree whose sparse patterns and own configuration the new one inherits.
+    pub current: Option<Worktree>,
+    /// The worktree whose ignored files are copied.
+    pub source: Option<Worktree>,
+    pub is_inside_another: bool,
+    /// `core.hooksPath`.
+    pub hooks_path: Option<String>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(cx: &Context, repo: &Repository, reader: &Reader, request: &'a NewWorktree) -> Result<Self> {
+        let branch = &request.branch;
+        let default_branch = reader.default_branch()?;
+        let worktrees = reader.worktrees(&default_branch)?;
+        if let Some(holder) = worktrees.iter().find(|worktree| worktree.branch.as_ref() == Some(branch)) {
+            let hint = if holder.broken {
+                "Its folder is gone: clean it up first."
+            } else {
+                "Switch to it, or pick another name."
+            };
+            return Err(Error::new(ErrorKind::Exists, format!("{branch} already has a worktree, at {}", holder.path))
+                .hint(hint));
+        }
+        let current =
+            worktrees.iter().find(|worktree| !worktree.broken && Some(&worktree.path) == request.current.as_ref());
+        let source = Worktree::main_of(&worktrees, &default_branch).or(current).cloned();
+        let (base, base_commit) = match &request.base {
+            Some(revision) => {
+                resolve_base(cx, repo, reader, current, revision).map(|(base, commit)| (base, Some(commit)))?
+            }
+            None => (Some(Base::from(&default_branch)), reader.branch_tip(&default_branch)?),
+        };
+        let existing = reader.branch_tip(branch)?;
+        let mut upstream = None;
+        if existing.is_none() {
+            check_name_is_free(reader, branch)?;
+            upstream = reader.only_remote_branch(branch.as_str())?.filter(|_| request.commit.is_none());
+        }
+        let commit = existing.or(request.commit).or(upstream.as_ref().map(|(_, tip)| *tip)).or(base_commit);
+        for folder in request.sparse.iter().flatten() {
+            check_sparse_folder(cx, repo, commit, folder)?;
+        }
+        let (path, git_dir) = free_place(repo, &worktrees, request)?;
+        Ok(Self {
+            request,
+            is_inside_another: Worktree::containing(&worktrees, &path).is_some(),
+            path,
+            git_dir,
+            commit,
+            is_new_branch: existing.is_none(),
+            upstream: upstream.map(|(name, _)| name),
+            base,
+            default_branch,
+            current: current.cloned(),
+            source,
+            hooks_path: reader.config("core.hooksPath")?,
+        })
+    }
+}
+
+/// A branch wins over a tag of its name, and `HEAD` is the current worktree's.
+fn resolve_base(
+    cx: &Context,
+    repo: &Repository,
+    reader: &Reader,
+    current: Option<&Worktree>,
+    revision: &str,
+) -> Result<(Option<Base>, Oid)> {
+    let own_branch = current.filter(|_| matches!(revision, "HEAD" | "@")).and_then(|worktree| worktree.branch.as_ref());
+    let is_name = BranchName::new(revision).is_ok();
+    let spellings = [LOCAL_PREFIX, REMOTE_PREFIX, ""].map(|prefix| format!("{prefix}{revision}"));
+    let candidates = spellings.iter().filter(|_| is_name).filter_map(|name| Base::from_ref(name));
+    for base in own_branch.map(Base::from).into_iter().chain(candidates) {
+        if let Some(tip) = reader.find_ref(base.full_ref())? {
+            return Ok((Some(base), tip));
+        }
+    }
+    let git = cx.read(current.map_or(repo.command_dir(), |worktree| &worktree.path));
+    let parsed = git.args(["rev-parse", "-q", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]).oid();
+    cx.check_cancelled()?;
+    match parsed {
+        Ok(commit) => Ok((None, commit)),
+        Err(_) if is_name && let Some((name, tip)) = reader.only_remote_branch(revision)? => {
+            Ok((Base::from_ref(&name), tip))
+        }
+        Err(_) => Err(Error::new(ErrorKind::NotFound, format!("the base {revision:?} is not a branch, tag or commit"))
+            .hint("Check its spelling, or fetch it first.")),
+    }
+}
+
+/// Git cannot have both `feature` and `feature/login`.
+fn check_name_is_free(reader: &Reader, branch: &BranchName) -> Result<()> {
+    let full_ref = branch.full_ref();
+    let mut above = full_ref.match_indices('/').skip(2).map(|(end, _)| &full_ref[..end]);
+    let clash = match above.find(|name| matches!(reader.find_ref(name), Ok(Some(_)))) {
+        Some(name) => Some(name.to_owned()),
+        None => reader.refs(&format!("{full_ref}/"))?.into_iter().map(|(name, _)| name).next(),
+    };
+    let Some(clash) = clash.as_deref().and_then(Base::from_ref) else { return Ok(()) };
+    Err(Error::new(ErrorKind::Exists, format!("git cannot have a branch {branch} beside the branch {clash}"))
+        .hint("Pick another name."))
+}
+
+fn check_sparse_folder(cx: &Context, repo: &Repository, commit: Option<Oid>, folder: &str) -> Result<()> {
+    let path: PathBuf = Path::new(folder).components().filter(|part| *part != Component::CurDir).collect();
+    let is_inside = path.components().all(|part| matches!(part, Component::Normal(_)));
+    if !is_inside || folder.is_empty() || folder.contains(char::is_control) {
+        return Err(Error::new(ErrorKind::InvalidName, format!("{folder:?} is not a folder inside the repository"))
+            .hint("Name folders from the repository's root, as in services/api."));
+    }
+    let kind = commit.map(|commit| {
+        cx.read(repo.command_dir()).args(["cat-file", "-t", &format!("{commit}:{}", path.display())]).line()
+    });
+    cx.check_cancelled()?;
+    match kind {
+        Some(Ok(kind)) if kind == "tree" => Ok(()),
+        _ => Err(Error::new(ErrorKind::NotFound, format!("there is no folder {folder:?} to check out"))
+            .hint("Name committed folders from the repository's root, as in services/api.")
+            .paths([folder])),
+    }
+}
+
+/// A folder, and a git folder of the same name, that nothing uses: `feature-foo`, else `feature-foo-2` and so on.
+fn free_place(repo: &Repository, worktrees: &[Worktree], request: &NewWorktree) -> Result<(WorktreePath, PathBuf)> {
+    let (base_dir, git_dirs) = (WorktreePath::new(&request.base_dir), repo.common_dir().join("worktrees"));
+    if base_dir.starts_with(&git_dirs) || base_dir.starts_with(repo.private_path()) {
+        return Err(Error::new(ErrorKind::Config, format!("worktrees in {base_dir} would be deleted as leftovers"))
+            .hint("Set worktree.base-dir to a folder outside the git folder."));
+    }
+    let flat = request.branch.as_str().replace('/', "-");
+    let stem = flat[..flat.floor_char_boundary(MAX_FOLDER_NAME)].trim_end_matches('.').trim_end_matches(".lock");
+    let mut number = 1;
+    loop {
+        let name = if number == 1 { stem.to_owned() } else { format!("{stem}-{number}") };
+        let (path, git_dir) = (base_dir.join(&name), git_dirs.join(&name));
+        let is_listed = worktrees.iter().any(|worktree| *worktree.path == path);
+        if !is_listed && path.symlink_metadata().is_err() && git_dir.symlink_metadata().is_err() {
+            return Ok((WorktreePath::new(path), git_dir));
+        }
+        number += 1;
+    }
+}

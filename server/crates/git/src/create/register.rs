@@ -1,0 +1,72 @@
+//! Makes the branch, and a worktree that git lists but that has no files yet.
+
+use std::path::Path;
+
+use gix::refs::transaction::PreviousValue;
+use gix::worktree::add::Head;
+
+use super::hooks;
+use super::plan::Plan;
+use crate::{Context, Oid, Repository, Result};
+
+/// Returns gix for the new worktree, if gix may write its files.
+pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<Option<gix::Repository>> {
+    let (dir, git_dir) = match &plan.current {
+        Some(current) => (&*current.path, &*current.git_dir),
+        None => (repo.common_dir(), repo.common_dir()),
+    };
+    let is_plain = plan.upstream.is_none()
+        && plan.request.sparse.is_none()
+        && !hooks::may_exist(repo, plan, dir, "reference-transaction");
+    match repo.gix(cx, git_dir).filter(|gix| is_plain && !is_sparse(gix)).zip(plan.commit) {
+        Some((gix, commit)) => with_gix(cx, gix, plan, commit)?,
+        None => with_git(cx, plan, dir)?,
+    }
+    Ok(repo.gix_for_files(cx, &plan.git_dir).filter(|gix| !is_sparse(gix)))
+}
+
+pub(super) fn is_sparse(gix: &gix::Repository) -> bool {
+    gix.config_snapshot().boolean("core.sparseCheckout") == Some(true)
+}
+
+fn with_gix(cx: &Context, gix: gix::Repository, plan: &Plan, commit: Oid) -> Result<()> {
+    let name = gix::refs::FullName::try_from(plan.request.branch.full_ref()).map_err(gix::Error::from_error)?;
+    if plan.is_new_branch {
+        let start = plan
+            .base
+            .as_ref()
+            .filter(|_| plan.request.commit.is_none())
+            .map_or(commit.to_string(), ToString::to_string);
+        gix.reference(name.clone(), commit.0, PreviousValue::MustNotExist, format!("branch: Created from {start}"))?;
+        crate::create::journal::crash_point();
+    }
+    let registered = gix.prepare_add_worktree(&plan.path, Head::Attached(name), cx.cancel_flag());
+    cx.check_cancelled()?;
+    registered?.persist()?;
+    Ok(())
+}
+
+/// Run in the current worktree, whose sparse patterns git copies.
+fn with_git(cx: &Context, plan: &Plan, dir: &Path) -> Result<()> {
+    let branch = plan.request.branch.as_str();
+    let add = plan.git(cx, dir).args(["worktree", "add", "--quiet"]);
+    let add = match (plan.commit, &plan.upstream) {
+        (None, _) => add.args(["--orphan", "-b", branch]).arg(&*plan.path),
+        (_, Some(upstream)) => add.args(["--no-checkout", "--track", "-b", branch]).arg(&*plan.path).arg(upstream),
+        (Some(commit), None) if plan.is_new_branch => {
+            add.args(["--no-checkout", "--no-track", "-b", branch]).arg(&*plan.path).arg(commit.to_string())
+        }
+        (Some(_), None) => add.arg("--no-checkout").arg(&*plan.path).arg(branch),
+    };
+    add.run()?;
+    let sparse_checkout = plan.git(cx, &plan.path).arg("sparse-checkout");
+    match plan.request.sparse.as_deref() {
+        Some([]) if plan.git_dir.join("info/sparse-checkout").exists() => {
+            sparse_checkout.arg("disable").run().map(drop)
+        }
+        None | Some([]) => Ok(()),
+        Some(folders) => {
+            sparse_checkout.args(["set", "--cone", "--skip-checks", "--end-of-options"]).args(folders).run().map(drop)
+        }
+    }
+}

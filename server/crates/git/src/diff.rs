@@ -1,0 +1,157 @@
+//! What differs between two trees, or between a worktree and its base.
+
+use std::path::PathBuf;
+
+use crate::snapshot::Objects;
+use crate::{ChangeKind, Context, Git, Monitor, Oid, Repository, Result, Worktree, nul_fields, path_from_bytes};
+
+/// Contents past these sizes, of one file and of all, are left out.
+const MAX_FILE_BYTES: u64 = 4 << 20;
+const MAX_TOTAL_BYTES: u64 = 24 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct DiffOptions {
+    /// Only these files and folders.
+    pub paths: Option<Vec<PathBuf>>,
+    pub old_contents: bool,
+    pub new_contents: bool,
+    pub patch: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Diff {
+    pub files: Vec<FileDiff>,
+    pub patch: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileDiff {
+    pub path: PathBuf,
+    pub kind: ChangeKind,
+    pub renamed_from: Option<PathBuf>,
+    /// Added and removed. `None` for a binary file.
+    pub lines: Option<(usize, usize)>,
+    pub old_content: Option<Vec<u8>>,
+    pub new_content: Option<Vec<u8>>,
+}
+
+impl Monitor {
+    /// From where the worktree left its base to its present state. With no base, only what is uncommitted.
+    pub fn diff(&self, cx: &Context, worktree: &Worktree, options: &DiffOptions) -> Result<Diff> {
+        let snapshot = self.snapshot(cx, worktree)?;
+        let reader = self.repo.reader(cx)?;
+        let base = worktree.base.as_ref().map(|base| reader.find_ref(base.full_ref())).transpose()?.flatten();
+        // What a merge in progress brings in from the base is not the worktree's own work.
+        let merging =
+            worktree.merge_head().zip(base).map(|(merging, base)| reader.is_ancestor(merging, base)).transpose()?;
+        let fork = match worktree.head.zip(base) {
+            _ if merging == Some(true) => worktree.merge_head(),
+            Some((head, base)) => reader.merge_base(head, base)?,
+            None => None,
+        };
+        let before = fork.or(worktree.head).unwrap_or(Oid(self.repo.object_hash().empty_tree()));
+        let mut diff = self.repo.diff(cx, before, snapshot.tree, options)?;
+        let skipped = snapshot.skipped.into_iter().map(|path| FileDiff::new(path, ChangeKind::Added));
+        diff.files.extend(skipped.filter(|file| options.wants(file)));
+        Ok(diff)
+    }
+}
+
+impl Repository {
+    /// Between two trees or commits, which may be snapshots.
+    pub fn diff(&self, cx: &Context, before: Oid, after: Oid, options: &DiffOptions) -> Result<Diff> {
+        let git = |format: &[&str]| -> Result<Git> {
+            let git = self.git_with_snapshots(cx, self.command_dir())?.config("core.quotePath", "false");
+            let git =
+                git.args(["--literal-pathspecs", "diff-tree", "-r", "--find-renames", "--ignore-submodules=none"]);
+            Ok(git.args(format).args([before, after].map(String::from)).arg("--"))
+        };
+        let (objects, mut room) = (self.snapshot_objects()?, MAX_TOTAL_BYTES);
+        let mut diff = Diff::default();
+        for (mut file, [old, new]) in parse(&git(&["-z", "--raw", "--numstat", "--no-abbrev"])?.run()?) {
+            if options.wants(&file) {
+                file.old_content = content(&objects, old.filter(|_| options.old_contents), &mut room);
+                file.new_content = content(&objects, new.filter(|_| options.new_contents), &mut room);
+                diff.files.push(file);
+            }
+        }
+        if options.patch {
+            let renamed =
+                diff.files.iter().flat_map(|file| file.renamed_from.iter().flat_map(|from| [from, &file.path]));
+            let paths = options.paths.iter().flat_map(|paths| paths.iter().chain(renamed.clone()));
+            let patch = if diff.files.is_empty() { Vec::new() } else { git(&["--patch"])?.args(paths).run()? };
+            diff.patch = Some(String::from_utf8_lossy(&patch).into_owned());
+        }
+        Ok(diff)
+    }
+}
+
+impl DiffOptions {
+    fn wants(&self, file: &FileDiff) -> bool {
+        let is_named = |path: &PathBuf| self.paths.iter().flatten().any(|wanted| path.starts_with(wanted));
+        self.paths.is_none() || is_named(&file.path) || file.renamed_from.as_ref().is_some_and(is_named)
+    }
+}
+
+impl FileDiff {
+    fn new(path: PathBuf, kind: ChangeKind) -> Self {
+        Self { path, kind, renamed_from: None, lines: None, old_content: None, new_content: None }
+    }
+}
+
+/// `None` also for a submodule, whose commit is not in this repository.
+fn content(objects: &Objects, id: Option<Oid>, room: &mut u64) -> Option<Vec<u8>> {
+    let size = objects.size(id?).ok().filter(|size| *size <= MAX_FILE_BYTES)?;
+    *room = room.checked_sub(size)?;
+    objects.blob(id?).ok()
+}
+
+/// Git lists every file with its blobs first, and then the line counts in the same order.
+fn parse(listing: &[u8]) -> Vec<(FileDiff, [Option<Oid>; 2])> {
+    let mut fields = nul_fields(listing).peekable();
+    let mut files = Vec::new();
+    while let Some(header) = fields.next_if(|field| field.starts_with(b":")) {
+        let header = String::from_utf8_lossy(header);
+        let words: Vec<_> = header.split(' ').collect();
+        let (&[_, _, old, new, letter], Some(path)) = (&words[..], fields.next()) else { break };
+        let kind = match letter {
+            "A" => ChangeKind::Added,
+            "D" => ChangeKind::Deleted,
+            _ => ChangeKind::Modified,
+        };
+        let mut file = FileDiff::new(path_from_bytes(path), kind);
+        if letter.starts_with('R') {
+            let new_path = path_from_bytes(fields.next().unwrap_or_default());
+            file.renamed_from = Some(std::mem::replace(&mut file.path, new_path));
+        }
+        files.push((file, [old, new].map(|id| id.parse::<Oid>().ok().filter(|id| !id.0.is_null()))));
+    }
+    for (file, _) in &mut files {
+        let counts = String::from_utf8_lossy(fields.next().unwrap_or_default());
+        let mut counts = counts.split('\t').map(|count| count.parse().ok());
+        file.lines = counts.next().flatten().zip(counts.next().flatten());
+        if file.renamed_from.is_some() {
+            fields.nth(1);
+        }
+    }
+    files
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn names_and_counts_come_through(from in "[^\0]{1,9}", to in "[^\0]{1,9}", added: usize, cut: prop::sample::Index) {
+            let listing = format!(":1 1 a b R90\0{from}\0{to}\0:0 1 a b A\0{from}\0{added}\t2\t\0{from}\0{to}\0-\t-\t{from}\0");
+            let files: Vec<_> = parse(listing.as_bytes()).into_iter().map(|(file, _)| (file.renamed_from, file.path, file.lines)).collect();
+            prop_assert_eq!(files, [(Some(from.clone().into()), to.into(), Some((added, 2))), (None, from.into(), None)]);
+            prop_assert!(parse(&listing.as_bytes()[..cut.index(listing.len())]).len() <= 2);
+        }
+    }
+}

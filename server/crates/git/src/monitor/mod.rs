@@ -1,0 +1,229 @@
+//! A repository kept under watch, so that lists, diffs and the forecast cost only as much as has changed.
+//!
+//! Its answers show every write that has returned. Even so, a check that guards against losing work uses
+//! [`Repository::status`], which trusts nothing.
+
+mod background;
+mod tracked;
+pub(crate) mod watcher;
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tracked::Tracked;
+use watcher::{BUDGET, Watched, Watcher};
+
+use crate::create::Spare;
+use crate::forecast::Forecast;
+use crate::memo::Memo;
+use crate::status::Subtrees;
+use crate::{BranchName, Conflict, Context, Oid, Reader, Repository, Result, Snapshot, Status, Worktree, WorktreePath};
+
+/// Hears of changes, whoever made them. It is called on any thread, and must not call the monitor back.
+pub trait Listener: Send + Sync {
+    /// What background work runs with. With `None` nobody is listening, and no work is done until it is asked for.
+    fn context(&self) -> Option<Context>;
+    fn list_changed(&self);
+    fn files_changed(&self, worktree: &WorktreePath);
+    fn conflicts_changed(&self);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listing {
+    pub default_branch: BranchName,
+    pub worktrees: Vec<Listed>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listed {
+    pub worktree: Worktree,
+    pub dirty: bool,
+    pub ahead: usize,
+    pub behind: usize,
+}
+
+pub struct Monitor {
+    pub(crate) repo: Repository,
+    listener: Arc<dyn Listener>,
+    watcher: Arc<Watcher>,
+    tracked: Mutex<HashMap<WorktreePath, Arc<Mutex<Tracked>>>>,
+    counts: Mutex<Memo<(Oid, Oid), (usize, usize)>>,
+    told: Mutex<Told>,
+    forecast: Mutex<Forecast>,
+    /// The worktree that is being made, which is not listed until it is whole.
+    pub(crate) unfinished: Mutex<Option<WorktreePath>>,
+    pub(crate) spare: Spare,
+}
+
+/// What the listener has last heard.
+struct Told {
+    git_folders: Watched,
+    listing: Option<Listing>,
+    versions: HashMap<WorktreePath, u64>,
+}
+
+impl Monitor {
+    /// Nothing is read or watched until it is asked for, or until [`Monitor::wake`].
+    pub fn start(repo: Repository, listener: Arc<dyn Listener>) -> Arc<Self> {
+        Self::start_on(Watcher::new(Arc::clone(&BUDGET)), repo, listener)
+    }
+
+    /// Like [`Monitor::start`], with a number of watches of its own in place of a share of the user's limit.
+    pub fn start_with_watches(repo: Repository, listener: Arc<dyn Listener>, watches: usize) -> Arc<Self> {
+        Self::start_on(Watcher::new(Arc::new(watches.into())), repo, listener)
+    }
+
+    fn start_on(watcher: Arc<Watcher>, repo: Repository, listener: Arc<dyn Listener>) -> Arc<Self> {
+        let told = Told { git_folders: watcher.group(repo.common_dir()), listing: None, versions: HashMap::new() };
+        let (tracked, counts, forecast, unfinished) = Default::default();
+        let spare = Spare::new(repo.clone());
+        let monitor =
+            Arc::new(Self { repo, listener, watcher, tracked, counts, told: told.into(), forecast, unfinished, spare });
+        background::spawn(&monitor);
+        monitor
+    }
+
+    pub fn repository(&self) -> &Repository {
+        &self.repo
+    }
+
+    pub fn spare(&self) -> &Spare {
+        &self.spare
+    }
+
+    /// Has the background thread bring the listener up to date.
+    pub fn wake(&self) {
+        self.watcher.wake();
+    }
+
+    pub fn list(&self, cx: &Context) -> Result<Listing> {
+        self.list_and_tell(cx, false)
+    }
+
+    /// `tell_first`: nobody asked, so a listener may have seen an earlier state than the first that is listed.
+    fn list_and_tell(&self, cx: &Context, tell_first: bool) -> Result<Listing> {
+        let mut told = self.told.lock();
+        let remotes_moved = self.watch_git_folders(&told.git_folders) && told.listing.is_some();
+        let reader = self.repo.reader(cx)?;
+        let default_branch = reader.default_branch()?;
+        let worktrees = self.finished_worktrees(&reader, &default_branch)?;
+        let is_listed =
+            |path: &WorktreePath| worktrees.iter().any(|worktree| worktree.path == *path && !worktree.broken);
+        self.tracked.lock().retain(|path, _| is_listed(path));
+        told.versions.retain(|path, _| is_listed(path));
+        let worktrees = worktrees.into_iter().map(|worktree| self.describe_with(cx, &reader, worktree));
+        let listing = Listing { default_branch, worktrees: worktrees.collect::<Result<_>>()? };
+        let has_changed = told.listing.as_ref().map_or(tell_first, |before| *before != listing);
+        told.listing = Some(listing.clone());
+        if has_changed || remotes_moved {
+            self.listener.list_changed();
+        }
+        for (path, tracked) in self.all_tracked() {
+            let version = tracked.lock().version;
+            if told.versions.insert(path.clone(), version).is_some_and(|before| before != version) {
+                self.listener.files_changed(&path);
+            }
+        }
+        Ok(listing)
+    }
+
+    /// One worktree as the list shows it.
+    pub fn describe(&self, cx: &Context, worktree: Worktree) -> Result<Listed> {
+        self.describe_with(cx, &self.repo.reader(cx)?, worktree)
+    }
+
+    fn describe_with(&self, cx: &Context, reader: &Reader, worktree: Worktree) -> Result<Listed> {
+        let is_ready = !worktree.broken && !worktree.is_being_added();
+        // One worktree that cannot be read must spoil no other, and must not pass for clean.
+        let dirty = is_ready && self.status(cx, &worktree).map_or(true, |status| status.is_dirty());
+        let (ahead, behind) = self.ahead_behind(reader, &worktree).unwrap_or_default();
+        cx.check_cancelled()?;
+        Ok(Listed { worktree, dirty, ahead, behind })
+    }
+
+    pub(crate) fn ahead_behind(&self, reader: &Reader, worktree: &Worktree) -> Option<(usize, usize)> {
+        let tips = (worktree.head?, reader.find_ref(worktree.base.as_ref()?.full_ref()).ok()??);
+        self.counts.lock().get_or_try(tips, || reader.ahead_behind(tips.0, tips.1)).ok()
+    }
+
+    /// With its ignored files, but not always its hidden ones.
+    pub fn status(&self, cx: &Context, worktree: &Worktree) -> Result<Arc<Status>> {
+        self.tracked(worktree).lock().status(cx, &self.repo, worktree)
+    }
+
+    pub fn snapshot(&self, cx: &Context, worktree: &Worktree) -> Result<Snapshot> {
+        self.tracked(worktree).lock().snapshot(cx, &self.repo, worktree)
+    }
+
+    /// Which worktrees would conflict with their base or with each other.
+    pub fn conflicts(&self, cx: &Context) -> Result<Vec<Conflict>> {
+        let mut forecast = self.forecast.lock();
+        let reader = self.repo.reader(cx)?;
+        let worktrees = self.finished_worktrees(&reader, &reader.default_branch()?)?;
+        let ready = worktrees.into_iter().filter(|worktree| !worktree.broken && !worktree.is_being_added());
+        let mut snapshots = Vec::new();
+        for worktree in ready {
+            match self.snapshot(cx, &worktree) {
+                Ok(snapshot) => snapshots.push((worktree, snapshot)),
+                Err(error) => tracing::debug!(%error, worktree = %worktree.path, "left out of the forecast"),
+            }
+        }
+        cx.check_cancelled()?;
+        if forecast.update(cx, &self.repo, &reader, &snapshots)? {
+            self.listener.conflicts_changed();
+        }
+        Ok(forecast.conflicts().to_vec())
+    }
+
+    fn finished_worktrees(&self, reader: &Reader, default_branch: &BranchName) -> Result<Vec<Worktree>> {
+        let unfinished = self.unfinished.lock();
+        let mut worktrees = reader.worktrees(default_branch)?;
+        worktrees.retain(|worktree| Some(&worktree.path) != unfinished.as_ref());
+        Ok(worktrees)
+    }
+
+    fn tracked(&self, worktree: &Worktree) -> Arc<Mutex<Tracked>> {
+        let start = || Arc::new(Mutex::new(Tracked::new(self.watcher.group(&worktree.path))));
+        Arc::clone(self.tracked.lock().entry(worktree.path.clone()).or_insert_with(start))
+    }
+
+    fn all_tracked(&self) -> HashMap<WorktreePath, Arc<Mutex<Tracked>>> {
+        self.tracked.lock().clone()
+    }
+
+    /// Refs are read afresh for each list, so these watches only say when to make one. True if a remote branch moved.
+    fn watch_git_folders(&self, watched: &Watched) -> bool {
+        let touched = watched.take_touched();
+        if touched.is_empty() {
+            return false;
+        }
+        let common_dir = self.repo.common_dir();
+        let is_wanted = |folder: &Path| {
+            let names: Vec<_> = folder.iter().map(|name| name.to_str().unwrap_or_default()).collect();
+            matches!(
+                names[..],
+                [] | ["info" | "reftable" | "refs" | "worktrees"]
+                    | ["refs", "heads" | "remotes", ..]
+                    | ["worktrees", _]
+                    | ["worktrees", _, "reftable"]
+            )
+        };
+        let mut pending = vec![std::path::PathBuf::new()];
+        while let Some(folder) = pending.pop() {
+            watched.enter(&folder);
+            let items = common_dir.join(&folder).read_dir().into_iter().flatten().flatten();
+            let folders = items.filter(|item| item.file_type().is_ok_and(|kind| kind.is_dir()));
+            pending.extend(folders.map(|item| folder.join(item.file_name())).filter(|folder| is_wanted(folder)));
+        }
+        watched.end_round(&Subtrees::everything());
+        touched.roots().any(|path| path.starts_with("refs/remotes") || path.starts_with("reftable"))
+    }
+}
+
+impl Drop for Monitor {
+    fn drop(&mut self) {
+        self.watcher.wake();
+    }
+}

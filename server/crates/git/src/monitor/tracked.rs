@@ -1,0 +1,157 @@
+//! One worktree's status and snapshot, kept current by looking again only at what was written.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::watcher::Watched;
+use crate::snapshot::KnownBlobs;
+use crate::stamp::Stamp;
+use crate::status::{Checkout, Scanned, Subtrees, WHOLE_WORKTREE, porcelain};
+use crate::{Context, Oid, Repository, Result, Snapshot, Status, Worktree};
+
+/// Taking a snapshot again marks its objects as in use, which keeps them from being evicted.
+const SNAPSHOT_REUSE: Duration = Duration::from_secs(60);
+
+pub(super) struct Tracked {
+    watched: Watched,
+    /// `None` until the first look, and after one that failed.
+    seen: Option<Seen>,
+    /// Megabytes in a large repository, so it is kept only while files are being written.
+    checkout: Option<Checkout>,
+    snapshot: Option<(Instant, Snapshot)>,
+    known_blobs: KnownBlobs,
+    /// Differs whenever HEAD or the uncommitted work does.
+    pub version: u64,
+}
+
+struct Seen {
+    status: Arc<Status>,
+    unwatched: Vec<PathBuf>,
+    /// What the status depends on besides the worktree's files.
+    head: Option<Oid>,
+    inputs: Vec<(PathBuf, Option<Stamp>)>,
+}
+
+impl Tracked {
+    pub fn new(watched: Watched) -> Self {
+        Self { watched, seen: None, checkout: None, snapshot: None, known_blobs: KnownBlobs::default(), version: 0 }
+    }
+
+    /// Shows every write that has returned.
+    pub fn status(&mut self, cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Arc<Status>> {
+        worktree.check_intact()?;
+        let mut doubted = self.watched.take_touched();
+        let is_current = |seen: &Seen| {
+            seen.head == worktree.head && seen.inputs.iter().all(|(path, stamp)| Stamp::at(path) == *stamp)
+        };
+        let current = self.seen.take().filter(|seen| is_current(seen) && self.watched.is_exact());
+        current.iter().flat_map(|seen| &seen.unwatched).for_each(|folder| doubted.insert(folder.clone()));
+        let updated = match current {
+            Some(seen) if doubted.is_empty() => return Ok(Arc::clone(&self.seen.insert(seen).status)),
+            Some(seen) if !doubted.covers(Path::new("")) => self.look_again(cx, repo, worktree, seen, &doubted),
+            _ => None,
+        };
+        let seen = updated.map_or_else(|| self.look_at_everything(cx, repo, worktree), Ok)?;
+        self.snapshot = None;
+        let mut version = DefaultHasher::new();
+        seen.head.hash(&mut version);
+        seen.status.paths().for_each(|path| (path, Stamp::at(&worktree.path.join(path))).hash(&mut version));
+        self.version = version.finish();
+        Ok(Arc::clone(&self.seen.insert(seen).status))
+    }
+
+    pub fn snapshot(&mut self, cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Snapshot> {
+        let status = self.status(cx, repo, worktree)?;
+        if let Some(snapshot) = self.snapshot.as_ref().filter(|(taken, _)| taken.elapsed() < SNAPSHOT_REUSE) {
+            return Ok(snapshot.1.clone());
+        }
+        if self.checkout.is_none() && status.is_dirty() {
+            self.checkout = Checkout::open(cx, repo, worktree);
+        }
+        let snapshot = repo.snapshot_with(cx, worktree, &status, self.checkout.as_ref(), &mut self.known_blobs)?;
+        self.snapshot = Some((Instant::now(), snapshot.clone()));
+        Ok(snapshot)
+    }
+
+    /// Gives back the memory that only speeds up the next write.
+    pub fn cool_down(&mut self) {
+        self.checkout = None;
+    }
+
+    /// `None` if it takes a look at everything.
+    fn look_again(
+        &mut self,
+        cx: &Context,
+        repo: &Repository,
+        worktree: &Worktree,
+        seen: Seen,
+        paths: &Subtrees,
+    ) -> Option<Seen> {
+        if self.checkout.is_none() {
+            self.checkout = Checkout::open(cx, repo, worktree);
+        }
+        let Scanned { status: newer, unwatched } = self.scan(cx, self.checkout.as_ref()?, paths)?;
+        let mut status = Arc::unwrap_or_clone(seen.status);
+        status.replace(paths, newer);
+        Some(Seen { status: status.into(), unwatched, ..seen })
+    }
+
+    fn look_at_everything(&mut self, cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Seen> {
+        let inputs = inputs(cx, repo, worktree).map(|path| (path.clone(), Stamp::at(&path))).collect();
+        let was_warm = self.checkout.take().is_some();
+        let checkout = Checkout::open(cx, repo, worktree);
+        let scanned = match checkout.as_ref().and_then(|checkout| self.scan(cx, checkout, &Subtrees::everything())) {
+            Some(scanned) => scanned,
+            None => self.ask_git(cx, worktree)?,
+        };
+        self.checkout = checkout.filter(|_| was_warm);
+        Ok(Seen { status: scanned.status.into(), unwatched: scanned.unwatched, head: worktree.head, inputs })
+    }
+
+    fn scan(&self, cx: &Context, checkout: &Checkout, paths: &Subtrees) -> Option<Scanned> {
+        let watched = &self.watched;
+        let scanned = checkout.scan(cx, paths, &|folder| _ = watched.enter(folder)).ok()?;
+        self.watched.end_round(paths);
+        Some(scanned)
+    }
+
+    /// Git must say what is ignored before the rest can be watched, and again if a write may have slipped in between.
+    fn ask_git(&self, cx: &Context, worktree: &Worktree) -> Result<Scanned> {
+        let mut status = porcelain::status(cx, &worktree.path, WHOLE_WORKTREE, true)?;
+        let ignored: Subtrees = status.ignored.iter().cloned().collect();
+        let (mut pending, mut unwatched, mut has_new_watch) = (vec![PathBuf::new()], Vec::new(), false);
+        while let Some(folder) = pending.pop() {
+            has_new_watch |= self.watched.enter(&folder);
+            let path = worktree.path.join(&folder);
+            if !folder.as_os_str().is_empty() && path.join(".git").exists() {
+                unwatched.push(folder);
+                continue;
+            }
+            let items = path.read_dir().into_iter().flatten().flatten();
+            let folders =
+                items.filter(|item| item.file_type().is_ok_and(|kind| kind.is_dir()) && item.file_name() != ".git");
+            pending.extend(folders.map(|item| folder.join(item.file_name())).filter(|folder| !ignored.covers(folder)));
+        }
+        self.watched.end_round(&Subtrees::everything());
+        if has_new_watch {
+            status = porcelain::status(cx, &worktree.path, WHOLE_WORKTREE, true)?;
+        }
+        Ok(Scanned { status, unwatched })
+    }
+}
+
+/// The files outside a worktree that its status depends on.
+fn inputs(cx: &Context, repo: &Repository, worktree: &Worktree) -> impl Iterator<Item = PathBuf> {
+    let own = ["index", "config.worktree", "info/sparse-checkout"].map(|name| worktree.git_dir.join(name));
+    let shared = ["config", "info/exclude", "info/attributes"].map(|name| repo.common_dir().join(name));
+    let home = PathBuf::from(cx.var("HOME").unwrap_or_default());
+    let user = cx.var("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from);
+    let user = ["git/config", "git/ignore", "git/attributes"].map(|name| user.join(name));
+    let global = cx.var("GIT_CONFIG_GLOBAL").map_or_else(|| home.join(".gitconfig"), PathBuf::from);
+    let excludes = repo.reader(cx).and_then(|reader| reader.config("core.excludesFile")).ok().flatten();
+    let excludes =
+        excludes.map(|path| path.strip_prefix("~/").map_or_else(|| worktree.path.join(&path), |path| home.join(path)));
+    own.into_iter().chain(shared).chain(user).chain([global]).chain(excludes)
+}

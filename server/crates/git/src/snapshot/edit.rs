@@ -1,0 +1,68 @@
+//! Makes a snapshot's tree in this process, by applying the changed files to HEAD's.
+
+use std::collections::HashMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use gix::index::entry::Mode;
+use gix::objs::FindExt;
+
+use super::Objects;
+use crate::stamp::Stamp;
+use crate::status::Checkout;
+use crate::{Change, ChangeKind, IoContext, Oid, Result};
+
+/// The blobs of the last snapshot, so that the next reads only the files written since.
+#[derive(Default)]
+pub(crate) struct KnownBlobs(HashMap<PathBuf, (Stamp, Oid)>);
+
+/// `None` if git must do it.
+pub(super) fn edit_tree(
+    checkout: &Checkout,
+    objects: &Objects,
+    head_tree: Option<Oid>,
+    changes: &[&Change],
+    known: &mut KnownBlobs,
+) -> Result<Option<Oid>> {
+    if changes.iter().any(|change| change.is_repository) {
+        return Ok(None);
+    }
+    let root = match head_tree {
+        Some(tree) => objects.store.find_tree(&tree.0, &mut Vec::new())?.into(),
+        None => gix::objs::Tree::empty(),
+    };
+    let mut editor = gix::objs::tree::Editor::new(root, &objects.store, checkout.gix.object_hash());
+    let is_gone =
+        |change: &Change| !change.untracked && [change.staged, change.unstaged].contains(&Some(ChangeKind::Deleted));
+    let (gone, kept): (Vec<&Change>, Vec<&Change>) =
+        changes.iter().partition(|change| is_gone(change) && change.unstaged != Some(ChangeKind::Added));
+    // Removals come first, since a folder may have taken a file's place.
+    for change in gone {
+        editor.remove_if_leaf(change.path.iter().map(OsStrExt::as_bytes))?;
+    }
+    let (earlier, mut blobs) = (std::mem::take(&mut known.0), checkout.blobs()?);
+    for change in kept {
+        let entry = checkout.index.entry_by_path(change.path.as_os_str().as_bytes().into());
+        let (mode, id) = match entry.filter(|_| change.unstaged.is_none()) {
+            Some(staged) => (Some(staged.mode), Oid(staged.id)),
+            None => {
+                let file = checkout.root.join(&change.path).symlink_metadata().at(&change.path)?;
+                let Some(mode) = checkout.mode(&file, entry.map(|entry| entry.mode)) else { return Ok(None) };
+                let stamp = Stamp::of(&file);
+                let is_settled = stamp.is_settled();
+                let id = match earlier.get(&change.path).filter(|(then, id)| *then == stamp && objects.renew(*id)) {
+                    Some((_, id)) => *id,
+                    None => match blobs.read(&change.path, &file)? {
+                        Some(data) => objects.write(&gix::objs::Blob { data })?,
+                        None => return Ok(None),
+                    },
+                };
+                known.0.extend(is_settled.then(|| (change.path.clone(), (stamp, id))));
+                (Some(mode), id)
+            }
+        };
+        let Some(mode) = mode.as_ref().and_then(Mode::to_tree_entry_mode) else { return Ok(None) };
+        editor.upsert(change.path.iter().map(OsStrExt::as_bytes), mode.kind(), id.0)?;
+    }
+    editor.write(|tree| objects.write(tree).map(|id| id.0)).map(|tree| Some(Oid(tree)))
+}

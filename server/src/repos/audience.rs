@@ -1,0 +1,68 @@
+//! The editors that have asked about a repository, and the notifications of its changes.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Weak},
+};
+
+use parking_lot::Mutex;
+use ramet_git::{Context, Listener, WorktreePath};
+use ramet_protocol::{ConflictsChanged, FilesChanged, RepoEvent, WorktreeEvent, WorktreesChanged};
+
+use super::current;
+use crate::{clients::Client, environment::Environment, shared::Shared};
+
+pub struct Audience {
+    shared: Arc<Shared>,
+    repo: PathBuf,
+    pub latest_environment: Mutex<Environment>,
+    editors: Mutex<Vec<Weak<Client>>>,
+}
+
+impl Audience {
+    pub fn new(shared: Arc<Shared>, repo: PathBuf) -> Self {
+        Self { shared, repo, latest_environment: Mutex::default(), editors: Mutex::default() }
+    }
+
+    /// True if it is new here. A command ends too soon to be worth any work in the background.
+    pub fn join(&self, client: &Arc<Client>) -> bool {
+        self.latest_environment.lock().clone_from(client.environment());
+        if client.is_command {
+            return false;
+        }
+        let mut editors = self.editors.lock();
+        let is_new = editors.extract_if(.., |editor| editor.as_ptr() == Arc::as_ptr(client)).count() == 0;
+        editors.push(Arc::downgrade(client));
+        is_new
+    }
+
+    fn editors(&self) -> Vec<Arc<Client>> {
+        let mut editors = self.editors.lock();
+        editors.retain(|editor| editor.upgrade().is_some_and(|editor| !editor.gone.is_cancelled()));
+        editors.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn event(&self) -> RepoEvent {
+        RepoEvent { repo: self.repo.clone() }
+    }
+}
+
+impl Listener for Audience {
+    fn context(&self) -> Option<Context> {
+        (!self.editors().is_empty()).then(|| Context::new(self.latest_environment.lock().iter()))
+    }
+
+    fn list_changed(&self) {
+        self.editors().iter().for_each(|editor| current::leave_if_gone(editor, &self.repo));
+        self.shared.clients.broadcast::<WorktreesChanged>(self.event());
+    }
+
+    fn files_changed(&self, worktree: &WorktreePath) {
+        let event = WorktreeEvent { repo: self.repo.clone(), worktree: worktree.to_path_buf() };
+        self.shared.clients.broadcast::<FilesChanged>(event);
+    }
+
+    fn conflicts_changed(&self) {
+        self.shared.clients.broadcast::<ConflictsChanged>(self.event());
+    }
+}

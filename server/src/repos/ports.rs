@@ -1,0 +1,35 @@
+//! Each worktree's block of ports, so that several copies of one server can run at once.
+
+use std::{
+    collections::BTreeMap,
+    ops::Range,
+    path::{Path, PathBuf},
+};
+
+use super::Repos;
+
+const BLOCK: u16 = 10;
+/// Clear of the ports that servers and databases default to, and of those that the system hands out.
+const PORTS: Range<u16> = 20_000..25_000;
+
+impl Repos {
+    /// The first port of a worktree's block, if it has been given one.
+    pub fn known_port(&self, worktree: &Path) -> Option<u16> {
+        self.shared.state.read(|state| state.worktrees.ports.get(worktree).copied())
+    }
+
+    /// Gives it a block if it has none. `None` once every block belongs to a worktree that exists.
+    pub fn port(&self, worktree: &Path) -> Option<u16> {
+        self.known_port(worktree)
+            .or_else(|| self.shared.state.update(|state| assign(&mut state.worktrees.ports, worktree)))
+    }
+}
+
+fn assign(ports: &mut BTreeMap<PathBuf, u16>, worktree: &Path) -> Option<u16> {
+    // A removed worktree keeps its block for a good while, since undo may bring it back.
+    if ports.len() >= PORTS.step_by(BLOCK.into()).len() / 2 {
+        ports.retain(|worktree, _| worktree.exists());
+    }
+    let free = PORTS.step_by(BLOCK.into()).find(|first| !ports.values().any(|taken| taken == first));
+    Some(*ports.entry(worktree.to_owned()).or_insert(free?))
+}

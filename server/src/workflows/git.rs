@@ -1,0 +1,72 @@
+//! Runs git work for a request: off the async threads, with the caller's environment, cancel and progress.
+
+use std::{path::Path, pin::pin};
+
+use ramet_git::{Cancel, Context, Progress};
+use ramet_protocol::{Error, ErrorKind, Result};
+use tokio::task::spawn_blocking;
+
+use crate::call::Call;
+
+/// Prompts and progress reach the caller. Only [`blocking`] adds cancelling.
+pub fn context(call: &Call) -> Context {
+    let reporter = call.clone();
+    Context::new(call.git_environment().iter()).with_progress(move |Progress { message, percent }| match percent {
+        Some(percent) => reporter.progress(&format!("{message}: {percent}%")),
+        None => reporter.progress(&message),
+    })
+}
+
+/// A cancel only asks the work to stop, so this always waits for its end.
+pub async fn blocking<T: Send + 'static>(
+    call: &Call,
+    work: impl FnOnce(&Context) -> ramet_git::Result<T> + Send + 'static,
+) -> Result<T> {
+    let cancel = Cancel::default();
+    if call.cancel.is_cancelled() {
+        cancel.cancel();
+    }
+    let cx = context(call).with_cancel(cancel.clone());
+    let mut task = pin!(spawn_blocking(move || work(&cx)));
+    let outcome = match call.cancel.run_until_cancelled(&mut task).await {
+        Some(outcome) => outcome,
+        None => {
+            cancel.cancel();
+            task.await
+        }
+    };
+    outcome.map_err(Error::internal)?.map_err(refusal)
+}
+
+pub fn refusal(error: ramet_git::Error) -> Error {
+    use ramet_git::ErrorKind as Git;
+    let kind = match error.kind {
+        Git::Cancelled => return Error::cancelled(),
+        Git::NotARepository => ErrorKind::NotARepository,
+        Git::NotFound => ErrorKind::NotFound,
+        Git::Exists => ErrorKind::Exists,
+        Git::InvalidName => ErrorKind::InvalidName,
+        Git::Protected => ErrorKind::Protected,
+        Git::Dirty => ErrorKind::Dirty,
+        Git::Unmerged => ErrorKind::Unmerged,
+        Git::Conflict => ErrorKind::Conflict,
+        Git::WouldOverwrite => ErrorKind::WouldOverwrite,
+        Git::NeedsReview => ErrorKind::NeedsReview,
+        Git::Busy => ErrorKind::Busy,
+        Git::Locked => ErrorKind::Locked,
+        Git::Moved => ErrorKind::Moved,
+        Git::HookFailed => ErrorKind::HookFailed,
+        Git::Untrusted => ErrorKind::Untrusted,
+        Git::SpawnFailed => ErrorKind::SpawnFailed,
+        Git::Config => ErrorKind::Config,
+        Git::Limit => ErrorKind::Limit,
+        Git::Git => ErrorKind::Git,
+    };
+    let hint = error.hint.unwrap_or_else(|| "Mend what the message names, then try again.".into());
+    Error::refused(kind, error.message, hint).with_paths(error.paths.iter().map(path_text).collect())
+}
+
+/// A relative path as it is sent.
+pub fn path_text(path: impl AsRef<Path>) -> String {
+    path.as_ref().to_string_lossy().into_owned()
+}

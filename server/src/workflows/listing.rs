@@ -1,0 +1,42 @@
+//! Worktrees as clients see them.
+
+use std::sync::Arc;
+
+use ramet_git::{Context, Listed};
+use ramet_protocol::{Result, Worktree};
+
+use super::git;
+use crate::{call::Call, repos::OpenRepo};
+
+pub async fn describe(call: &Call, repo: &Arc<OpenRepo>, worktree: ramet_git::Worktree) -> Result<Worktree> {
+    let (caller, repo) = (call.clone(), repo.clone());
+    git::blocking(call, move |cx| one_for_client(&caller, cx, &repo, repo.monitor.describe(cx, worktree)?)).await
+}
+
+pub fn one_for_client(call: &Call, cx: &Context, repo: &OpenRepo, listed: Listed) -> ramet_git::Result<Worktree> {
+    let is_current =
+        call.service.repos.current_folder(&call.client).is_some_and(|folder| folder == *listed.worktree.path);
+    Ok(Worktree { is_current, ..for_client(call, cx, repo, vec![listed])?.remove(0) })
+}
+
+/// None is marked as current.
+pub fn for_client(call: &Call, _cx: &Context, _repo: &OpenRepo, all: Vec<Listed>) -> ramet_git::Result<Vec<Worktree>> {
+    let describe = |Listed { worktree, dirty, ahead, behind }| Worktree {
+        branch: worktree.branch.as_ref().map(ToString::to_string),
+        head: worktree.head.map(String::from),
+        base: worktree.base.as_ref().map(ToString::to_string),
+        is_main: worktree.is_main,
+        is_current: false,
+        dirty,
+        ahead,
+        behind,
+        locked: worktree.locked.is_some().then_some(true),
+        broken: worktree.broken.then_some(true),
+        operation: worktree.operation.map(|operation| operation.to_string()),
+        port: call.service.repos.known_port(&worktree.path),
+        pushed: None,
+        pull_request: None,
+        path: worktree.path.to_path_buf(),
+    };
+    Ok(all.into_iter().map(describe).collect())
+}

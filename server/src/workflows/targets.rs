@@ -1,0 +1,107 @@
+//! Finds the repository and the worktree that a request means.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use ramet_git::{Context, Error, ErrorKind, Worktree, WorktreePath};
+use ramet_protocol::{Result, Target};
+
+use super::git;
+use crate::{call::Call, repos::OpenRepo};
+
+/// The one that `path` lies in, or else the connection's.
+pub async fn repository(call: &Call, path: Option<PathBuf>) -> Result<Arc<OpenRepo>> {
+    let caller = call.clone();
+    git::blocking(call, move |cx| open(&caller, cx, path.as_deref())).await
+}
+
+/// The worktree that has the branch or holds the path; with neither, the current one. It may be broken.
+pub async fn resolve(call: &Call, target: &Target) -> Result<(Arc<OpenRepo>, Worktree)> {
+    let (caller, target) = (call.clone(), target.clone());
+    git::blocking(call, move |cx| find(&caller, cx, &target)).await
+}
+
+/// The caller's current worktree in a repository. If it has none there, the main checkout stands in.
+pub async fn current(call: &Call, repo: &Arc<OpenRepo>) -> Result<Worktree> {
+    let (caller, repo) = (call.clone(), repo.clone());
+    git::blocking(call, move |cx| current_or_main(&caller, cx, &repo, &repo.worktrees(cx)?, None)).await
+}
+
+/// Makes a worktree the caller's current one.
+pub fn switch_to(call: &Call, repo: &OpenRepo, worktree: &Path) {
+    call.service.repos.switch(&call.client, repo, worktree);
+}
+
+/// [`repository`], for code that blocks already.
+pub fn open(call: &Call, cx: &Context, path: Option<&Path>) -> ramet_git::Result<Arc<OpenRepo>> {
+    let own = call.service.repos.open(cx, &call.client, None);
+    let repo = match path {
+        Some(path) => call.service.repos.open(cx, &call.client, Some(absolute(call, path).to_path_buf()))?,
+        None => own?,
+    };
+    repo.ok_or_else(|| {
+        Error::new(ErrorKind::NotARepository, "no folder is open").hint("Open a repository, or name one with `repo`.")
+    })
+}
+
+fn find(call: &Call, cx: &Context, target: &Target) -> ramet_git::Result<(Arc<OpenRepo>, Worktree)> {
+    let path = target.path.as_deref().map(|path| absolute(call, path));
+    let mut repo = open(call, cx, target.repo.as_deref());
+    if let Some(path) = path.as_ref().filter(|path| target.repo.is_none() && path.exists())
+        && let Ok(around) = open(call, cx, Some(path))
+    {
+        repo = Ok(around);
+    }
+    let repo = repo?;
+    let worktrees = repo.worktrees(cx)?;
+    let not_found =
+        |cause: String| Error::new(ErrorKind::NotFound, cause).hint("List the worktrees to see which there are.");
+    let worktree = match (&path, &target.branch) {
+        (Some(path), branch) => {
+            let exact = worktrees.iter().find(|worktree| worktree.path == *path);
+            let found = exact.or_else(|| Worktree::containing(&worktrees, path).filter(|_| path.exists()));
+            let found = found.ok_or_else(|| not_found(format!("{path} is not a worktree of {}", repo.root())))?;
+            match branch.as_deref().filter(|branch| by_branch(call, &repo, &worktrees, branch) != Some(found)) {
+                Some(branch) => return Err(not_found(format!("{path} is not the worktree of {branch:?}"))),
+                None => found.clone(),
+            }
+        }
+        (None, Some(branch)) => {
+            let found = by_branch(call, &repo, &worktrees, branch).cloned();
+            found.ok_or_else(|| not_found(format!("no worktree has the branch {branch:?}")))?
+        }
+        (None, None) => current_or_main(call, cx, &repo, &worktrees, target.repo.as_deref())?,
+    };
+    Ok((repo, worktree))
+}
+
+/// The name as given, then with the configured prefix, then as the folder of a worktree with no branch.
+fn by_branch<'a>(call: &Call, repo: &OpenRepo, worktrees: &'a [Worktree], name: &str) -> Option<&'a Worktree> {
+    let on = |name: &str| worktrees.iter().find(|it| it.branch.as_ref().is_some_and(|branch| branch.as_str() == name));
+    on(name)
+        .or_else(|| on(&format!("{}{name}", call.service.settings(Some(repo.root())).ok()?.worktree.branch_prefix)))
+        .or_else(|| worktrees.iter().find(|worktree| worktree.label() == name))
+}
+
+fn current_or_main(
+    call: &Call,
+    cx: &Context,
+    repo: &OpenRepo,
+    worktrees: &[Worktree],
+    named: Option<&Path>,
+) -> ramet_git::Result<Worktree> {
+    let current = call.service.repos.current_of(&call.client, repo, worktrees);
+    if let Some(worktree) = current.or_else(|| Worktree::containing(worktrees, &absolute(call, named?))) {
+        return Ok(worktree.clone());
+    }
+    Worktree::main_of(worktrees, &repo.default_branch(cx)?).cloned().ok_or_else(|| {
+        Error::new(ErrorKind::NotFound, format!("{} is bare, and no worktree is current", repo.root()))
+            .hint("Name a branch.")
+    })
+}
+
+fn absolute(call: &Call, path: &Path) -> WorktreePath {
+    WorktreePath::new(call.client.root().unwrap_or(Path::new("/")).join(path))
+}

@@ -1,0 +1,75 @@
+//! A worktree's diff, and the conflict forecast.
+
+use ramet_git::{ChangeKind, DiffOptions, FileDiff};
+use ramet_protocol::{
+    Bytes, ChangedFile, Conflict, ConflictList, ConflictRegion, Diff, DiffParams, FileStatus, RepoParams, Result,
+};
+
+use crate::{
+    call::Call,
+    workflows::{
+        git::{self, path_text},
+        targets,
+    },
+};
+
+pub async fn diff(call: Call, params: DiffParams) -> Result<Diff> {
+    let (repo, worktree) = targets::resolve(&call, &params.target).await?;
+    let is_of_turn = params.last_turn || params.checkpoint.is_some();
+    let contents = params.contents != Some(false);
+    let options = DiffOptions {
+        paths: params.paths.map(|paths| paths.into_iter().map(Into::into).collect()),
+        old_contents: contents,
+        new_contents: contents && is_of_turn,
+        patch: params.patch,
+    };
+    git::blocking(&call, move |cx| {
+        let diff = repo.monitor.diff(cx, &worktree, &options)?;
+        Ok(Diff {
+            worktree: worktree.path.to_path_buf(),
+            base: worktree.base.filter(|_| !is_of_turn).map(|base| base.to_string()),
+            files: diff.files.into_iter().map(changed_file).collect(),
+            patch: diff.patch,
+        })
+    })
+    .await
+}
+
+pub async fn conflicts(call: Call, params: RepoParams) -> Result<ConflictList> {
+    let caller = call.clone();
+    let found =
+        git::blocking(&call, move |cx| targets::open(&caller, cx, params.repo.as_deref())?.monitor.conflicts(cx));
+    Ok(ConflictList { conflicts: found.await?.into_iter().map(conflict).collect() })
+}
+
+fn changed_file(file: FileDiff) -> ChangedFile {
+    ChangedFile {
+        path: path_text(file.path),
+        status: match file.kind {
+            _ if file.renamed_from.is_some() => FileStatus::Renamed,
+            ChangeKind::Added => FileStatus::Added,
+            ChangeKind::Modified => FileStatus::Modified,
+            ChangeKind::Deleted => FileStatus::Deleted,
+        },
+        old_path: file.renamed_from.map(path_text),
+        added: file.lines.map(|(added, _)| added),
+        removed: file.lines.map(|(_, removed)| removed),
+        old_content: file.old_content.map(Bytes),
+        new_content: file.new_content.map(Bytes),
+    }
+}
+
+fn conflict(conflict: ramet_git::Conflict) -> Conflict {
+    let region = |region: ramet_git::Region| ConflictRegion {
+        worktree: region.worktree.to_path_buf(),
+        path: path_text(region.path),
+        start_line: region.lines.start,
+        end_line: region.lines.end,
+        other_branch: region.other_branch,
+    };
+    Conflict {
+        branches: conflict.branches,
+        paths: conflict.paths.iter().map(path_text).collect(),
+        regions: conflict.regions.into_iter().map(region).collect(),
+    }
+}

@@ -1,0 +1,103 @@
+//! A new worktree, ready to use.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use ramet_git::{BranchName, Context, NewWorktree};
+use ramet_protocol::{CreateParams, Error, Result, Worktree};
+
+use super::{folder::base_dir, spare};
+use crate::{
+    call::Call,
+    config::Settings,
+    repos::OpenRepo,
+    sessions::Session,
+    workflows::{git, indexing, listing, targets, terminals},
+};
+
+pub struct Created {
+    pub worktree: Worktree,
+    /// The `post-create` hook, still running.
+    pub set_up: Option<Arc<Session>>,
+}
+
+pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Created> {
+    let repo = targets::repository(call, params.repo.clone()).await?;
+    let settings = call.service.settings(Some(repo.root()))?;
+    let is_trusted = params.pr.is_none() || params.trust != Some(false);
+    if is_trusted {
+        settings.require_trust(&["hooks.post-create"])?;
+    }
+    let base_dir = base_dir(call, &repo, &settings)?;
+    let current = targets::current(call, &repo).await.ok();
+    let branch = match (params.branch, params.pr) {
+        (Some(name), None) => {
+            let (repo, prefix) = (repo.clone(), settings.worktree.branch_prefix.clone());
+            git::blocking(call, move |cx| with_prefix(cx, &repo, &prefix, &name)).await?
+        }
+        _ => return Err(Error::invalid_params("give either `branch` or `pr`")),
+    };
+    let request = NewWorktree {
+        branch,
+        base: params.base,
+        commit: None,
+        base_dir,
+        sparse: params.sparse,
+        current: current.as_ref().map(|current| current.path.clone()),
+        is_trusted,
+    };
+    let worktree = make(call, &repo, &settings, request).await?;
+    let is_current = params.switch != Some(false);
+    if is_current {
+        targets::switch_to(call, &repo, &worktree.path);
+    }
+    repo.announce_change();
+    let set_up = match is_trusted {
+        true => {
+            // The worktree is there by now, so a hook that cannot start refuses nothing.
+            let started = start_set_up(call, &settings, &worktree).await;
+            indexing::index_if_wanted(call, repo.root(), &worktree.path).await;
+            started
+                .inspect_err(|error| call.warn(&format!("The post-create hook did not start: {error}")))
+                .unwrap_or_default()
+        }
+        false => None,
+    };
+    let port = call.service.repos.known_port(&worktree.path);
+    Ok(Created { worktree: Worktree { is_current, port, ..worktree }, set_up })
+}
+
+async fn make(call: &Call, repo: &Arc<OpenRepo>, settings: &Settings, request: NewWorktree) -> Result<Worktree> {
+    let (caller, repo, keeps_spare) = (call.clone(), repo.clone(), settings.worktree.spare);
+    git::blocking(call, move |cx| {
+        if !keeps_spare {
+            repo.monitor.spare().tidy(false)?;
+        }
+        let listed = repo.monitor.create(cx, &request)?;
+        if keeps_spare {
+            spare::refill(&caller, &repo, request.base_dir, &listed.worktree);
+        }
+        listing::one_for_client(&caller, &cx.uncancellable(), &repo, listed)
+    })
+    .await
+}
+
+/// The prefix is for new branches: one that exists, here or on a remote, is taken as it is named.
+fn with_prefix(cx: &Context, repo: &OpenRepo, prefix: &str, name: &str) -> ramet_git::Result<BranchName> {
+    let plain = BranchName::new(name)?;
+    if name.starts_with(prefix) {
+        return Ok(plain);
+    }
+    let reader = repo.reader(cx)?;
+    let exists = reader.branch_tip(&plain)?.is_some() || reader.only_remote_branch(name)?.is_some();
+    if exists { Ok(plain) } else { BranchName::new(format!("{prefix}{name}")) }
+}
+
+/// Starts the `post-create` hook in a worktree, if there is such a hook.
+pub async fn start_set_up(call: &Call, settings: &Settings, worktree: &Worktree) -> Result<Option<Arc<Session>>> {
+    settings.require_trust(&["hooks.post-create"])?;
+    let Some(line) = settings.hooks.post_create.as_deref().filter(|line| !line.trim().is_empty()) else {
+        return Ok(None);
+    };
+    let variables: BTreeMap<_, _> = worktree.base.iter().map(|base| ("RAMET_BASE".to_owned(), base.clone())).collect();
+    terminals::start_shell_line(call, "post-create", &worktree.path, line, variables).await.map(Some)
+}

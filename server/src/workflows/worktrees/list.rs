@@ -1,0 +1,54 @@
+//! The lists of worktrees and branches, and switching between them.
+
+use ramet_git::Base;
+use ramet_protocol::{Branch, BranchList, RepoParams, Result, Target, Worktree, WorktreeList};
+
+use crate::{
+    call::Call,
+    workflows::{git, listing, targets},
+};
+
+pub async fn worktrees(call: Call, params: RepoParams) -> Result<WorktreeList> {
+    git::blocking(&call.clone(), move |cx| {
+        let repo = targets::open(&call, cx, params.repo.as_deref())?;
+        let found = repo.monitor.list(cx)?;
+        let plain: Vec<_> = found.worktrees.iter().map(|listed| listed.worktree.clone()).collect();
+        let current = call.service.repos.current_of(&call.client, &repo, &plain);
+        let mut worktrees = listing::for_client(&call, cx, &repo, found.worktrees)?;
+        for worktree in &mut worktrees {
+            worktree.is_current = current.is_some_and(|current| *current.path == worktree.path);
+        }
+        Ok(WorktreeList {
+            repo: repo.root().to_path_buf(),
+            default_branch: found.default_branch.to_string(),
+            worktrees,
+        })
+    })
+    .await
+}
+
+pub async fn branches(call: Call, params: RepoParams) -> Result<BranchList> {
+    git::blocking(&call.clone(), move |cx| {
+        let repo = targets::open(&call, cx, params.repo.as_deref())?;
+        let reader = repo.reader(cx)?;
+        let worktrees = reader.worktrees(&reader.default_branch()?)?;
+        let refs = reader.refs("refs/heads/")?.into_iter().chain(reader.refs("refs/remotes/")?);
+        let describe = |found: Base| {
+            let (name, remote) = (found.local_branch()?, found.remote().map(str::to_owned));
+            let holder = worktrees.iter().find(|worktree| remote.is_none() && worktree.branch.as_ref() == Some(&name));
+            Some(Branch { name: name.to_string(), remote, worktree: holder.map(|holder| holder.path.to_path_buf()) })
+        };
+        Ok(BranchList { branches: refs.filter_map(|(name, _)| describe(Base::from_ref(&name)?)).collect() })
+    })
+    .await
+}
+
+pub async fn switch(call: Call, target: Target) -> Result<Worktree> {
+    let (repo, worktree) = targets::resolve(&call, &target).await?;
+    worktree.check_intact().map_err(git::refusal)?;
+    // So that the notification names the worktree that is left, and not a folder inside it.
+    let _ = targets::current(&call, &repo).await;
+    let described = listing::describe(&call, &repo, worktree).await?;
+    targets::switch_to(&call, &repo, &described.path);
+    Ok(Worktree { is_current: true, ..described })
+}
