@@ -96,3 +96,15 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 pub fn is_owned_by_user(path: &Path) -> bool {
     path.metadata().is_ok_and(|metadata| metadata.uid() == geteuid().as_raw())
 }
+
+/// Ends a process group: gently, so that git removes its lock files, or else at once.
+pub fn end_group(leader: u32, gently: bool) {
+    if let Some(leader) = i32::try_from(leader).ok().filter(|&leader| leader > 1).and_then(Pid::from_raw) {
+        let _ = kill_process_group(leader, if gently { Signal::TERM } else { Signal::KILL });
+    }
+}
+
+#[cfg(debug_assertions)]
+pub fn kill_self() {
+    let _ = rustix::process::kill_process(rustix::process::getpid(), Signal::KILL);
+}

@@ -1,1 +1,43 @@
 //! Changes to a repository: check, record, act.
+//!
+//! Call each with the guard from [`lock`] held. A refusal leaves branches, index and files as they were, and what is
+//! done can be undone. See [`journal`] for how.
+
+mod carry;
+mod checkout;
+mod checkpoints;
+mod cleanup;
+mod combine;
+mod commit;
+mod crash;
+mod difference;
+mod disk;
+mod hooks;
+mod journal;
+mod merge;
+mod merged;
+mod objects;
+mod replay;
+mod review;
+mod slim;
+mod state;
+mod steps;
+mod submodules;
+mod sync;
+mod trash;
+mod undo;
+
+pub use carry::carry;
+pub use checkpoints::{Checkpoint, checkpoints, rewind, take_checkpoint, turn_trees};
+pub use cleanup::{CleanedUp, Cleanup, CleanupOptions, Occupants};
+pub use commit::Uncommitted;
+pub use crash::crash_point;
+pub use journal::{Header, Journal, Kind, Record, State, lock, recover};
+pub use merge::{Merge, MergeOptions, Merged, Messages, Rehearsal, Strategy};
+pub use merged::is_finished;
+pub use review::Concern;
+pub use slim::is_cache;
+pub use steps::NewWorktree;
+pub use sync::{Synced, Syncing};
+pub use trash::{TrashEntry, empty_trash, history, tidy_trash, trash};
+pub use undo::Undo;

@@ -20,10 +20,17 @@ impl Repository {
 
     /// Like [`Repository::trial_merge`], with the `.gitattributes` of the worktree `dir`.
     pub fn trial_merge_in(&self, cx: &Context, dir: &Path, ours: Oid, theirs: Oid) -> Result<TrialMerge> {
-        let output = self
-            .git_with_snapshots(cx, dir)?
+        TrialMerge::by(self.git_with_snapshots(cx, dir)?, None, &ours.to_string(), &theirs.to_string())
+    }
+}
+
+impl TrialMerge {
+    /// The result goes wherever `git` writes objects. The two revisions label any conflict markers.
+    pub(crate) fn by(git: crate::Git, merge_base: Option<Oid>, ours: &str, theirs: &str) -> Result<Self> {
+        let output = git
             .args(["merge-tree", "--write-tree", "--name-only", "--messages", "-z"])
-            .args([ours, theirs].map(String::from))
+            .args(merge_base.map(|base| format!("--merge-base={base}")))
+            .args([ours, theirs])
             .output()?;
         let mut fields = nul_fields(&output.stdout);
         let tree = fields.next().and_then(|tree| String::from_utf8_lossy(tree).parse().ok());

@@ -1,0 +1,100 @@
+//! Moves uncommitted work from one worktree to another, for the change that was started in the wrong place.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::combine::check_no_obstacle;
+use super::difference::{self, Difference, Entry};
+use super::journal::{Journal, Kind};
+use super::steps::{Files, Index};
+use super::{commit, crash_point, disk, objects, state};
+use crate::{Context, Error, ErrorKind, Repository, Result, Scan, TrialMerge, Worktree};
+
+/// Returns the id that undoes it, or `None` if there is nothing to carry. Ignored files and repositories stay.
+pub fn carry(cx: &Context, repo: &Repository, from: &Worktree, to: &Worktree) -> Result<Option<String>> {
+    state::check_idle(from)?;
+    let status = repo.status(cx, from, Scan::Changes)?;
+    if !status.is_dirty() {
+        return Ok(None);
+    }
+    let snapshot = repo.snapshot_of(cx, from, &status)?;
+    let huge = snapshot.skipped.iter().filter_map(|path| {
+        let entry = Entry::of_file(repo, &from.path.join(path), &disk::file_at(&from.path, path)?);
+        Some(Difference { path: path.clone(), from: None, to: Some(entry?) })
+    });
+    let huge: Vec<_> = huge.collect();
+    let of_files = |differences: Vec<Difference>| -> Vec<_> {
+        differences.iter().filter_map(Difference::of_files).chain(huge.clone()).collect()
+    };
+    let work = of_files(difference::between(cx, repo, from.head, Some(snapshot.tree))?);
+    let arriving = match (from.head, to.head) {
+        (Some(base), Some(head)) if base != head => {
+            let git = repo.git_with_snapshots(cx, &to.path)?;
+            let trial = TrialMerge::by(git, Some(base), &head.to_string(), &snapshot.commit.to_string())?;
+            if !trial.conflicts.is_empty() {
+                let cause = format!("the uncommitted work would conflict with {}", to.label());
+                return Err(Error::new(ErrorKind::Conflict, cause)
+                    .hint(format!("Start the new worktree from {} instead.", from.label()))
+                    .paths(trial.conflicts));
+            }
+            of_files(difference::between(cx, repo, to.head, Some(trial.tree))?)
+        }
+        _ => work.clone(),
+    };
+    let leaving: Vec<_> = work.iter().map(Difference::reversed).collect();
+
+    let summary = format!("carry uncommitted work from {} to {}", from.label(), to.label());
+    let mut journal = Journal::about(cx, repo, Kind::Carry, summary, from)?;
+    check_no_obstacle(to, journal.checkout(&to.path).obstacles(&arriving)?)?;
+    check_no_obstacle(from, journal.checkout(&from.path).in_the_way(&leaving))?;
+    bring(&mut journal, &from.path, to, &work, &arriving)?;
+    if commit::has_staged(&status) {
+        move_staged(&mut journal, from, to)?;
+    }
+    Files::save(&mut journal, &from.path, &leaving)?;
+    let checkout = journal.checkout(&from.path);
+    // A file that was written since the snapshot stays where it is.
+    let leaving = checkout.untouched_since(&work, false)?;
+    let to_write = checkout.clear(&leaving)?;
+    crash_point();
+    checkout.write(to_write)?;
+    journal.finish().map(Some)
+}
+
+fn bring(
+    journal: &mut Journal,
+    source: &Path,
+    to: &Worktree,
+    work: &[Difference],
+    arriving: &[Difference],
+) -> Result<()> {
+    Files::save(journal, &to.path, arriving)?;
+    let originals: HashMap<_, _> = work.iter().map(|difference| (&difference.path, difference.to)).collect();
+    let checkout = journal.checkout(&to.path);
+    let (unmerged, merged): (Vec<_>, _) =
+        checkout.clear(arriving)?.into_iter().partition(|it| originals.get(&it.path) == Some(&it.to));
+    // A copy keeps the bytes and permissions that a checkout would normalise.
+    for Difference { path, .. } in unmerged {
+        disk::make_parent(&to.path.join(path))?;
+        disk::copy(&source.join(path), &to.path.join(path))?;
+    }
+    checkout.write(merged)
+}
+
+/// What is staged stays staged, for each file that is the same in both HEADs.
+fn move_staged(journal: &mut Journal, from: &Worktree, to: &Worktree) -> Result<()> {
+    objects::keep_staged(journal, from)?;
+    let staged = journal.checkout(&from.path).staged(from.head)?;
+    let mut staged: Vec<_> = staged.iter().filter_map(Difference::of_files).collect();
+    let unstaged: Vec<_> = staged.iter().map(Difference::reversed).collect();
+    let diverged = difference::between(&journal.cx, &journal.repo, from.head, to.head)?;
+    staged.retain(|difference| diverged.iter().all(|other| other.path != difference.path));
+    for (worktree, differences) in [(to, staged), (from, unstaged)] {
+        let index = Index::save(journal, worktree)?;
+        let git = journal.cx.git(&worktree.path).env("GIT_INDEX_FILE", index.draft(journal)?);
+        let entries = difference::index_info(&journal.repo, &differences);
+        journal.run(git.args(["update-index", "-z", "--index-info"]), &entries)?;
+        index.install(journal, worktree)?;
+    }
+    Ok(())
+}

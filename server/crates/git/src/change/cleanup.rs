@@ -1,0 +1,144 @@
+//! Removes a worktree into the trash.
+
+use std::path::PathBuf;
+
+use super::difference::{self, Difference};
+use super::journal::{Event, Journal, Kind};
+use super::steps::Removal;
+use super::{commit, disk, merged, objects, slim, state, submodules};
+use crate::{Context, Error, ErrorKind, Repository, Result, Scan, Status, Worktree};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CleanupOptions {
+    /// Takes uncommitted work, and commits that no branch holds.
+    pub force: bool,
+    /// `None` deletes the branch only if it is merged.
+    pub delete_branch: Option<bool>,
+}
+
+/// Ends whatever runs in a worktree that is about to go, and describes it for the record.
+pub type Occupants<'a> = Box<dyn FnOnce() -> serde_json::Value + 'a>;
+
+/// A cleanup that has passed its checks. They hold only while the repository's lock does.
+pub struct Cleanup {
+    pub worktree: Worktree,
+    status: Status,
+    deletes_branch: bool,
+    takes_commits: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct CleanedUp {
+    pub undo_id: String,
+    pub branch_deleted: bool,
+}
+
+impl Cleanup {
+    pub fn check(cx: &Context, repo: &Repository, worktree: &Worktree, options: CleanupOptions) -> Result<Self> {
+        check_removable(cx, repo, worktree)?;
+        let status = status(cx, repo, worktree)?;
+        if status.is_dirty() && !options.force {
+            return Err(Error::new(ErrorKind::Dirty, format!("{} has uncommitted work", worktree.label()))
+                .hint("Commit or merge it, or force the cleanup; undo brings it back.")
+                .paths(status.paths()));
+        }
+        let stays = worktree.branch.is_some() && options.delete_branch == Some(false);
+        let is_merged = !stays && merged::is_merged(cx, repo, worktree)?;
+        let deletes_branch = worktree.branch.is_some() && options.delete_branch.unwrap_or(is_merged);
+        let lets_go = deletes_branch || worktree.branch.is_none();
+        let takes_commits = lets_go && !is_merged && !is_held_elsewhere(cx, repo, worktree)?;
+        if takes_commits && !options.force {
+            let cause = format!("{} has commits that no other branch holds", worktree.label());
+            return Err(Error::new(ErrorKind::Unmerged, cause)
+                .hint("Merge them or keep them on a branch, or force the cleanup; undo brings them back."));
+        }
+        Ok(Self { worktree: worktree.clone(), status, deletes_branch, takes_commits })
+    }
+
+    pub fn run(self, cx: &Context, repo: &Repository, occupants: Occupants) -> Result<CleanedUp> {
+        let worktree = &self.worktree;
+        let mut journal = Journal::about(cx, repo, Kind::Cleanup, format!("clean up {}", worktree.label()), worktree)?;
+        let was_staged = (worktree.broken || commit::has_staged(&self.status))
+            && worktree.git_dir.join("index").exists()
+            && objects::keep_staged(&journal, worktree)?;
+        if self.status.is_dirty() {
+            let unknown = |path: &PathBuf| Difference { path: path.clone(), from: None, to: None };
+            difference::store(&journal.slot(slim::UNCOMMITTED), &self.status.paths().map(unknown).collect::<Vec<_>>())?;
+        }
+        if self.status.is_dirty() || was_staged || self.takes_commits {
+            journal.record.append(Event::OnlyCopy)?;
+        }
+        remove_within(&mut journal, worktree, self.deletes_branch, occupants)?;
+        Ok(CleanedUp { undo_id: journal.finish()?, branch_deleted: self.deletes_branch && worktree.head.is_some() })
+    }
+}
+
+/// The refusals that `force` does not lift.
+pub fn check_removable(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<()> {
+    let protected = |cause: String, hint: &str| Err(Error::new(ErrorKind::Protected, cause).hint(hint));
+    if worktree.is_main || repo.common_dir().starts_with(&worktree.path) {
+        return protected(
+            format!("{} is the main checkout, which is never removed", worktree.path),
+            "Name a linked worktree.",
+        );
+    }
+    if worktree.branch == Some(repo.default_branch(cx)?) {
+        let cause = format!("{} is the default branch, whose worktree is never removed", worktree.label());
+        return protected(cause, "Name another worktree.");
+    }
+    if let Some(reason) = &worktree.locked {
+        let reason = if reason.is_empty() { String::new() } else { format!(": {reason}") };
+        return Err(Error::new(ErrorKind::Locked, format!("{} is locked{reason}", worktree.label()))
+            .hint("Unlock it with `git worktree unlock`, then try again."));
+    }
+    let is_inside = |other: &Worktree| other.path != worktree.path && other.path.starts_with(&worktree.path);
+    if let Some(inner) = repo.worktrees(cx)?.into_iter().find(|other| is_inside(other) && !other.broken) {
+        let cause = format!("the worktree {} lies inside {}", inner.path, worktree.label());
+        return protected(cause, "Clean that one up first.");
+    }
+    if has_folder(worktree) { state::check_at_rest(worktree) } else { Ok(()) }
+}
+
+pub fn remove_within(
+    journal: &mut Journal,
+    worktree: &Worktree,
+    deletes_branch: bool,
+    occupants: Occupants,
+) -> Result<()> {
+    journal.cx.report("Moving the worktree to the trash");
+    submodules::hand_over(journal, worktree, journal.repo.common_dir())?;
+    objects::keep_commits(journal, worktree)?;
+    journal.cx.check_cancelled()?;
+    // Ending its sessions may end the client that asked.
+    journal.cx = journal.cx.uncancellable();
+    let sessions = occupants();
+    if !sessions.is_null() {
+        journal.record.append(Event::Sessions(sessions))?;
+    }
+    Removal::take(journal, worktree, has_folder(worktree), deletes_branch)
+}
+
+/// A broken worktree's folder is still its own, unless another repository has moved in.
+fn has_folder(worktree: &Worktree) -> bool {
+    disk::is_dir(&worktree.path) && !(worktree.broken && disk::exists(&worktree.path.join(".git")))
+}
+
+fn status(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Status> {
+    if !worktree.broken {
+        return repo.status(cx, worktree, Scan::Changes);
+    }
+    if !has_folder(worktree) {
+        return Ok(Status::default());
+    }
+    let cx = cx.clone().with_var("GIT_DIR", &worktree.git_dir).with_var("GIT_WORK_TREE", worktree.path.as_os_str());
+    repo.status(&cx, &Worktree { broken: false, ..worktree.clone() }, Scan::Changes)
+}
+
+fn is_held_elsewhere(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<bool> {
+    let Some(head) = worktree.head else { return Ok(true) };
+    let git =
+        cx.read(repo.command_dir()).args(["for-each-ref", "--format=%(if)%(symref)%(then)%(else)%(refname)%(end)"]);
+    let holders = git.args([&format!("--contains={head}"), "refs/heads", "refs/remotes", "refs/tags"]).line()?;
+    let own = worktree.branch.as_ref().map(crate::BranchName::full_ref);
+    Ok(holders.lines().any(|holder| !holder.is_empty() && Some(holder) != own.as_deref()))
+}

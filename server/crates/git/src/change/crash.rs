@@ -1,0 +1,15 @@
+//! Lets tests kill the process between any two steps of a change.
+
+/// In a debug build started with `RAMET_TEST_CRASH_AT=N`, the Nth call ends the process as `kill -9` would.
+pub fn crash_point() {
+    #[cfg(debug_assertions)]
+    {
+        use std::sync::atomic::{AtomicUsize, Ordering};
+
+        static PASSED: AtomicUsize = AtomicUsize::new(0);
+        let step = PASSED.fetch_add(1, Ordering::Relaxed) + 1;
+        if std::env::var("RAMET_TEST_CRASH_AT").is_ok_and(|at| at.parse() == Ok(step)) {
+            crate::sys::kill_self();
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Filesystem moves that changes share. None of them follows a symlink.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::{IoContext, Result};
+
+/// Unlike [`Path::exists`], true for a symlink that leads nowhere.
+pub fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+pub fn is_dir(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+}
+
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| path.symlink_metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    identity(one).is_some_and(|one| Some(one) == identity(other))
+}
+
+/// The folders above a relative path, innermost first.
+pub fn parents(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().skip(1).filter(|parent| !parent.as_os_str().is_empty())
+}
+
+/// The file or symlink that stands where `path` needs a folder.
+pub fn blocking_parent<'a>(root: &Path, path: &'a Path) -> Option<&'a Path> {
+    parents(path).filter(|parent| root.join(parent).symlink_metadata().is_ok_and(|found| !found.is_dir())).last()
+}
+
+/// The file or symlink at `path`, unless the way there leads through a symlink.
+pub fn file_at(root: &Path, path: &Path) -> Option<fs::Metadata> {
+    let found = root.join(path).symlink_metadata().ok().filter(|found| !found.is_dir())?;
+    blocking_parent(root, path).is_none().then_some(found)
+}
+
+/// Everything below `dir` that is not a folder.
+pub fn files_under(dir: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = WalkDir::new(dir).follow_root_links(false).same_file_system(true).into_iter().flatten();
+    entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
+}
+
+pub fn make_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).at(parent))
+}
+
+/// Gives `from` a second name, or a copy with the same mode and time where a link is not possible.
+pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
+    make_parent(to)?;
+    if !from.is_symlink() && fs::hard_link(from, to).is_ok() { Ok(()) } else { copy(from, to) }
+}
+
+/// `to` must not exist.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    let metadata = from.symlink_metadata().at(from)?;
+    if metadata.is_symlink() {
+        return symlink(fs::read_link(from).at(from)?, to).at(to);
+    }
+    reflink_copy::reflink_or_copy(from, to).at(to)?;
+    // Git tells by an index's time which files changed too soon after it to be told by their own.
+    File::open(to).and_then(|copy| copy.set_modified(metadata.modified()?)).at(to)
+}
+
+/// Readers find the old content or the new, and never a part.
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).at(path)?;
+    draft.write_all(content).and_then(|()| draft.as_file().sync_data()).at(path)?;
+    draft.persist(path).map(drop).map_err(|error| error.error).at(path)
+}
+
+pub fn remove_file(path: &Path) -> Result<()> {
+    unless_missing(fs::remove_file(path)).at(path)
+}
+
+/// Removes a file, and the folders below `root` that it leaves empty.
+pub fn remove_and_prune(root: &Path, path: &Path) -> Result<()> {
+    remove_file(&root.join(path))?;
+    let _ = parents(path).try_for_each(|parent| fs::remove_dir(root.join(parent)));
+    Ok(())
+}
+
+/// Removes `dir` and the folders in it, as far as they hold no file.
+pub fn remove_empty_dirs(dir: &Path) {
+    for entry in WalkDir::new(dir).follow_root_links(false).contents_first(true).into_iter().flatten() {
+        let _ = fs::remove_dir(entry.path());
+    }
+}
+
+/// Also removes read-only folders, such as those of Go's module cache.
+pub fn remove_tree(dir: &Path) -> Result<()> {
+    if unless_missing(fs::remove_dir_all(dir)).is_ok() {
+        return Ok(());
+    }
+    for entry in WalkDir::new(dir).follow_root_links(false).into_iter().flatten() {
+        if entry.file_type().is_dir() {
+            let _ = fs::set_permissions(entry.path(), Permissions::from_mode(0o700));
+        }
+    }
+    unless_missing(fs::remove_dir_all(dir)).at(dir)
+}
+
+fn unless_missing(outcome: io::Result<()>) -> io::Result<()> {
+    outcome.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}

@@ -1,0 +1,276 @@
+//! An operation's record: a folder with a manifest, and beside it whatever undoing it needs.
+//!
+//! The manifest is a line of JSON for the header, then one for each event. It is only ever appended to, so a crash
+//! or a full disk can spoil at most the last line, which is then ignored.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::change::disk;
+use crate::change::steps::Step;
+use crate::{BranchName, Error, ErrorKind, IoContext, Repository, Result, WorktreePath, sys};
+
+const VERSION: u32 = 1;
+const MANIFEST: &str = "manifest.jsonl";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Kind {
+    Create,
+    Commit,
+    Merge,
+    Cleanup,
+    Sync,
+    Rewind,
+    Carry,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Header {
+    version: u32,
+    pub kind: Kind,
+    /// One line for a person.
+    pub summary: String,
+    /// The worktree that it is about.
+    pub path: WorktreePath,
+    pub branch: Option<BranchName>,
+    /// Seconds since 1970.
+    pub time: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(in crate::change) enum Event {
+    /// This step is about to be taken.
+    Step(Step),
+    /// The last step has been taken back.
+    Reverted,
+    /// The sessions that the operation ends, in the caller's own form.
+    Sessions(serde_json::Value),
+    /// Nothing but this record holds some uncommitted work or commits.
+    OnlyCopy,
+    Done,
+    /// What git can restore has been deleted from the trash.
+    Slimmed,
+    Undoing,
+    Undone,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    Acting,
+    Done,
+    Undoing,
+    Undone,
+}
+
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// A serial number, then random digits, so that an old id never names a new record.
+    pub id: String,
+    pub header: Header,
+    pub state: State,
+    pub only_copy: bool,
+    pub sessions: serde_json::Value,
+    pub(in crate::change) dir: PathBuf,
+    pub(in crate::change) steps: Vec<Step>,
+    pub(in crate::change) slimmed: bool,
+}
+
+impl Header {
+    pub(in crate::change) fn new(
+        kind: Kind,
+        summary: String,
+        path: &WorktreePath,
+        branch: Option<&BranchName>,
+    ) -> Self {
+        Self { version: VERSION, kind, summary, path: path.clone(), branch: branch.cloned(), time: now() }
+    }
+}
+
+impl Record {
+    pub(in crate::change) fn folder(repo: &Repository) -> PathBuf {
+        repo.private_path().join("operations")
+    }
+
+    /// The ids on record, oldest first.
+    pub(in crate::change) fn ids(repo: &Repository) -> Vec<String> {
+        ids_in(&Self::folder(repo))
+    }
+
+    pub(super) fn next_id(repo: &Repository) -> String {
+        let last = Self::ids(repo).last().and_then(|id| serial(id)).unwrap_or(0);
+        format!("{}-{}", last + 1, &uuid::Uuid::new_v4().simple().to_string()[..6])
+    }
+
+    /// Those that can be read, oldest first. The others are left as they are.
+    pub(in crate::change) fn all(repo: &Repository) -> impl DoubleEndedIterator<Item = Self> {
+        Self::ids(repo).into_iter().filter_map(|id| Self::open(repo, &id).ok())
+    }
+
+    pub(super) fn create(repo: &Repository, id: String, header: Header) -> Result<Self> {
+        let dir = Self::folder(repo).join(&id);
+        sys::create_private_dir(&dir).at(&dir)?;
+        let manifest = dir.join(MANIFEST);
+        serde_json::to_vec(&header).map_err(Into::into).and_then(|line| fs::write(&manifest, line)).at(&manifest)?;
+        Ok(Self::new(id, dir, header))
+    }
+
+    pub(in crate::change) fn open(repo: &Repository, id: &str) -> Result<Self> {
+        let dir = Self::folder(repo).join(id);
+        let manifest = serial(id).and_then(|_| fs::read(dir.join(MANIFEST)).ok()).ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("no operation {id:?} is on record"))
+                .hint("`ramet history` lists what can be undone.")
+        })?;
+        Self::parse(id, dir, &manifest)
+    }
+
+    fn parse(id: &str, dir: PathBuf, manifest: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let unreadable = |why: &dyn std::fmt::Display| {
+            Error::new(ErrorKind::Git, format!("the record of operation {id} cannot be read: {why}"))
+                .hint(format!("Its files are left as they are, in {}.", dir.display()))
+        };
+        let mut lines = manifest.split(|&byte| byte == b'\n');
+        let first = lines.next().unwrap_or_default();
+        if serde_json::from_slice(first).is_ok_and(|Versioned { version }| version > VERSION) {
+            return Err(unreadable(&"a newer ramet wrote it"));
+        }
+        let header = serde_json::from_slice(first).map_err(|error| unreadable(&error))?;
+        let mut record = Self::new(id.to_owned(), dir.clone(), header);
+        for line in lines {
+            match serde_json::from_slice(line) {
+                Ok(event) => record.apply(event),
+                Err(error) if error.is_eof() => {}
+                Err(error) => return Err(unreadable(&error)),
+            }
+        }
+        Ok(record)
+    }
+
+    fn new(id: String, dir: PathBuf, header: Header) -> Self {
+        let (sessions, steps) = Default::default();
+        Self { id, header, state: State::Acting, only_copy: false, sessions, dir, steps, slimmed: false }
+    }
+
+    /// Whether a crash came before the header was written, so that nothing else can have been.
+    pub(super) fn is_blank(repo: &Repository, id: &str) -> bool {
+        let dir = Self::folder(repo).join(id);
+        disk::files_under(&dir).all(|file| file == dir.join(MANIFEST) && file.metadata().is_ok_and(|it| it.len() == 0))
+    }
+
+    pub(in crate::change) fn append(&mut self, event: Event) -> Result<()> {
+        let path = self.manifest();
+        // The line end comes first, so that a line that was cut short does not spoil the next.
+        let mut line = b"\n".to_vec();
+        serde_json::to_writer(&mut line, &event).map_err(Into::into).at(&path)?;
+        File::options().append(true).open(&path).and_then(|mut manifest| manifest.write_all(&line)).at(&path)?;
+        self.apply(event);
+        Ok(())
+    }
+
+    fn apply(&mut self, event: Event) {
+        match event {
+            Event::Step(step) => self.steps.push(step),
+            Event::Reverted => drop(self.steps.pop()),
+            Event::Sessions(sessions) => self.sessions = sessions,
+            Event::OnlyCopy => self.only_copy = true,
+            Event::Done => self.state = State::Done,
+            Event::Slimmed => self.slimmed = true,
+            Event::Undoing => (self.state, self.slimmed) = (State::Undoing, false),
+            Event::Undone => (self.state, self.only_copy) = (State::Undone, false),
+        }
+    }
+
+    pub(in crate::change) fn manifest(&self) -> PathBuf {
+        self.dir.join(MANIFEST)
+    }
+
+    /// Waits for the disk, so that a power cut cannot leave files in the trash with no word of where they belong.
+    pub(in crate::change) fn sync(&self) -> Result<()> {
+        File::open(self.manifest()).and_then(|manifest| manifest.sync_data()).at(&self.dir)
+    }
+
+    /// Keeps undo, slimming and emptying apart. Slimming takes too long to hold the repository's lock.
+    pub(in crate::change) fn hold(&self) -> Result<File> {
+        File::open(self.manifest()).and_then(|manifest| manifest.lock().map(|()| manifest)).at(&self.dir)
+    }
+
+    /// The folders that hold its data: its own, and one beside a worktree that was on another filesystem.
+    pub(in crate::change) fn places(&self) -> Vec<PathBuf> {
+        let beside = self.removal().map(|removal| removal.trash_beside(self)).filter(|dir| disk::exists(dir));
+        beside.into_iter().chain([self.dir.clone()]).collect()
+    }
+
+    /// Deletes all but the manifest.
+    pub(in crate::change) fn delete_data(&self) -> Result<()> {
+        for place in self.places().into_iter().filter(|place| *place != self.dir) {
+            disk::remove_tree(&place)?;
+            let _ = place.parent().map(fs::remove_dir);
+        }
+        let entries = fs::read_dir(&self.dir).at(&self.dir)?.flatten().map(|entry| entry.path());
+        entries
+            .filter(|path| *path != self.manifest())
+            .try_for_each(|path| if disk::is_dir(&path) { disk::remove_tree(&path) } else { disk::remove_file(&path) })
+    }
+
+    pub(in crate::change) fn delete(&self) -> Result<()> {
+        self.delete_data()?;
+        disk::remove_tree(&self.dir)
+    }
+}
+
+pub(in crate::change) fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs())
+}
+
+/// The names in a folder that are ids, oldest first.
+pub(super) fn ids_in(folder: &Path) -> Vec<String> {
+    let names = fs::read_dir(folder).into_iter().flatten().flatten().flat_map(|entry| entry.file_name().into_string());
+    let mut ids: Vec<_> = names.filter(|name| serial(name).is_some()).collect();
+    ids.sort_by_cached_key(|id| serial(id));
+    ids
+}
+
+fn serial(id: &str) -> Option<u64> {
+    let (serial, random) = id.split_once('-')?;
+    serial.parse().ok().filter(|_| random.bytes().all(|digit| digit.is_ascii_hexdigit()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HEADER: &str = r#"{"version":1,"kind":"cleanup","summary":"é","path":"/w","branch":"b","time":5}"#;
+
+    fn parse(manifest: &[u8]) -> Result<Record> {
+        Record::parse("1-a", PathBuf::new(), manifest)
+    }
+
+    #[test]
+    fn a_line_cut_short_anywhere_is_ignored_and_spoils_no_later_one() {
+        let line = r#"{"sessions":[{"name":"é\u0007 \"x\"","turn":-12.5,"closed":true,"agent":null}]}"#.as_bytes();
+        for length in 0..line.len() {
+            let record = parse(&[HEADER.as_bytes(), b"\n", &line[..length], b"\n\"done\""].concat()).unwrap();
+            assert_eq!((record.state, record.sessions), (State::Done, serde_json::Value::Null));
+        }
+    }
+
+    #[test]
+    fn a_newer_or_damaged_manifest_is_not_guessed_at() {
+        assert!(parse(br#"{"version":2}"#).unwrap_err().message.contains("a newer ramet"));
+        assert!(parse(format!("{HEADER}\n{{\"step\":7}}").as_bytes()).is_err());
+    }
+
+    #[test]
+    fn an_id_cannot_lead_out_of_the_folder() {
+        assert_eq!(["12-ab", "1-/../..", "../1-a", ""].map(serial), [Some(12), None, None, None]);
+    }
+}

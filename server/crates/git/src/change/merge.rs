@@ -1,0 +1,278 @@
+//! Commits a worktree's work, merges it into a branch, and removes the worktree: all of it, or nothing.
+
+use std::path::{Path, PathBuf};
+
+use super::checkout::Checkout;
+use super::cleanup::{self, Occupants};
+use super::combine::{Combination, merge_message};
+use super::commit::Uncommitted;
+use super::hooks::{self, Hooks};
+use super::journal::{Event, Journal, Kind};
+use super::replay::{Replayed, replay};
+use super::steps::{Advance, Move};
+use super::{difference, state, submodules};
+use crate::{BranchName, Context, Error, ErrorKind, Oid, Repository, Result, Scan, Worktree};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Strategy {
+    #[default]
+    Merge,
+    Squash,
+    Rebase,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct MergeOptions {
+    /// `None` is the worktree's base, or its local branch.
+    pub into: Option<BranchName>,
+    pub strategy: Strategy,
+    pub keep: bool,
+    /// Removes the worktree although a submodule in it has uncommitted work.
+    pub force: bool,
+    pub include: Vec<PathBuf>,
+}
+
+pub struct Messages<'a> {
+    /// For the commit of what is uncommitted.
+    pub commit: Option<String>,
+    /// For a squash. `None` joins the messages of the commits.
+    pub squash: Option<String>,
+    /// Completes a message that is made here, for example with a trailer.
+    pub finish: &'a dyn Fn(String) -> String,
+}
+
+/// A merge that has been looked at. What was found holds only while the repository's lock does.
+pub struct Merge {
+    pub uncommitted: Uncommitted,
+    pub into: BranchName,
+    /// `None` before the target's first commit.
+    pub target_tip: Option<Oid>,
+    /// Where the target is checked out.
+    pub target: Option<Worktree>,
+    options: MergeOptions,
+}
+
+/// The outcome of a merge that changed nothing.
+pub struct Rehearsal {
+    /// The worktree's snapshot.
+    pub work: Oid,
+    pub conflicts: Vec<PathBuf>,
+    result: Oid,
+}
+
+#[derive(Clone, Debug)]
+pub struct Merged {
+    pub commit: Oid,
+    pub undo_id: String,
+    pub removed: bool,
+}
+
+impl Merge {
+    /// Finds the two sides and scans the worktree. Refuses only what cannot be merged at all.
+    pub fn look(cx: &Context, repo: &Repository, worktree: &Worktree, options: MergeOptions) -> Result<Self> {
+        let reader = repo.reader(cx)?;
+        let default_branch = reader.default_branch()?;
+        let of_base = || worktree.base.as_ref()?.local_branch().filter(|base| Some(base) != worktree.branch.as_ref());
+        let into = options.into.clone().or_else(of_base).unwrap_or(default_branch.clone());
+        if worktree.branch.as_ref() == Some(&into) {
+            return Err(Error::new(ErrorKind::Protected, format!("{into} cannot be merged into itself"))
+                .hint("Name the worktree to merge, or another branch to merge it into."));
+        }
+        let target = reader.worktrees(&default_branch)?.into_iter().find(|other| other.branch.as_ref() == Some(&into));
+        let target_tip = reader.branch_tip(&into)?;
+        if target_tip.is_none() && target.is_none() && into != default_branch {
+            return Err(Error::new(ErrorKind::NotFound, format!("there is no local branch {into} to merge into"))
+                .hint("Name another branch to merge into, or publish this one."));
+        }
+        let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
+        Ok(Self { uncommitted, into, target_tip, target, options })
+    }
+
+    fn worktree(&self) -> &Worktree {
+        &self.uncommitted.worktree
+    }
+
+    /// The checks that need no trial merge.
+    pub fn check(&self, cx: &Context, repo: &Repository) -> Result<()> {
+        if !self.options.keep {
+            cleanup::check_removable(cx, repo, self.worktree())?;
+        }
+        if let Some(target) = &self.target {
+            target.check_intact()?;
+            state::check_idle(target)?;
+        }
+        self.uncommitted.check()?;
+        if self.options.keep || self.options.force {
+            return Ok(());
+        }
+        let dirty = self.uncommitted.dirty_submodules(cx)?;
+        if dirty.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Dirty, format!("submodules of {} have uncommitted work", self.worktree().label()))
+            .hint("Commit it inside each submodule first, or keep the worktree.")
+            .paths(dirty))
+    }
+
+    pub fn rehearse(&self, cx: &Context, repo: &Repository) -> Result<Rehearsal> {
+        let work = self.uncommitted.snapshot(cx, repo)?;
+        let Some(tip) = self.target_tip else { return Ok(Rehearsal { work, conflicts: Vec::new(), result: work }) };
+        let trial = repo.trial_merge_in(cx, self.attributes_from(), tip, work)?;
+        Ok(Rehearsal { work, conflicts: trial.conflicts, result: trial.tree })
+    }
+
+    /// Refuses, before anything slow or visible is run, what the merge itself would refuse.
+    pub fn check_by_rehearsal(&self, cx: &Context, repo: &Repository) -> Result<()> {
+        let Rehearsal { conflicts, result, .. } = self.rehearse(cx, repo)?;
+        // Commit by commit, a rebase may get past what conflicts as a whole, such as a cherry-pick that was built on.
+        let may_pass = self.options.strategy == Strategy::Rebase && self.shares_a_patch(cx, repo)?;
+        if !conflicts.is_empty() && !may_pass {
+            return Err(self.conflict(conflicts));
+        }
+        let Some(target) = &self.target else { return Ok(()) };
+        let differences = difference::between(cx, repo, self.target_tip, Some(result))?;
+        Advance::check_room(&Checkout { cx, repo, root: &target.path }, self.target_tip, &differences)
+    }
+
+    fn shares_a_patch(&self, cx: &Context, repo: &Repository) -> Result<bool> {
+        let (Some(tip), Some(head)) = (self.target_tip, self.worktree().head) else { return Ok(false) };
+        let marked = cx.read(repo.command_dir()).args(["rev-list", "--cherry", &format!("{tip}...{head}"), "--"]);
+        Ok(marked.line()?.contains('='))
+    }
+
+    pub fn run(self, cx: &Context, repo: &Repository, messages: &Messages, occupants: Occupants) -> Result<Merged> {
+        let worktree = self.worktree();
+        let hooks = Hooks::of(cx, repo, worktree)?;
+        let signs = repo.reader(cx)?.config_bool("commit.gpgSign")? == Some(true);
+        // A commit that only this process sees can simply be taken back, which saves the rehearsal.
+        if !self.uncommitted.is_empty() && (signs || hooks.has_any(&hooks::OF_COMMIT)) {
+            self.check_by_rehearsal(cx, repo)?;
+        }
+        let (label, into) = (worktree.label(), &self.into);
+        let mut journal = Journal::about(cx, repo, Kind::Merge, format!("merge {label} into {into}"), worktree)?;
+        let head = self.uncommitted.commit_within(&mut journal, messages.commit.as_deref())?.ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("{label} has nothing to merge")).hint("Add a file to it first.")
+        })?;
+        let committed = Worktree { head: Some(head), operation: None, ..worktree.clone() };
+
+        cx.report(format!("Merging into {into}"));
+        let (commit, rewritten) = match self.target_tip {
+            Some(tip) => self.combine(&mut journal, &committed, tip, head, messages)?,
+            None => (head, Vec::new()),
+        };
+        if let Some(heir) = self.target.as_ref().filter(|target| self.options.keep || !target.is_main) {
+            submodules::hand_over(&journal, &committed, &heir.git_dir)?;
+        }
+        if Some(commit) != self.target_tip {
+            let to = Move { branch: into.clone(), old: self.target_tip, new: commit };
+            Advance::take(&mut journal, to, self.target.as_ref(), &format!("merge {label}"))?;
+        }
+        // The merge has landed and its hooks have seen it. From here on, only a failure takes it back.
+        journal.cx = journal.cx.uncancellable();
+        let is_slow = signs || hooks.has_any(&hooks::OF_MERGE) || hooks.has_any(&hooks::OF_COMMIT);
+        let removed = !self.options.keep && self.is_unchanged(&journal, head, is_slow)?;
+        if let Some(branch) = worktree.branch.clone().filter(|_| self.options.keep && !rewritten.is_empty()) {
+            let to = Move { branch, old: Some(head), new: commit };
+            Advance::take(&mut journal, to, Some(&committed), &format!("rebase onto {into}"))?;
+        }
+        self.announce_commits(&journal, &hooks, commit, &rewritten);
+        if removed {
+            if self.options.force && !self.uncommitted.dirty_submodules(&journal.cx)?.is_empty() {
+                journal.record.append(Event::OnlyCopy)?;
+            }
+            cleanup::remove_within(&mut journal, &committed, true, occupants)?;
+        }
+        Ok(Merged { commit, undo_id: journal.finish()?, removed })
+    }
+
+    /// Returns the target's new tip and, for a rebase, each old commit with its new one.
+    fn combine(
+        &self,
+        journal: &mut Journal,
+        worktree: &Worktree,
+        ours: Oid,
+        theirs: Oid,
+        messages: &Messages,
+    ) -> Result<(Oid, Vec<(Oid, Oid)>)> {
+        let (cx, repo) = (journal.cx.clone(), journal.repo.clone());
+        let reader = repo.reader(&cx)?;
+        if reader.is_ancestor(theirs, ours)? {
+            return Ok((ours, Vec::new()));
+        }
+        let sides = Combination { workplace: worktree, attributes_from: self.attributes_from(), ours, theirs };
+        if self.options.strategy == Strategy::Rebase {
+            return match replay(journal, &sides, self.into.as_str())? {
+                Replayed::Onto(tip, rewritten) => Ok((tip, rewritten)),
+                Replayed::Conflicts(paths) => Err(self.conflict(paths)),
+            };
+        }
+        let is_ahead = reader.is_ancestor(ours, theirs)?;
+        if self.options.strategy == Strategy::Merge && super::combine::fast_forwards(&reader, &self.into, is_ahead)? {
+            return Ok((theirs, Vec::new()));
+        }
+        let tree = match is_ahead {
+            true => reader.tree_of(theirs)?,
+            false => match sides.tree(journal)? {
+                trial if trial.conflicts.is_empty() => trial.tree,
+                trial => return Err(self.conflict(trial.conflicts)),
+            },
+        };
+        let commit = match self.options.strategy {
+            Strategy::Squash if tree == reader.tree_of(ours)? => ours,
+            Strategy::Squash => {
+                let joined = || joined_messages(&cx, &repo, ours, theirs).map(messages.finish);
+                sides.squash(journal, tree, &messages.squash.clone().map_or_else(joined, Ok)?)?
+            }
+            _ => {
+                let what = worktree.branch.as_ref().map_or(format!("commit '{theirs}'"), |it| format!("branch '{it}'"));
+                sides.merge(journal, tree, &(messages.finish)(merge_message(&what, self.into.as_str())))?
+            }
+        };
+        Ok((commit, Vec::new()))
+    }
+
+    /// Runs the hooks that git runs once commits stand. As in git, their failure changes nothing.
+    fn announce_commits(&self, journal: &Journal, hooks: &Hooks, commit: Oid, rewritten: &[(Oid, Oid)]) {
+        if !rewritten.is_empty() {
+            let pairs: String = rewritten.iter().map(|(old, new)| format!("{old} {new}\n")).collect();
+            let _ = hooks.run(journal, "post-rewrite", &["rebase"], Some(&pairs));
+        }
+        let squashed = self.options.strategy == Strategy::Squash && Some(commit) != self.target_tip;
+        if let Some(Ok(hooks)) =
+            self.target.as_ref().filter(|_| squashed).map(|it| Hooks::of(&journal.cx, &journal.repo, it))
+        {
+            let _ = hooks.run(journal, "post-commit", &[], None);
+        }
+    }
+
+    /// Whether the worktree holds nothing but what was merged. Hooks and signing give others time to write there.
+    fn is_unchanged(&self, journal: &Journal, head: Oid, was_slow: bool) -> Result<bool> {
+        let Some(now) = journal.worktree(&self.worktree().path)?.filter(|now| now.head == Some(head)) else {
+            return Ok(false);
+        };
+        if !was_slow && !self.options.force {
+            return Ok(true);
+        }
+        let status = journal.repo.status(&journal.cx, &now, Scan::Changes)?;
+        Ok(status.changes.iter().all(|change| change.is_repository && !change.untracked && self.options.force))
+    }
+
+    fn attributes_from(&self) -> &Path {
+        &self.target.as_ref().filter(|target| !target.broken).unwrap_or(self.worktree()).path
+    }
+
+    fn conflict(&self, paths: Vec<PathBuf>) -> Error {
+        Error::new(ErrorKind::Conflict, format!("{} would conflict with {}", self.worktree().label(), self.into))
+            .hint("Sync the worktree, resolve the conflicts there, then merge again.")
+            .paths(paths)
+    }
+}
+
+/// Oldest first, so that the first commit's subject is the squash's.
+fn joined_messages(cx: &Context, repo: &Repository, base: Oid, tip: Oid) -> Result<String> {
+    let log = cx.read(repo.command_dir()).args(["log", "--no-show-signature", "--no-merges", "--reverse", "-z"]);
+    let messages = log.args(["--format=%B", "--encoding=UTF-8", &format!("{base}..{tip}"), "--"]).line()?;
+    let mut messages: Vec<_> = messages.split_terminator('\0').map(str::trim).collect();
+    messages.dedup();
+    Ok(messages.join("\n\n"))
+}

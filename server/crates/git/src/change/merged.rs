@@ -1,0 +1,134 @@
+//! Whether a worktree's work has been merged, by whatever strategy and wherever.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+
+use super::difference;
+use crate::{
+    Base, BranchName, Context, Oid, Reader, Repository, Result, Worktree, nul_fields, path_from_bytes, remote,
+};
+
+/// How far back the target is searched for a squash merge, in commits that touch the same file.
+const SEARCHED_COMMITS: &str = "--max-count=500";
+/// How many of those are tried, oldest first.
+const TRIED_COMMITS: usize = 8;
+
+/// Whether its base, the default branch or the upstream of either has all that its commits change.
+pub fn is_merged(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<bool> {
+    let Some(head) = worktree.head else { return Ok(true) };
+    if remote::merged_on_forge(worktree) == Some(head) {
+        return Ok(true);
+    }
+    let reader = repo.reader(cx)?;
+    let targets = targets(&reader, worktree)?;
+    for &target in &targets {
+        if reader.is_ancestor(head, target)? {
+            return Ok(true);
+        }
+    }
+    for target in targets {
+        if is_squashed_into(cx, repo, head, target)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether it has commits of its own, all merged. A new worktree is merged too, but its work is yet to come.
+pub fn is_finished(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<bool> {
+    let (Some(branch), Some(head)) = (&worktree.branch, worktree.head) else { return Ok(false) };
+    Ok(remote::merged_on_forge(worktree) == Some(head)
+        || is_merged(cx, repo, worktree)? && has_own_commits(cx, repo, worktree, branch, head)?)
+}
+
+fn targets(reader: &Reader, worktree: &Worktree) -> Result<BTreeSet<Oid>> {
+    let mut names: Vec<Base> = worktree.base.iter().cloned().chain([(&reader.default_branch()?).into()]).collect();
+    names.dedup();
+    for local in names.clone().iter().filter_map(Base::local_branch) {
+        names.extend(reader.upstream(&local)?.and_then(|upstream| Base::from_ref(&upstream.tracking_ref())));
+        names.push((&local).into());
+    }
+    // Being pushed is not being merged.
+    names.retain(|name| worktree.branch.is_none() || name.local_branch() != worktree.branch);
+    names.iter().filter_map(|name| reader.find_ref(name.full_ref()).transpose()).collect()
+}
+
+fn is_squashed_into(cx: &Context, repo: &Repository, head: Oid, target: Oid) -> Result<bool> {
+    let reader = repo.reader(cx)?;
+    if reader.tree_of(head)? == reader.tree_of(target)? {
+        return Ok(true);
+    }
+    let Some(fork) = reader.merge_base(head, target)?.filter(|&fork| fork != target) else { return Ok(false) };
+    let adds_nothing_to = |commit: Oid| -> Result<bool> {
+        let trial = repo.trial_merge(cx, commit, head)?;
+        Ok(trial.conflicts.is_empty() && trial.tree == reader.tree_of(commit)?)
+    };
+    if adds_nothing_to(target)? {
+        return Ok(true);
+    }
+    // The target may have edited the same lines since. Then look for the commit that brought them all.
+    let changes = difference::between(cx, repo, Some(fork), Some(head))?;
+    let paths: Vec<_> = changes.into_iter().map(|difference| difference.path).collect();
+    for commit in commits_touching_all(cx, repo, &format!("{fork}..{target}"), &paths)?.into_iter().take(TRIED_COMMITS)
+    {
+        if adds_nothing_to(commit)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Oldest first.
+fn commits_touching_all(cx: &Context, repo: &Repository, range: &str, paths: &[PathBuf]) -> Result<Vec<Oid>> {
+    let Some(first) = paths.first() else { return Ok(Vec::new()) };
+    let git = || cx.read(repo.command_dir()).env("GIT_LITERAL_PATHSPECS", "1");
+    let ids = git().args(["rev-list", "--no-merges", "--reverse", SEARCHED_COMMITS, range, "--"]).arg(first).run()?;
+    if ids.is_empty() {
+        return Ok(Vec::new());
+    }
+    let listing = git().args(["diff-tree", "--stdin", "-r", "--raw", "--no-renames", "-z"]).input(ids).run()?;
+    let mut commits: Vec<(Oid, HashSet<PathBuf>)> = Vec::new();
+    let mut fields = nul_fields(&listing);
+    while let Some(field) = fields.next() {
+        match commits.last_mut() {
+            Some((_, touched)) if field.starts_with(b":") => touched.extend(fields.next().map(path_from_bytes)),
+            _ => commits.push((String::from_utf8_lossy(field).parse()?, HashSet::new())),
+        }
+    }
+    commits.retain(|(_, touched)| paths.iter().all(|path| touched.contains(path)));
+    Ok(commits.into_iter().map(|(id, _)| id).collect())
+}
+
+/// After a fast-forward, history no longer tells a finished branch from a new one, but its reflog does.
+fn has_own_commits(
+    cx: &Context,
+    repo: &Repository,
+    worktree: &Worktree,
+    branch: &BranchName,
+    head: Oid,
+) -> Result<bool> {
+    let git = || cx.read(repo.command_dir());
+    let reflog =
+        git().args(["log", "-g", "--no-show-signature", "--format=%H %gs", &branch.full_ref(), "--"]).line()?;
+    let entries: Vec<_> = reflog.lines().filter_map(|line| line.split_once(' ')).collect();
+    let is_work = |action: &str| ["commit", "cherry-pick", "revert", "am"].iter().any(|it| action.starts_with(it));
+    let is_where_it_began = entries.last().is_some_and(|(first, _)| *first == head.to_string());
+    if entries.iter().any(|(_, action)| is_work(action)) {
+        return Ok(!is_where_it_began || entries.last().is_some_and(|(_, action)| is_work(action)));
+    }
+    // Its commits may have been made elsewhere, as those of a colleague's branch are.
+    let reader = repo.reader(cx)?;
+    let tracks_its_namesake = reader.config(&format!("branch.{branch}.merge"))? == Some(branch.full_ref());
+    if !entries.is_empty() && !tracks_its_namesake {
+        return Ok(false);
+    }
+    for target in targets(&reader, worktree)? {
+        let since =
+            git().args(["rev-list", "--first-parent", "--parents", &format!("{head}..{target}"), "--"]).line()?;
+        let first_parent = since.lines().last().and_then(|oldest| oldest.split(' ').nth(1));
+        if target == head || first_parent == Some(&head.to_string()) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}

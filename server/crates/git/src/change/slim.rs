@@ -1,0 +1,155 @@
+//! Deletes from a trashed worktree what git can restore, and caches. Undo fills it up again.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs::{self, Metadata, Permissions};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use gix::bstr::BStr;
+use gix::objs::{Exists, FindExt};
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::difference::{self, Difference, Entry, SYMLINK};
+use super::journal::{Event, Record, State};
+use super::steps::Removal;
+use super::{crash_point, disk, objects};
+use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result};
+
+/// In the record: the files that were deleted, each with its blob and its real permissions.
+const RESTORABLE: &str = "restorable";
+/// In the record: the paths that were uncommitted, which are no cache whatever their name.
+pub const UNCOMMITTED: &str = "uncommitted";
+
+const CACHE_SIGNATURE: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
+
+#[derive(Default)]
+struct Survey {
+    restorable: Vec<(Difference, Metadata)>,
+    caches: Vec<PathBuf>,
+    /// A tracked file differs from the index. `git status` hides that for one marked assume-unchanged.
+    has_edits: bool,
+}
+
+pub fn slim(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
+    let Some(files) = record.removal().and_then(|removal| removal.files(record)) else { return Ok(()) };
+    let survey = survey(cx, repo, record, &files)?;
+    // An undo may have come during the survey, which takes long and so holds nothing.
+    let _held = record.hold()?;
+    let mut record = Record::open(repo, &record.id)?;
+    if record.state != State::Done || record.slimmed {
+        return Ok(());
+    }
+    if survey.has_edits && !record.only_copy {
+        record.append(Event::OnlyCopy)?;
+    }
+    let list = record.dir.join(RESTORABLE);
+    let mut restorable = difference::load(&list)?;
+    restorable.retain(|earlier| !disk::exists(&files.join(&earlier.path)));
+    restorable.extend(survey.restorable.iter().map(|(difference, _)| difference.clone()));
+    difference::store(&list, &restorable)?;
+    fs::File::open(&record.dir).and_then(|dir| dir.sync_all()).at(&record.dir)?;
+    for (Difference { path, .. }, surveyed) in &survey.restorable {
+        // A process that still stands in the folder may have written the file since.
+        if files.join(path).symlink_metadata().is_ok_and(|now| stamp(&now) == stamp(surveyed)) {
+            // One that cannot be deleted only takes room.
+            let _ = disk::remove_and_prune(&files, path);
+        }
+    }
+    survey.caches.iter().try_for_each(|cache| disk::remove_tree(cache))?;
+    record.append(Event::Slimmed)
+}
+
+fn stamp(file: &Metadata) -> impl PartialEq {
+    (file.ino(), file.len(), file.mode(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
+}
+
+fn survey(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Result<Survey> {
+    let mut survey = Survey::default();
+    let index = Removal::git_dir(record).join("index");
+    let index = gix::index::File::at_or_default(index, repo.object_hash(), true, Default::default())?;
+    let objects = objects::of(repo)?;
+    let uncommitted = difference::load(&record.dir.join(UNCOMMITTED))?;
+    let holds_work: HashSet<_> = uncommitted.iter().flat_map(|difference| difference.path.ancestors()).collect();
+    let mut walk = WalkDir::new(files).min_depth(1).same_file_system(true).into_iter();
+    while let Some(found) = walk.next() {
+        cx.check_cancelled()?;
+        let Ok(found) = found else { continue };
+        let (Ok(path), Ok(metadata)) = (found.path().strip_prefix(files), found.path().symlink_metadata()) else {
+            continue;
+        };
+        let name = BStr::new(path.as_os_str().as_bytes());
+        if metadata.is_dir() {
+            let is_tracked = || index.path_is_directory(name) || index.entry_by_path(name).is_some();
+            let is_repository = disk::exists(&found.path().join(".git"));
+            let is_cache = !is_repository && is_cache(found.path()) && !holds_work.contains(path) && !is_tracked();
+            survey.caches.extend(is_cache.then(|| found.path().to_owned()));
+            // An ignored clone may hold commits that are nowhere else.
+            survey.has_edits |= is_repository && !is_tracked();
+            if is_cache || is_repository && !index.path_is_directory(name) {
+                walk.skip_current_dir();
+            }
+        } else if let Some(tracked) = index.entry_by_path_and_stage(name, gix::index::entry::Stage::Unconflicted) {
+            let id = Oid(tracked.id);
+            if Entry::of_file(repo, found.path(), &metadata).is_some_and(|it| it.id == id) && objects.exists(&id.0) {
+                let mode = if metadata.is_symlink() { SYMLINK } else { metadata.mode() };
+                let difference = Difference { path: path.to_owned(), from: None, to: Some(Entry { mode, id }) };
+                survey.restorable.push((difference, metadata));
+            } else {
+                // A filter changes the bytes too, but then the index knows the file's size and time.
+                let known = (tracked.stat.size, tracked.stat.mtime.secs);
+                survey.has_edits |= known != (metadata.len() as u32, metadata.mtime() as u32);
+            }
+        }
+    }
+    Ok(survey)
+}
+
+/// Whether a tool can make this folder again.
+pub fn is_cache(dir: &Path) -> bool {
+    let is_tagged = || {
+        let (tag, mut start) = (dir.join("CACHEDIR.TAG"), [0; CACHE_SIGNATURE.len()]);
+        tag.is_file()
+            && fs::File::open(tag).and_then(|mut tag| tag.read_exact(&mut start)).is_ok()
+            && &start == CACHE_SIGNATURE
+    };
+    dir.ends_with("node_modules") || dir.join("pyvenv.cfg").is_file() || is_tagged()
+}
+
+/// Writes the deleted files again, inside the trash. Each appears whole or not at all.
+pub fn refill(repo: &Repository, record: &Record, files: &Path) -> Result<()> {
+    let restorable = difference::load(&record.dir.join(RESTORABLE))?;
+    crash_point();
+    restorable.par_chunks(2048).enumerate().try_for_each(|(number, chunk)| {
+        let (objects, mut buffer) = (objects::of(repo)?, Vec::new());
+        let draft = files.with_file_name(format!("draft-{number}"));
+        disk::remove_file(&draft)?;
+        for (path, entry) in chunk.iter().filter_map(|it| Some((files.join(&it.path), it.to?))) {
+            if disk::exists(&path) {
+                continue;
+            }
+            let blob = objects.find_blob(&entry.id.0, &mut buffer).map_err(|_| history_is_gone(files))?;
+            disk::make_parent(&path)?;
+            if entry.mode == SYMLINK {
+                symlink(OsStr::from_bytes(blob.data), &path).at(&path)?;
+            } else {
+                fs::write(&draft, blob.data)
+                    .and_then(|()| fs::set_permissions(&draft, Permissions::from_mode(entry.mode)))
+                    .and_then(|()| fs::rename(&draft, &path))
+                    .at(&path)?;
+            }
+        }
+        Ok(())
+    })
+}
+
+fn history_is_gone(files: &Path) -> Error {
+    Error::new(
+        ErrorKind::NotFound,
+        "the default branch was rewritten, and git has dropped what the worktree was built on",
+    )
+    .hint(format!("Its uncommitted and ignored files are still in {}.", files.display()))
+}

@@ -1,0 +1,141 @@
+//! The step that moves a branch and, where it is checked out, its index and files with it.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Move, Occasion, Outlook, check_unedited};
+use crate::change::checkout::Checkout;
+use crate::change::difference::{self, Difference};
+use crate::change::hooks::Hooks;
+use crate::change::journal::Journal;
+use crate::change::{crash_point, disk, state};
+use crate::{BranchName, Error, ErrorKind, Oid, Result, Worktree};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Advance(Move);
+
+impl Advance {
+    /// `checked_out` is the branch's worktree. What is uncommitted there stays, or else the step is refused.
+    pub fn take(journal: &mut Journal, to: Move, checked_out: Option<&Worktree>, why: &str) -> Result<()> {
+        let Some(worktree) = checked_out else {
+            journal.announce(Self(to.clone()))?;
+            return to.act(journal, why);
+        };
+        let differences = difference::between(&journal.cx, &journal.repo, to.old, Some(to.new))?;
+        Self::check_room(&journal.checkout(&worktree.path), to.old, &differences)?;
+        journal.announce(Self(to.clone()))?;
+        let git = Hooks::of(&journal.cx, &journal.repo, worktree)?.git().env("GIT_REFLOG_ACTION", why);
+        // Options such as --squash would change what the command does.
+        let git = git.config(&format!("branch.{}.mergeOptions", to.branch), "");
+        let flags = ["--ff-only", "--quiet", "--no-stat", "--no-autostash", "--no-overwrite-ignore"];
+        let output =
+            journal.act(git.arg("merge").args(flags).args(["--no-verify-signatures", &to.new.to_string()]), b"")?;
+        let landed = to.tip(journal)?.map(|tip| journal.repo.reader(&journal.cx)?.is_ancestor(to.new, tip));
+        if output.success() && landed.transpose()? == Some(true) { Ok(()) } else { Err(output.error()) }
+    }
+
+    /// Refuses if applying `differences` would replace something uncommitted in a checkout that is at `head`.
+    pub fn check_room(checkout: &Checkout, head: Option<Oid>, differences: &[Difference]) -> Result<()> {
+        let paths = uncommitted_among(checkout, head, differences)?;
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let cause = format!("the merge would replace uncommitted or ignored files in {}", checkout.root.display());
+        Err(Error::new(ErrorKind::WouldOverwrite, cause).hint("Commit or move them, then try again.").paths(paths))
+    }
+
+    pub fn branch(&self) -> &BranchName {
+        &self.0.branch
+    }
+
+    /// The commits that reverting drops are those of the second that the first lacks.
+    pub fn range(&self) -> (Option<Oid>, Oid) {
+        (self.0.old, self.0.new)
+    }
+
+    fn worktree(&self, journal: &Journal) -> Result<Option<Worktree>> {
+        let worktrees = journal.repo.worktrees(&journal.cx)?;
+        Ok(worktrees.into_iter().find(|worktree| worktree.branch.as_ref() == Some(self.branch()) && !worktree.broken))
+    }
+
+    fn differences(&self, journal: &Journal) -> Result<Vec<Difference>> {
+        difference::between(&journal.cx, &journal.repo, self.0.old, Some(self.0.new))
+    }
+
+    /// Whether the step was completed, and somebody has since committed on it or edited what it brought.
+    pub fn is_built_upon(&self, journal: &Journal) -> Result<bool> {
+        let Some(tip) = self.0.tip(journal)? else { return Ok(false) };
+        if !journal.repo.reader(&journal.cx)?.is_ancestor(self.0.new, tip)? {
+            return Ok(false);
+        }
+        match self.check(journal, &mut Outlook::default()) {
+            Err(error) if matches!(error.kind, ErrorKind::Moved | ErrorKind::Busy) => Ok(true),
+            outcome => outcome.map(|()| false),
+        }
+    }
+
+    pub(super) fn check(&self, journal: &Journal, outlook: &mut Outlook) -> Result<()> {
+        let is_in_place = outlook.tip(journal, self.branch())? == Some(self.0.new);
+        self.0.check(journal, outlook)?;
+        let Some(worktree) = self.worktree(journal)?.filter(|_| is_in_place) else { return Ok(()) };
+        state::check_idle(&worktree)?;
+        let back: Vec<_> = self.differences(journal)?.iter().map(Difference::reversed).collect();
+        let edited = uncommitted_among(&journal.checkout(&worktree.path), Some(self.0.new), &back)?;
+        if !journal.checkout(&worktree.path).staged(Some(self.0.new))?.is_empty() {
+            outlook.staged_since.insert(worktree.path.clone());
+        }
+        outlook.indexed.insert(worktree.path.clone());
+        outlook.rewritten.push(worktree.path.clone());
+        check_unedited(&worktree.path, edited)
+    }
+
+    pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
+        let tip = self.0.tip(journal)?;
+        // Git writes the files, then the index, and only then moves the branch.
+        let may_be_half_taken = tip == self.0.old && occasion != Occasion::Undo;
+        if let Some(worktree) = self.worktree(journal)?.filter(|_| tip == Some(self.0.new) || may_be_half_taken) {
+            let applied = self.differences(journal)?;
+            let checkout = journal.checkout(&worktree.path);
+            let mut back = checkout.untouched_since(&applied, occasion != Occasion::Undo)?;
+            self.revert_index(journal, &checkout, &applied)?;
+            let left_out = checkout.left_out()?;
+            back.retain(|difference| !left_out.contains(&difference.path));
+            let to_write = checkout.clear(&back)?;
+            crash_point();
+            checkout.write(to_write)?;
+            crash_point();
+        }
+        self.0.revert(journal, occasion)
+    }
+
+    fn revert_index(&self, journal: &Journal, checkout: &Checkout, applied: &[Difference]) -> Result<()> {
+        let staged: HashMap<_, _> = checkout.staged(self.0.old)?.into_iter().map(|it| (it.path, it.to)).collect();
+        let ours = applied.iter().filter(|difference| staged.get(&difference.path) == Some(&difference.to));
+        let paths: Vec<u8> = ours.flat_map(|it| [it.path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        if paths.is_empty() {
+            return Ok(());
+        }
+        // Unlike `update-index`, this keeps what sparse checkout leaves out marked as such.
+        let old = difference::or_empty_tree(&journal.repo, self.0.old).to_string();
+        let git = journal.cx.git(checkout.root).env("GIT_LITERAL_PATHSPECS", "1");
+        journal.run(git.args(["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", &old]), &paths)
+    }
+}
+
+/// The staged, edited, untracked and ignored files that applying `differences` would replace.
+fn uncommitted_among(checkout: &Checkout, head: Option<Oid>, differences: &[Difference]) -> Result<BTreeSet<PathBuf>> {
+    if differences.is_empty() {
+        return Ok(BTreeSet::new());
+    }
+    let named: HashSet<_> = differences.iter().map(|difference| difference.path.as_path()).collect();
+    let mut paths = checkout.obstacles(differences)?;
+    let staged = checkout.staged(head)?.into_iter().map(|difference| difference.path);
+    paths.extend(
+        staged
+            .filter(|path| named.contains(path.as_path()) || disk::parents(path).any(|parent| named.contains(parent))),
+    );
+    Ok(paths)
+}

@@ -1,0 +1,101 @@
+//! The step that makes a worktree.
+
+use std::path::{Path, PathBuf};
+
+use gix::objs::Exists;
+use serde::{Deserialize, Serialize};
+
+use super::Occasion;
+use super::refs::TAKEN_BACK;
+use crate::change::difference::{self, Entry};
+use crate::change::journal::{Header, Journal, Kind};
+use crate::change::{disk, objects};
+use crate::{BranchName, Context, Oid, Repository, Result, WorktreePath};
+
+/// What a create is about to make.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NewWorktree {
+    /// It does not exist yet, or is empty.
+    pub path: PathBuf,
+    /// It does not exist yet.
+    pub git_dir: PathBuf,
+    pub branch: BranchName,
+    pub commit: Option<Oid>,
+    pub new_branch: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Creation {
+    #[serde(flatten)]
+    worktree: NewWorktree,
+    /// How many of the folders above the worktree are made with it.
+    new_parents: usize,
+}
+
+impl Journal {
+    /// Call it before the first write, with the repository's lock held.
+    pub fn for_create(cx: &Context, repo: &Repository, worktree: NewWorktree) -> Result<Self> {
+        let (summary, path) = (format!("create {}", worktree.branch), WorktreePath::new(&worktree.path));
+        let mut journal = Self::begin(cx, repo, Header::new(Kind::Create, summary, &path, Some(&worktree.branch)))?;
+        let new_parents = disk::parents(&worktree.path).take_while(|parent| !disk::exists(parent)).count();
+        journal.announce(Creation { worktree, new_parents })?;
+        Ok(journal)
+    }
+}
+
+impl Creation {
+    /// Whether the checkout was completed, or somebody has committed there since.
+    pub fn is_usable(&self, journal: &Journal) -> bool {
+        let Ok(Some(now)) = journal.worktree(&self.worktree.path) else { return false };
+        let is_checked_out = || {
+            now.git_dir.join("index").exists()
+                && journal.checkout(&now.path).staged(now.head).is_ok_and(|staged| staged.is_empty())
+        };
+        now.locked.is_none() && now.head.is_some() && (now.head != self.worktree.commit || is_checked_out())
+    }
+
+    pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
+        let NewWorktree { path, git_dir, branch, commit, new_branch } = &self.worktree;
+        if occasion == Occasion::Refusal {
+            disk::remove_tree(path)?;
+        } else if path.join(".git").is_dir() {
+            tracing::info!(?path, "another repository has taken the place of an unfinished worktree");
+        } else {
+            self.remove_what_git_holds(journal, path)?;
+        }
+        disk::remove_tree(git_dir)?;
+        let _ = disk::parents(path).take(self.new_parents).try_for_each(std::fs::remove_dir);
+        let is_taken = journal.repo.worktrees(&journal.cx)?.iter().any(|other| other.branch.as_ref() == Some(branch));
+        let tip = journal.repo.reader(&journal.cx)?.branch_tip(branch)?;
+        if *new_branch && !is_taken && tip.is_some() && tip == *commit {
+            journal.set_branch(branch, tip, None, TAKEN_BACK)?;
+            super::removal::remove_branch_config(journal, branch)?;
+        }
+        Ok(())
+    }
+
+    /// Whatever else is in the folder was put there after the crash, and stays.
+    fn remove_what_git_holds(&self, journal: &Journal, root: &Path) -> Result<()> {
+        if !disk::is_dir(root) {
+            return Ok(());
+        }
+        let objects = objects::of(&journal.repo)?;
+        for file in disk::files_under(root) {
+            let entry = file.symlink_metadata().ok().and_then(|it| Entry::of_file(&journal.repo, &file, &it));
+            if entry.is_some_and(|entry| objects.exists(&entry.id.0)) {
+                disk::remove_file(&file)?;
+            }
+        }
+        // The rest is converted by a filter, or only begun. The worktree's own git folder may be unfinished.
+        let cx = journal.cx.clone().with_var("GIT_DIR", journal.repo.common_dir()).with_var("GIT_WORK_TREE", root);
+        let checkout = crate::change::checkout::Checkout { cx: &cx, repo: &journal.repo, root };
+        let mut written = difference::between(&journal.cx, &journal.repo, None, self.worktree.commit)?;
+        written.retain(|difference| disk::file_at(root, &difference.path).is_some());
+        checkout.clear(&checkout.untouched_since(&written, true)?)?;
+        disk::remove_file(&root.join(".git"))?;
+        disk::remove_empty_dirs(root);
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! The step that replaces some of a worktree's files. The old ones are kept byte for byte.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Occasion, Outlook, check_unedited};
+use crate::change::difference::{self, Difference};
+use crate::change::journal::Journal;
+use crate::change::{crash_point, disk};
+use crate::{Result, WorktreePath};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Files {
+    worktree: WorktreePath,
+    /// Holds the `differences`, and the old files under `saved`.
+    slot: String,
+}
+
+impl Files {
+    /// Keeps whatever is at the paths of `differences`, which the caller is about to apply.
+    pub fn save(journal: &mut Journal, worktree: &WorktreePath, differences: &[Difference]) -> Result<()> {
+        let step = Self { worktree: worktree.clone(), slot: journal.new_slot()? };
+        let differences: Vec<_> = differences.iter().filter_map(Difference::of_files).collect();
+        for Difference { path, .. } in &differences {
+            if disk::file_at(worktree, path).is_some() {
+                disk::link_or_copy(&worktree.join(path), &step.saved(journal).join(path))?;
+            }
+        }
+        difference::store(&journal.slot(&step.slot).join("differences"), &differences)?;
+        journal.announce(step)?;
+        journal.record.sync()
+    }
+
+    fn saved(&self, journal: &Journal) -> PathBuf {
+        journal.slot(&self.slot).join("saved")
+    }
+
+    fn differences(&self, journal: &Journal) -> Result<Vec<Difference>> {
+        difference::load(&journal.slot(&self.slot).join("differences"))
+    }
+
+    pub(super) fn check(&self, journal: &Journal, outlook: &mut Outlook) -> Result<()> {
+        if outlook.worktree(journal, &self.worktree)?.is_none() {
+            return Ok(());
+        }
+        outlook.rewritten.push(self.worktree.clone());
+        let back: Vec<_> = self.differences(journal)?.iter().map(Difference::reversed).collect();
+        check_unedited(&self.worktree, journal.checkout(&self.worktree).obstacles(&back)?)
+    }
+
+    pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
+        if journal.worktree(&self.worktree)?.is_none() {
+            return Ok(());
+        }
+        let (checkout, saved) = (journal.checkout(&self.worktree), self.saved(journal));
+        let mut back = checkout.untouched_since(&self.differences(journal)?, occasion != Occasion::Undo)?;
+        for difference in &mut back {
+            // What comes back is the file that was saved, be it an ignored one that no tree had.
+            let was_present = disk::file_at(&saved, &difference.path).is_some();
+            difference.to = difference.to.or(difference.from).filter(|_| was_present);
+        }
+        let to_restore = checkout.clear(&back)?;
+        crash_point();
+        to_restore
+            .into_iter()
+            .try_for_each(|Difference { path, .. }| disk::link_or_copy(&saved.join(path), &self.worktree.join(path)))
+    }
+}

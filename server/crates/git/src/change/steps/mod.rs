@@ -1,0 +1,146 @@
+//! The steps that changes are made of. Each can be reverted, any number of times, from wherever it stopped.
+
+mod advance;
+mod creation;
+mod files;
+mod index;
+mod merging;
+mod refs;
+mod removal;
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub use advance::Advance;
+pub use creation::NewWorktree;
+pub use files::Files;
+pub use index::Index;
+pub use merging::Merging;
+pub use refs::{Committing, Head, Move};
+pub use removal::Removal;
+
+use super::journal::Journal;
+use crate::{BranchName, Error, ErrorKind, Oid, Result, Worktree, WorktreePath};
+
+/// Why a step is taken back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    /// The operation failed just now, so nobody has had time to build on the step.
+    Refusal,
+    /// The step may be half-taken or half-reverted, and anything may have happened since.
+    Crash,
+    /// The step was completed, and has passed its `check`.
+    Undo,
+}
+
+macro_rules! steps {
+    ($($name:ident($step:ty)),*) => {
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        pub enum Step {
+            $($name($step)),*
+        }
+
+        $(impl From<$step> for Step {
+            fn from(step: $step) -> Self {
+                Self::$name(step)
+            }
+        })*
+
+        impl Step {
+            /// Takes back whatever of the step is still in place, and leaves later work alone.
+            pub fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
+                match self {
+                    $(Self::$name(step) => step.revert(journal, occasion)),*
+                }
+            }
+        }
+    };
+}
+
+steps!(
+    Creation(creation::Creation),
+    Committing(Committing),
+    Move(Move),
+    Head(Head),
+    Index(Index),
+    Files(Files),
+    Merging(Merging),
+    Advance(Advance),
+    Removal(Removal)
+);
+
+impl Step {
+    /// Refuses if reverting would drop later work. Call it last step first.
+    pub fn check(&self, journal: &Journal, outlook: &mut Outlook) -> Result<()> {
+        match self {
+            Self::Creation(_) | Self::Committing(_) | Self::Merging(_) => Ok(()),
+            Self::Move(step) => step.check(journal, outlook),
+            Self::Head(step) => step.check(journal, outlook),
+            Self::Index(step) => step.check(journal, outlook),
+            Self::Files(step) => step.check(journal, outlook),
+            Self::Advance(step) => step.check(journal, outlook),
+            Self::Removal(step) => step.check(journal, outlook),
+        }
+    }
+}
+
+/// How things will stand once the steps checked so far are reverted.
+#[derive(Default)]
+pub struct Outlook {
+    tips: HashMap<BranchName, Option<Oid>>,
+    /// The worktrees whose detached HEAD has been checked.
+    heads: HashSet<WorktreePath>,
+    /// The worktrees whose index has been checked.
+    indexed: HashSet<WorktreePath>,
+    /// The worktrees with staged changes that reverting an advance leaves in place.
+    staged_since: HashSet<WorktreePath>,
+    /// The worktree that comes back from the trash, where nobody can have worked on it.
+    restored: Option<WorktreePath>,
+    /// The worktrees whose files will be rewritten.
+    pub rewritten: Vec<WorktreePath>,
+}
+
+impl Outlook {
+    fn tip(&self, journal: &Journal, branch: &BranchName) -> Result<Option<Oid>> {
+        match self.tips.get(branch) {
+            Some(tip) => Ok(*tip),
+            None => journal.repo.reader(&journal.cx)?.branch_tip(branch),
+        }
+    }
+
+    /// The worktree to check, or `None` if it comes back from the trash.
+    fn worktree(&self, journal: &Journal, path: &WorktreePath) -> Result<Option<Worktree>> {
+        if self.restored.as_ref() == Some(path) {
+            return Ok(None);
+        }
+        let worktree = journal.worktree(path)?.ok_or_else(|| {
+            Error::new(ErrorKind::Moved, format!("the worktree {path} has been removed since"))
+                .hint("Undo its removal first.")
+        })?;
+        if path == &journal.record.header.path && worktree.branch != journal.record.header.branch {
+            return Err(moved(format!("{path} has been switched to another branch since")));
+        }
+        super::state::check_at_rest(&worktree)?;
+        Ok(Some(worktree))
+    }
+}
+
+impl Journal {
+    /// The worktree as it is now, unless it is gone or broken.
+    pub(super) fn worktree(&self, path: &Path) -> Result<Option<Worktree>> {
+        Ok(self.repo.worktrees(&self.cx)?.into_iter().find(|worktree| &*worktree.path == path && !worktree.broken))
+    }
+}
+
+fn moved(cause: String) -> Error {
+    Error::new(ErrorKind::Moved, cause).hint("Undo would drop that work. Undo what came later first, or set it aside.")
+}
+
+/// Refuses an undo that would overwrite `paths`, unless there are none.
+fn check_unedited(worktree: &WorktreePath, paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
+    let error = moved(format!("files in {worktree} have been changed since")).paths(paths);
+    if error.paths.is_empty() { Ok(()) } else { Err(error) }
+}

@@ -1,0 +1,229 @@
+//! The step that renames a worktree and its git folder into the trash, and may delete its branch.
+
+use std::fs;
+use std::io::ErrorKind::CrossesDevices;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::refs::TAKEN_BACK;
+use super::{Occasion, Outlook, Step, moved};
+use crate::change::journal::{Journal, Record};
+use crate::change::{crash_point, disk, objects, slim};
+use crate::{BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, nul_fields, sys};
+
+/// In the record: the worktree's folder, its git folder, and its branch's reflog.
+const FILES: &str = "files";
+const GIT_DIR: &str = "git";
+const REFLOG: &str = "reflog";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Removal {
+    pub path: WorktreePath,
+    /// The name of its git folder under `worktrees`.
+    name: PathBuf,
+    /// False for a broken worktree whose folder is gone, or no longer its own.
+    has_folder: bool,
+    branch: Option<BranchName>,
+    head: Option<Oid>,
+    deletes_branch: bool,
+    /// The `branch.NAME.*` settings that go with the branch.
+    config: Vec<(String, String)>,
+}
+
+impl Record {
+    pub(in crate::change) fn removal(&self) -> Option<&Removal> {
+        match self.steps.last()? {
+            Step::Removal(removal) => Some(removal),
+            _ => None,
+        }
+    }
+}
+
+impl Removal {
+    pub fn take(journal: &mut Journal, worktree: &Worktree, has_folder: bool, deletes_branch: bool) -> Result<()> {
+        let doomed = worktree.branch.as_ref().filter(|_| deletes_branch);
+        let step = Self {
+            path: worktree.path.clone(),
+            name: worktree.git_dir.file_name().unwrap_or_default().into(),
+            has_folder,
+            branch: worktree.branch.clone(),
+            head: worktree.head,
+            deletes_branch,
+            config: doomed.map(|branch| branch_config(journal, branch)).transpose()?.unwrap_or_default(),
+        };
+        if let Some(reflog) = doomed.map(|branch| reflog_of(journal, branch)).filter(|reflog| reflog.exists()) {
+            disk::link_or_copy(&reflog, &journal.slot(REFLOG))?;
+        }
+        journal.announce(step.clone())?;
+        journal.record.sync()?;
+        // The git folder goes first: without its worktree, `git worktree prune` would delete it.
+        fs::rename(&worktree.git_dir, Self::git_dir(&journal.record)).at(&worktree.git_dir)?;
+        crash_point();
+        if has_folder {
+            step.move_folder(&journal.record)?;
+            crash_point();
+        }
+        step.delete_branch(journal)
+    }
+
+    fn move_folder(&self, record: &Record) -> Result<()> {
+        match fs::rename(&self.path, record.dir.join(FILES)) {
+            Err(cause) if cause.kind() == CrossesDevices => {
+                let trash = self.trash_beside(record);
+                sys::create_private_dir(&trash).at(&trash)?;
+                // The folder may lie inside some other repository.
+                fs::write(trash.join(".gitignore"), "*\n").at(&trash)?;
+                fs::rename(&self.path, trash.join(FILES)).at(&self.path)
+            }
+            outcome => outcome.at(&self.path),
+        }
+    }
+
+    pub fn delete_branch(&self, journal: &Journal) -> Result<()> {
+        let Some(branch) = self.branch.as_ref().filter(|_| self.deletes_branch) else { return Ok(()) };
+        // Git refuses if the branch has gained a commit meanwhile; after a crash it may be gone, or in use again.
+        let reader = journal.repo.reader(&journal.cx)?;
+        let tip = reader.branch_tip(branch)?;
+        if tip.is_some() && tip != self.head || self.other_worktree(journal)?.is_some() {
+            return Ok(());
+        }
+        if tip.is_some() {
+            journal.set_branch(branch, tip, None, "ramet: cleanup")?;
+        }
+        if self.config.is_empty() { Ok(()) } else { remove_branch_config(journal, branch) }
+    }
+
+    fn other_worktree(&self, journal: &Journal) -> Result<Option<Worktree>> {
+        let worktrees = journal.repo.worktrees(&journal.cx)?;
+        Ok(worktrees.into_iter().find(|other| other.branch.is_some() && other.branch == self.branch))
+    }
+
+    /// Where the folder goes when the repository is on another filesystem.
+    pub fn trash_beside(&self, record: &Record) -> PathBuf {
+        self.path.with_file_name(".ramet-trash").join(&record.id)
+    }
+
+    /// The worktree's folder, while it is in the trash.
+    pub fn files(&self, record: &Record) -> Option<PathBuf> {
+        [record.dir.join(FILES), self.trash_beside(record).join(FILES)].into_iter().find(|files| disk::is_dir(files))
+    }
+
+    /// Where the worktree's git folder is in the trash.
+    pub fn git_dir(record: &Record) -> PathBuf {
+        record.dir.join(GIT_DIR)
+    }
+
+    pub fn is_complete(&self, record: &Record) -> bool {
+        Self::git_dir(record).exists() && (!self.has_folder || self.files(record).is_some())
+    }
+
+    pub(super) fn check(&self, journal: &Journal, outlook: &mut Outlook) -> Result<()> {
+        if !self.is_complete(&journal.record) {
+            return Err(Error::new(ErrorKind::NotFound, format!("the files of {} are not in the trash", self.path))
+                .hint("If they are on another disk, mount it and try again."));
+        }
+        if let Some(branch) = &self.branch {
+            if outlook.tip(journal, branch)?.is_some_and(|tip| Some(tip) != self.head) {
+                return Err(moved(format!("the branch {branch} has moved since")));
+            }
+            outlook.tips.insert(branch.clone(), self.head);
+        }
+        if let Some(other) = self.other_worktree(journal)? {
+            return Err(moved(format!("{} has been checked out in {} since", other.label(), other.path)));
+        }
+        let is_free = !disk::exists(&self.path) || self.path.read_dir().is_ok_and(|mut it| it.next().is_none());
+        if self.has_folder && !is_free {
+            return Err(Error::new(ErrorKind::Exists, format!("something else is at {} now", self.path))
+                .hint("Move it away, then undo again."));
+        }
+        outlook.restored = Some(self.path.clone());
+        Ok(())
+    }
+
+    pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
+        let record = &journal.record;
+        if let Some(files) = self.files(record) {
+            slim::refill(&journal.repo, record, &files)?;
+            crash_point();
+            disk::make_parent(&self.path)?;
+            fs::rename(&files, &self.path).at(&self.path)?;
+            crash_point();
+        }
+        if !Self::git_dir(record).exists() {
+            return Ok(());
+        }
+        self.restore_branch(journal)?;
+        let home = self.free_git_dir(journal)?;
+        disk::make_parent(&home)?;
+        fs::rename(Self::git_dir(record), &home).at(&home)?;
+        if self.has_folder && occasion != Occasion::Refusal && self.path.join(".git").exists() {
+            objects::mend_cached_trees(journal, &self.path);
+        }
+        Ok(())
+    }
+
+    fn restore_branch(&self, journal: &Journal) -> Result<()> {
+        let (Some(branch), Some(head)) = (&self.branch, self.head) else { return Ok(()) };
+        if journal.repo.reader(&journal.cx)?.branch_tip(branch)?.is_none() {
+            let reflog = reflog_of(journal, branch);
+            if journal.slot(REFLOG).exists() && !reflog.exists() {
+                disk::link_or_copy(&journal.slot(REFLOG), &reflog)?;
+            }
+            journal.set_branch(branch, None, Some(head), TAKEN_BACK)?;
+        }
+        let present = if self.config.is_empty() { Vec::new() } else { branch_config(journal, branch)? };
+        for (key, value) in self.config.iter().filter(|setting| !present.contains(setting)) {
+            let git = journal.cx.git(journal.repo.command_dir());
+            journal.run(git.args(["config", "--local", "--add", "--", key, value]), b"")?;
+        }
+        Ok(())
+    }
+
+    /// The git folder's old place or, if another worktree has taken it, a new one that `.git` is pointed to.
+    fn free_git_dir(&self, journal: &Journal) -> Result<PathBuf> {
+        let usual = journal.repo.common_dir().join("worktrees").join(&self.name);
+        if !disk::exists(&usual) {
+            return Ok(usual);
+        }
+        let other = usual.with_added_extension(&journal.record.id);
+        if self.has_folder {
+            let link = [b"gitdir: ", other.as_os_str().as_bytes(), b"\n"].concat();
+            fs::write(self.path.join(".git"), link).at(&self.path)?;
+        }
+        Ok(other)
+    }
+}
+
+fn reflog_of(journal: &Journal, branch: &BranchName) -> PathBuf {
+    journal.repo.common_dir().join("logs").join(branch.full_ref())
+}
+
+fn branch_config(journal: &Journal, branch: &BranchName) -> Result<Vec<(String, String)>> {
+    // Most branches have no settings, which a look at the file tells without a process.
+    if !mentions(&journal.repo.common_dir().join("config"), branch) {
+        return Ok(Vec::new());
+    }
+    let listing = journal.cx.read(journal.repo.command_dir()).args(["config", "--local", "--list", "-z"]).run()?;
+    let section = format!("branch.{branch}");
+    let settings = nul_fields(&listing).filter_map(|setting| {
+        let (key, value) = str::from_utf8(setting).ok()?.split_once('\n')?;
+        (key.rsplit_once('.')?.0 == section).then(|| (key.to_owned(), value.to_owned()))
+    });
+    Ok(settings.collect())
+}
+
+fn mentions(config: &Path, branch: &BranchName) -> bool {
+    let quoted = format!("\"{}\"", branch.as_str().replace('"', "\\\""));
+    fs::read(config).is_ok_and(|config| String::from_utf8_lossy(&config).contains(&quoted))
+}
+
+pub(super) fn remove_branch_config(journal: &Journal, branch: &BranchName) -> Result<()> {
+    if branch_config(journal, branch)?.is_empty() {
+        return Ok(());
+    }
+    let git = journal.cx.git(journal.repo.command_dir());
+    journal.run(git.args(["config", "--local", "--remove-section", &format!("branch.{branch}")]), b"")
+}
