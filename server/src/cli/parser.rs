@@ -108,6 +108,9 @@ pub enum Command {
     /// List the sessions of every project
     Sessions(list::SessionsArgs),
     /// Show a session in this terminal
+    ///
+    /// `Ctrl-\` detaches, and the session runs on; the setting `terminal.detach-key` picks another key. When the
+    /// program ends, its exit code becomes this command's.
     Attach(attach::Args),
     /// Print a session's screen as text
     Read(sessions::ReadArgs),

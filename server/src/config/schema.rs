@@ -59,7 +59,7 @@ tables! {
     pub struct TerminalConfig {
         pub scrollback: usize,
         pub shell: Option<CommandLine>,
-        pub detach_key: Option<String>,
+        pub detach_key: DetachKey,
     }
 
     #[derive(Default)]
@@ -118,6 +118,43 @@ impl TryFrom<Vec<String>> for CommandLine {
     }
 }
 
+/// The key that, with Ctrl, leaves `ramet attach`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct DetachKey(Option<u8>);
+
+impl DetachKey {
+    pub const NONE: Self = Self(None);
+
+    pub fn with_control(self) -> Option<u8> {
+        self.0
+    }
+}
+
+impl TryFrom<String> for DetachKey {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        match name.to_ascii_lowercase().as_bytes() {
+            b"none" => Ok(Self::NONE),
+            [b'c', b't', b'r', b'l', b'-', key @ (b'a'..=b'z' | b'\\' | b']' | b'^' | b'_')] => Ok(Self(Some(*key))),
+            _ => Err(r#"expected "none", or a key such as "ctrl-q" or "ctrl-]""#),
+        }
+    }
+}
+
+impl From<DetachKey> for String {
+    fn from(key: DetachKey) -> Self {
+        key.0.map_or_else(|| "none".into(), |key| format!("ctrl-{}", char::from(key)))
+    }
+}
+
+impl Default for DetachKey {
+    fn default() -> Self {
+        Self(Some(b'\\'))
+    }
+}
+
 impl Default for WorktreeConfig {
     fn default() -> Self {
         Self { base_dir: DEFAULT_BASE_DIR.into(), branch_prefix: String::new(), finish: Finish::Merge, spare: true }
@@ -132,7 +169,7 @@ impl Default for CommitConfig {
 
 impl Default for TerminalConfig {
     fn default() -> Self {
-        Self { scrollback: 10_000, shell: None, detach_key: None }
+        Self { scrollback: 10_000, shell: None, detach_key: DetachKey::default() }
     }
 }
 

@@ -73,6 +73,10 @@ impl Viewers {
         self.0.iter().any(|viewer| viewer.has_focus)
     }
 
+    pub fn is_current(&self, client: ClientId) -> bool {
+        self.0.iter().any(|viewer| viewer.is_current && viewer.client.id == client)
+    }
+
     pub fn any_is_current(&self) -> bool {
         self.0.iter().any(|viewer| viewer.is_current)
     }

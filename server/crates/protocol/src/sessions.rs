@@ -4,6 +4,9 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use crate::{Bytes, Empty};
 
+/// Holds a session's id in the environment of its program.
+pub const SESSION_VARIABLE: &str = "RAMET_SESSION";
+
 methods! {
     /// Starts a program in a new terminal. The reply comes before the session's first output.
     ToServer SpawnSession = "pty/spawn" (SpawnParams) -> Session;

@@ -123,3 +123,46 @@ impl Answers {
         due
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+    use crate::{Notice, Screen, Size};
+
+    /// Answers that wait for the background colour, with the cursor position behind it.
+    fn asked(now: Instant) -> Answers {
+        let mut answers = Answers::new(Palette::default());
+        Screen::new(Size::default(), 0).feed(b"\x1b]11;?\x07\x1b[6n", &mut Vec::new(), |notice| match notice {
+            Notice::ColorQuery(query) => answers.color(query, true, now),
+            Notice::Answer(answer) => answers.known(answer),
+            Notice::Signal(_) => {}
+        });
+        answers
+    }
+
+    #[test]
+    fn silence_is_waited_out() {
+        let now = Instant::now();
+        let mut answers = asked(now);
+        assert_eq!(answers.take_due(now), b"");
+        assert_eq!(answers.take_due(now + PATIENCE), b"\x1b]11;rgb:0000/0000/0000\x07\x1b[1;1R");
+        assert_eq!(*answers.sift(b"\x1b]11;rgb:ff/ff/ff\x07k"), *b"k");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(3), cases: 32, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_report_is_found_among_keys_however_it_is_cut(keys in "[a-z\r]{0,9}", step in 1..30_usize) {
+            let now = Instant::now();
+            let mut answers = asked(now);
+            let input = format!("{keys}\x1b]11;rgb:12/34/56\x1b\\{keys}");
+            let typed: Vec<u8> = input.as_bytes().chunks(step).flat_map(|part| answers.sift(part).into_owned()).collect();
+            prop_assert_eq!(typed, keys.repeat(2).into_bytes());
+            prop_assert_eq!(answers.take_due(now), b"\x1b]11;rgb:12/34/56\x07\x1b[1;1R");
+        }
+    }
+}

@@ -3,7 +3,8 @@
 use std::{env, process::ExitCode};
 
 use ramet_protocol::{
-    Empty, GetStatus, ListSessions, ResumeSession, Session, SessionList, SessionRef, SessionState, Stop, StopParams,
+    Empty, GetStatus, ListSessions, ResumeSession, SESSION_VARIABLE, Session, SessionList, SessionRef, SessionState,
+    Stop, StopParams,
 };
 
 use crate::{
@@ -65,7 +66,7 @@ pub fn stop(cli: &mut Invocation) -> Result {
 }
 
 pub fn restart(cli: &mut Invocation, args: RestartArgs) -> Result {
-    let own_session = env::var("RAMET_SESSION").ok();
+    let own_session = env::var(SESSION_VARIABLE).ok();
     let running = loop {
         let running = running_sessions(cli)?;
         if running.iter().any(|session| Some(&session.id) == own_session.as_ref()) {

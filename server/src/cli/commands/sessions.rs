@@ -61,10 +61,10 @@ pub fn run(cli: &mut Invocation, args: RunArgs) -> Result {
     let ((rows, cols), prompt) = (size.unzip(), args.prompt.map(text_or_stdin).transpose()?);
     let (cwd, attach) = (cli.folder.clone(), Some(false));
     let params = SpawnParams { cwd, command, agent, prompt, name, cols, rows, attach, ..SpawnParams::default() };
-    let session = cli.call(SpawnSession, params)?;
     if attaches {
-        return attach::attach(cli, &session.id);
+        return attach::spawn_attached(cli, params);
     }
+    let session = cli.call(SpawnSession, params)?;
     cli.print(&session, |session| output::line(text::plain(&session.id)))
 }
 

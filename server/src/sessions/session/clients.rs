@@ -2,13 +2,14 @@
 
 use std::{sync::Arc, time::Instant};
 
+use ramet_protocol::SessionExited;
 use ramet_terminal::Size;
 
 use super::Session;
 use crate::clients::{Client, ClientId};
 
 impl Session {
-    /// The client gets no output until [`Self::redraw`].
+    /// The client gets no output until it is welcomed.
     pub fn attach(self: &Arc<Self>, client: &Arc<Client>, size: Option<Size>) {
         self.act(|inner| {
             if client.speaks_ramet() && !client.gone.is_cancelled() {
@@ -18,9 +19,16 @@ impl Session {
         });
     }
 
-    /// Brings a client that has just attached, or was skipped, up to date.
-    pub fn redraw(&self, client: ClientId) {
-        self.inner.lock().redraw(Some(client));
+    /// Draws the screen for a client that has been told that it is attached.
+    pub fn welcome(&self, client: &Client) {
+        let mut inner = self.inner.lock();
+        // Only an exit or a resume has drawn it since, and the reply that followed knew of neither.
+        let was_overtaken = inner.viewers.is_current(client.id);
+        inner.viewers.skip(Some(client.id));
+        inner.redraw(Some(client.id));
+        if let Some(exit) = self.exit.borrow().filter(|_| was_overtaken) {
+            client.notify::<SessionExited>(&self.exit_notice(exit));
+        }
     }
 
     pub fn detach(self: &Arc<Self>, client: ClientId) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ramet_protocol::{Outcome, SessionState, StateChange, StateChanged, TurnDone, TurnEnd};
 use ramet_terminal::{
-    Console,
+    Console, Exit,
     agent::{self, Event},
 };
 
@@ -43,6 +43,10 @@ impl Session {
             }
             self.hub.tell(self, Change::Detected(event));
         }
+    }
+
+    pub(super) fn exit_notice(&self, Exit { code, signal }: Exit) -> ramet_protocol::Exit {
+        ramet_protocol::Exit { id: self.id.clone(), code, signal }
     }
 
     pub(super) fn publish_state(&self, inner: &Inner, reason: String) {

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use ramet_protocol::{self as protocol, SessionExited};
+use ramet_protocol::SessionExited;
 use ramet_terminal::{Console, Exit};
 
 use super::{Plan, Session};
@@ -52,7 +52,7 @@ impl Session {
             let session = Arc::downgrade(self);
             tokio::spawn(async move {
                 client.outbox.drained_to(0).await;
-                session.upgrade().inspect(|session| session.redraw(client.id));
+                session.upgrade().inspect(|session| session.inner.lock().redraw(Some(client.id)));
             });
         }
         viewers.behind()
@@ -85,8 +85,7 @@ impl Session {
             inner.record.unseen |= !inner.viewers.any_has_focus();
             self.save(inner);
             self.publish_state(inner, exit.to_string());
-            let Exit { code, signal } = exit;
-            self.hub.shared.clients.broadcast::<SessionExited>(protocol::Exit { id: self.id.clone(), code, signal });
+            self.hub.shared.clients.broadcast::<SessionExited>(self.exit_notice(exit));
             self.hub.tell(self, Change::Exited);
         }
         self.exit.send_replace(Some(exit));

@@ -1,8 +1,8 @@
 //! The environment that a session's program gets.
 
-use crate::{call::Call, environment::Environment, state::sessions::SessionRecord};
+use ramet_protocol::SESSION_VARIABLE;
 
-const SESSION_VARIABLE: &str = "RAMET_SESSION";
+use crate::{call::Call, environment::Environment, state::sessions::SessionRecord};
 
 /// They describe the terminal or the session that the client runs in, which is not the one that the program gets.
 const OUTER_VARIABLES: [&str; 24] = [

@@ -31,9 +31,9 @@ pub async fn spawn(call: Call, params: SpawnParams) -> Result<protocol::Session>
     if attach {
         session.attach(&call.client, size);
     }
-    let (reply, client) = (session.describe(), call.client.id);
+    let (reply, client) = (session.describe(), call.client.clone());
     call.after_reply(move || {
-        session.redraw(client);
+        session.welcome(&client);
         drop(pump);
     });
     Ok(reply)

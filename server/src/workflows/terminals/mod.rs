@@ -68,8 +68,8 @@ async fn attach(call: Call, AttachParams { id, cols, rows, background }: AttachP
     if background != Some(true) {
         session.edit(|record| record.unseen = false);
     }
-    let (reply, client) = (session.describe(), call.client.id);
-    call.after_reply(move || session.redraw(client));
+    let (reply, client) = (session.describe(), call.client.clone());
+    call.after_reply(move || session.welcome(&client));
     Ok(reply)
 }
 

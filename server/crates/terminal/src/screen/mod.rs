@@ -14,6 +14,8 @@ mod queries;
 mod redraw;
 mod reflow;
 mod scanner;
+#[cfg(test)]
+mod tests;
 
 use backlog::Backlog;
 use emulator::Emulator;

@@ -36,7 +36,9 @@ pub fn everything(emulator: &Emulator) -> Vec<u8> {
     if emulator.modes.origin {
         out.extend_from_slice(b"\x1b[?6h");
     }
-    cursor(&grid.cursor, grid, if emulator.modes.origin { emulator.region.start } else { 0 }, out);
+    if !out.is_empty() || grid.cursor != Cursor::default() {
+        cursor(&grid.cursor, grid, if emulator.modes.origin { emulator.region.start } else { 0 }, out);
+    }
     emulator.modes.redraw(out);
     bytes
 }
