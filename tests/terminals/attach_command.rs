@@ -45,7 +45,7 @@ fn the_detach_key_is_a_setting() {
 #[test]
 fn the_session_follows_the_terminals_size() {
     let (sandbox, client) = editor();
-    let id = run(&client, "trap 'stty size' WINCH; echo ready; while :; do sleep 0.02; done");
+    let id = run(&client, "echo ready; while sleep 0.02; do stty size; done");
     client.expect_output(&id, "ready");
     let terminal = in_terminal(&sandbox, &format!("ramet attach {id}"));
     terminal.expect("40 120");

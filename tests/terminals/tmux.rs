@@ -66,7 +66,8 @@ impl Bench {
 /// Spells out the style of each visible character, so that it does not matter whether blanks were written or erased.
 fn restyle(capture: &str) -> String {
     let mut screen = ramet_terminal::Screen::new(ramet_terminal::Size::new(1000, 2), 20_000);
-    screen.feed(capture.replace('\n', "\r\n").as_bytes(), &mut Vec::new(), |_| {});
+    // With their ends the other way round, lines are drawn and not passed to the history as they are.
+    screen.feed(capture.replace('\n', "\n\r").as_bytes(), &mut Vec::new(), |_| {});
     let painted = String::from_utf8_lossy(&screen.redraw()).into_owned();
     regex::Regex::new(r"(?:\x1b\[[\d;:]*m| )*\r\n").unwrap().replace_all(&painted, "\n").into_owned()
 }
@@ -116,7 +117,7 @@ fn settles(views: impl Fn() -> (String, String)) {
             return;
         }
         let difference = ours.lines().chain(["<end>"]).zip(theirs.lines().chain(["<end>"])).find(|(a, b)| a != b);
-        assert!(start.elapsed() < PATIENCE, "ours, then tmux's: {difference:#?}");
+        assert!(start.elapsed() < PATIENCE / 6, "ours, then tmux's: {difference:#?}");
     }
 }
 

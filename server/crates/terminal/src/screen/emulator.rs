@@ -175,7 +175,7 @@ impl Emulator {
             if self.modes.no_wrap {
                 return;
             }
-            self.put([' '].into_iter())[0].flags.insert(Flags::LEADING_WIDE_CHAR_SPACER);
+            self.put([' '].into_iter())[0] = Cell { flags: Flags::LEADING_WIDE_CHAR_SPACER, ..Cell::default() };
             self.wrap_if_due();
         }
         if self.modes.insert {

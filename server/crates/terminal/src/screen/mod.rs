@@ -41,8 +41,8 @@ pub struct Screen {
     backlog: Backlog,
     /// The start of a character or sequence whose end has not come yet.
     unfinished: Vec<u8>,
-    /// Clients have not been sent `unfinished`, since it may turn out to be a query.
-    withheld: bool,
+    /// How much of its end clients have not been sent, since that may turn out to be a query.
+    withheld: usize,
     /// History was compressed since memory was last given back.
     has_freed: bool,
 }
@@ -50,7 +50,7 @@ pub struct Screen {
 impl Screen {
     pub fn new(size: Size, history_lines: usize) -> Self {
         let emulator = Emulator::new(size, History::new(history_lines));
-        Self { emulator, backlog: Backlog::default(), unfinished: Vec::new(), withheld: false, has_freed: false }
+        Self { emulator, backlog: Backlog::default(), unfinished: Vec::new(), withheld: 0, has_freed: false }
     }
 
     pub fn size(&self) -> Size {
@@ -69,7 +69,7 @@ impl Screen {
 
     /// Takes output, cut anywhere, and appends to `forwarded` all of it but the queries that are answered here.
     pub fn feed(&mut self, bytes: &[u8], forwarded: &mut Vec<u8>, mut notify: impl FnMut(Notice<'_>)) {
-        let mut sent = if self.withheld { 0 } else { self.unfinished.len() };
+        let mut sent = self.unfinished.len() - self.withheld;
         let mut joined = std::mem::take(&mut self.unfinished);
         let bytes = if joined.is_empty() {
             bytes
@@ -97,8 +97,8 @@ impl Screen {
         self.backlog.push(&bytes[flow_start..position], &mut self.emulator);
 
         let rest = &bytes[position..];
-        self.withheld = position >= sent && queries::may_begin_one(rest);
-        forwarded.extend_from_slice(&bytes[sent..if self.withheld { position } else { bytes.len() }]);
+        self.withheld = queries::possible_start(rest).min(bytes.len() - sent);
+        forwarded.extend_from_slice(&bytes[sent..bytes.len() - self.withheld]);
         self.unfinished = if rest.len() > scanner::MAX_SEQUENCE { scanner::stand_in(rest) } else { rest.to_vec() };
     }
 
@@ -133,8 +133,8 @@ impl Screen {
 
     /// The output has ended. Returns what was still withheld from clients.
     pub fn finish(&mut self) -> Vec<u8> {
-        let unfinished = std::mem::take(&mut self.unfinished);
-        if std::mem::take(&mut self.withheld) { unfinished } else { Vec::new() }
+        let sent = self.unfinished.len() - std::mem::take(&mut self.withheld);
+        std::mem::take(&mut self.unfinished).split_off(sent)
     }
 
     /// Changes the size, wrapping the text anew.
@@ -145,9 +145,7 @@ impl Screen {
     /// Bytes that bring an empty terminal of this size to the present state, ready for the output that follows.
     pub fn redraw(&mut self) -> Vec<u8> {
         let mut bytes = redraw::everything(self.settled());
-        if !self.withheld {
-            bytes.extend_from_slice(&self.unfinished);
-        }
+        bytes.extend_from_slice(&self.unfinished[..self.unfinished.len() - self.withheld]);
         bytes
     }
 

@@ -87,8 +87,13 @@ impl Modes {
         if self.modify_other_keys != 0 {
             put!(out, "\x1b[>4;{}m", self.modify_other_keys);
         }
-        if let Some(title) = &self.title {
-            put!(out, "\x1b]0;{title}\x07");
+        for (depth, title) in self.title_stack.iter().chain([&self.title]).enumerate() {
+            if depth > 0 {
+                out.extend_from_slice(b"\x1b[22;0t");
+            }
+            if let Some(title) = title {
+                put!(out, "\x1b]0;{title}\x07");
+            }
         }
     }
 }

@@ -53,12 +53,15 @@ pub fn joint_after(row: &[Cell]) -> Joint {
     }
 }
 
-/// The cells of a row that hold its text: all if it wraps, else up to the last that shows.
+/// The cells of a row that hold its text: all if it wraps, else those before its erased end.
 pub fn content(row: &[Cell]) -> &[Cell] {
     match joint_after(row) {
         Joint::Wrapped => row,
         Joint::WrappedEarly => &row[..row.len() - 1],
-        Joint::NewLine => &row[..row.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1)],
+        Joint::NewLine => {
+            let background = row.last().map_or(BACKGROUND, |cell| cell.bg);
+            &row[..row.iter().rposition(|cell| !is_erased(cell, background)).map_or(0, |last| last + 1)]
+        }
     }
 }
 
@@ -70,12 +73,18 @@ pub fn row(row: &[Cell], joint: Joint, out: &mut Vec<u8>) -> Joint {
     }
     cells(content, out);
     if joint != Joint::NewLine && content.is_empty() {
-        out.push(b' ');
-    } else if joint != Joint::NewLine && content.len() < row.len() && row[0].bg != BACKGROUND {
-        // The row was scrolled in with the background of its first character.
-        out.extend_from_slice(b"\x1b[K");
+        out.extend_from_slice(b" \x1b[D");
     }
-    joint_after(row)
+    let next = joint_after(row);
+    if let Some(end) = row.get(content.len()).filter(|_| next == Joint::NewLine) {
+        // A row that a line wraps into is scrolled in with the background of its first character.
+        if end.bg != BACKGROUND || (joint != Joint::NewLine && row[0].bg != BACKGROUND) {
+            out.extend_from_slice(b"\x1b[0");
+            color(end.bg, 40, out);
+            out.extend_from_slice(b"m\x1b[K\x1b[0m");
+        }
+    }
+    next
 }
 
 /// Draws cells, starting and ending in the default style.
@@ -136,7 +145,12 @@ pub fn plain_text(painted: &[u8]) -> String {
 
 #[inline]
 pub fn is_blank(cell: &Cell) -> bool {
-    cell.c == ' ' && cell.bg == BACKGROUND && cell.fg == FOREGROUND && cell.flags.is_empty() && cell.extra.is_none()
+    is_erased(cell, BACKGROUND)
+}
+
+#[inline]
+fn is_erased(cell: &Cell, background: Color) -> bool {
+    cell.c == ' ' && cell.bg == background && cell.fg == FOREGROUND && cell.flags.is_empty() && cell.extra.is_none()
 }
 
 /// 2 and 0 for the halves of a wide character, and 1 for all else, such as a half whose other half was erased.

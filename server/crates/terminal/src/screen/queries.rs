@@ -69,14 +69,16 @@ fn control_sequence(csi: Csi<'_>, emulator: &Emulator) -> Option<String> {
     })
 }
 
-/// Whether an unfinished sequence could still become a query that [`answer`] knows.
-pub fn may_begin_one(unfinished: &[u8]) -> bool {
-    unfinished.len() < MAX_QUERY
-        && match unfinished {
-            [ESC] | [ESC, b'[', ..] | [ESC, b'P'] | [ESC, b'P', b'+' | b'$', ..] => true,
-            [ESC, b']', rest @ ..] => b"7501;?\x1b".starts_with(rest),
-            _ => false,
+/// How many of an unfinished sequence's last bytes could still become a query that [`answer`] knows.
+pub fn possible_start(unfinished: &[u8]) -> usize {
+    match unfinished {
+        [ESC, b'[', ..] | [ESC, b'P'] | [ESC, b'P', b'+' | b'$', ..] if unfinished.len() < MAX_QUERY => {
+            unfinished.len()
         }
+        [ESC, b']', rest @ ..] if b"7501;?\x1b".starts_with(rest) => unfinished.len(),
+        [.., ESC] => 1,
+        _ => 0,
+    }
 }
 
 /// A program's question about one colour.

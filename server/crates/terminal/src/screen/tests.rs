@@ -36,11 +36,11 @@ fn looks(screen: &mut Screen) -> Vec<String> {
     rows.chain([format!("{:?} {} {}", cursor.point, cursor.input_needs_wrap, pen.escape_ascii())]).collect()
 }
 
-fn pieces(pieces: &'static [&'static str], count: usize) -> impl Strategy<Value = Vec<u8>> {
-    prop::collection::vec(prop::sample::select(pieces), 0..count).prop_map(|pieces| pieces.concat().into_bytes())
+fn pieces(pieces: &'static [&'static str], count: usize) -> impl Strategy<Value = String> {
+    prop::collection::vec(prop::sample::select(pieces), 0..count).prop_map(|pieces| pieces.concat())
 }
 
-fn running_text() -> impl Strategy<Value = Vec<u8>> {
+fn running_text() -> impl Strategy<Value = String> {
     const PIECES: &[&str] = &[
         "\r\n",
         "\r\n",
@@ -64,7 +64,7 @@ fn running_text() -> impl Strategy<Value = Vec<u8>> {
     pieces(PIECES, 400)
 }
 
-fn program_output() -> impl Strategy<Value = Vec<u8>> {
+fn program_output() -> impl Strategy<Value = String> {
     const PIECES: &[&str] = &[
         "\r\n",
         "\n",
@@ -137,7 +137,7 @@ fn program_output() -> impl Strategy<Value = Vec<u8>> {
 
 fn any_output() -> impl Strategy<Value = Vec<u8>> {
     let byte = prop_oneof![any::<u8>(), prop::sample::select(b"\x1b\x1b\x1b[[[]P?>;;019 $\\\x07\x18\n")];
-    let part = prop_oneof![prop::collection::vec(byte, 0..200), program_output()];
+    let part = prop_oneof![prop::collection::vec(byte, 0..200), program_output().prop_map(String::into_bytes)];
     prop::collection::vec(part, 0..4).prop_map(|parts| parts.concat())
 }
 
@@ -156,22 +156,22 @@ proptest! {
 
     #[test]
     fn a_late_client_ends_up_with_the_same_screen(output in program_output(), at: prop::sample::Index) {
-        let (before, after) = output.split_at(at.index(output.len() + 1));
+        let (before, after) = output.as_bytes().split_at(at.index(output.len() + 1));
         let mut session = screen(12, 5, before);
         let mut client = screen(12, 5, "");
         prop_assert_eq!(feed(&mut client, &session.redraw()).1, "");
         prop_assert_eq!(looks(&mut client), looks(&mut session));
         // Repeating the last character is the one thing that a redraw cannot prepare for.
-        prop_assume!(!after.contains(&b'b'));
-        feed(&mut client, &feed(&mut session, after).0);
+        let after: Vec<u8> = after.iter().map(|&byte| if byte == b'b' { b'C' } else { byte }).collect();
+        feed(&mut client, &feed(&mut session, &after).0);
         prop_assert_eq!(looks(&mut client), looks(&mut session));
     }
 
     #[test]
     fn lines_that_go_unseen_leave_the_same_screen_and_history(start in program_output(), text in running_text()) {
-        let mut skipping = screen(12, 3, [start.as_slice(), &text].concat());
+        let mut skipping = screen(12, 3, start.clone() + &text);
         let mut drawing = screen(12, 3, &start);
-        drawing.settled().write(&text);
+        drawing.settled().write(text.as_bytes());
         prop_assert_eq!(looks(&mut skipping), looks(&mut drawing));
         let words = |screen: &mut Screen| screen.text(1000).replace(' ', "");
         prop_assert_eq!(words(&mut skipping), words(&mut drawing));
@@ -186,7 +186,7 @@ proptest! {
             screen.resize(size);
             let visible = screen.visible();
             prop_assert_eq!(visible.text.split('\n').count(), usize::from(size.rows()));
-            prop_assert!(visible.cursor_row < size.rows().into() && visible.cursor_column < size.cols().into());
+            prop_assert!(visible.cursor_row < usize::from(size.rows()) && visible.cursor_column < usize::from(size.cols()));
             screen.redraw();
         }
     }
