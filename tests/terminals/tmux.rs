@@ -69,7 +69,7 @@ fn restyle(capture: &str) -> String {
     // With their ends the other way round, lines are drawn and not passed to the history as they are.
     screen.feed(capture.replace('\n', "\n\r").as_bytes(), &mut Vec::new(), |_| {});
     let painted = String::from_utf8_lossy(&screen.redraw()).into_owned();
-    regex::Regex::new(r"(?:\x1b\[[\d;:]*m| )*\r\n").unwrap().replace_all(&painted, "\n").into_owned()
+    regex::Regex::new(r"(?:\x1b\[[\d;:]*[mK]| )*\r\n").unwrap().replace_all(&painted, "\n").into_owned()
 }
 
 impl Scene<'_> {
