@@ -31,6 +31,12 @@ pub struct Options {
     pub cd_file: Option<PathBuf>,
 }
 
+/// As the user typed them.
+pub fn own_arguments() -> Vec<String> {
+    let added_by_shell = if env::args_os().nth(1).is_some_and(|word| word == "--cd-file") { 2 } else { 0 };
+    env::args_os().skip(1 + added_by_shell).map(|word| word.to_string_lossy().into_owned()).collect()
+}
+
 pub struct Invocation {
     pub options: Options,
     /// Where the user's shell stands. `None` if that folder is gone.

@@ -17,12 +17,12 @@ mod shell;
 mod table;
 mod text;
 
-use std::{env, process::ExitCode};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use commands::{changes, cleanup, daemon, diff, doctor, driving, list, merge, new, prompts, sessions, settings, undo};
 use failure::{Failure, Result};
-use invocation::Invocation;
+use invocation::{Invocation, own_arguments};
 use parser::{Cli, Command};
 use ramet_protocol::ErrorKind;
 
@@ -91,10 +91,7 @@ fn dispatch(cli: &mut Invocation, command: Command) -> Result {
 
 /// The daemon's hint fits every client. This adds the command line that follows it.
 fn with_way_forward(failure: Failure) -> Failure {
-    let mut again: Vec<_> = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    if again.first().is_some_and(|word| word == "--cd-file") {
-        again.drain(..2);
-    }
+    let mut again = own_arguments();
     let accepts = |flag: &str| {
         let trial = ["ramet"].into_iter().chain(again.iter().map(String::as_str)).chain(flag.split(' '));
         Cli::try_parse_from(trial).is_ok()

@@ -6,11 +6,16 @@ use ramet_protocol::{Error, ErrorKind, Result, SpawnParams};
 
 use crate::{call::Call, workflows::terminals};
 
-/// Indexes a newly opened project or a new worktree, if the user has said yes for this project or for all.
-pub async fn index_if_wanted(call: &Call, project: &Path, folder: &Path) {
+/// Whether the user has said yes, for this project or for all.
+pub fn is_wanted(call: &Call, project: &Path) -> bool {
     let answer = call.service.state.read(|state| state.workspace.projects.get(project)?.index);
-    let Ok(settings) = call.service.settings(Some(project)) else { return };
-    if answer.unwrap_or(settings.index.always && settings.index.command.is_some())
+    let Ok(settings) = call.service.settings(Some(project)) else { return false };
+    answer.unwrap_or(settings.index.always && settings.index.command.is_some())
+}
+
+/// Indexes a newly opened project or a new worktree.
+pub async fn index_if_wanted(call: &Call, project: &Path, folder: &Path) {
+    if is_wanted(call, project)
         && let Err(error) = start_indexer(call, project, folder).await
     {
         call.warn(&format!("{} is not indexed: {error}", folder.display()));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ramet_git::{Context, Listed};
 use ramet_protocol::{Result, Worktree};
 
-use super::git;
+use super::{git, remotes};
 use crate::{call::Call, repos::OpenRepo};
 
 pub async fn describe(call: &Call, repo: &Arc<OpenRepo>, worktree: ramet_git::Worktree) -> Result<Worktree> {
@@ -20,7 +20,8 @@ pub fn one_for_client(call: &Call, cx: &Context, repo: &OpenRepo, listed: Listed
 }
 
 /// None is marked as current.
-pub fn for_client(call: &Call, _cx: &Context, _repo: &OpenRepo, all: Vec<Listed>) -> ramet_git::Result<Vec<Worktree>> {
+pub fn for_client(call: &Call, cx: &Context, repo: &OpenRepo, all: Vec<Listed>) -> ramet_git::Result<Vec<Worktree>> {
+    let reader = repo.reader(cx)?;
     let describe = |Listed { worktree, dirty, ahead, behind }| Worktree {
         branch: worktree.branch.as_ref().map(ToString::to_string),
         head: worktree.head.map(String::from),
@@ -34,8 +35,8 @@ pub fn for_client(call: &Call, _cx: &Context, _repo: &OpenRepo, all: Vec<Listed>
         broken: worktree.broken.then_some(true),
         operation: worktree.operation.map(|operation| operation.to_string()),
         port: call.service.repos.known_port(&worktree.path),
-        pushed: None,
-        pull_request: None,
+        pushed: reader.is_pushed(&worktree).unwrap_or_default(),
+        pull_request: remotes::pull_request(&worktree),
         path: worktree.path.to_path_buf(),
     };
     Ok(all.into_iter().map(describe).collect())

@@ -7,6 +7,7 @@ mod daemon;
 pub mod git;
 pub mod indexing;
 pub mod listing;
+mod remotes;
 pub mod targets;
 pub mod teams;
 pub mod terminals;

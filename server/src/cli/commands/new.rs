@@ -8,7 +8,12 @@ use ramet_protocol::{
 };
 
 use super::names::{WorktreeName, text_or_stdin};
-use crate::cli::{ask, attach, complete, failure::Result, invocation::Invocation, output, shell, text};
+use crate::cli::{
+    ask, attach, complete,
+    failure::Result,
+    invocation::{Invocation, own_arguments},
+    output, shell, text,
+};
 
 #[derive(clap::Args)]
 pub struct NewArgs {
@@ -37,10 +42,10 @@ pub struct NewArgs {
     #[arg(long, value_name = "NUMBER", conflicts_with_all = ["branch", "base", "agent", "carry"])]
     pr: Option<u64>,
     /// Run the hooks and copy the files of .worktreeinclude, although the pull request's code can then reach them
-    #[arg(long, requires = "pr")]
+    #[arg(long, conflicts_with = "agent")]
     trust: bool,
     /// Run no hook and copy no file for the pull request
-    #[arg(long, requires = "pr", conflicts_with = "trust")]
+    #[arg(long, conflicts_with_all = ["agent", "trust"])]
     no_trust: bool,
     /// Leave the shell where it is
     #[arg(long)]
@@ -79,17 +84,16 @@ fn create(cli: &mut Invocation, params: CreateParams) -> Result<Worktree> {
         Ok(worktree) => return Ok(worktree),
         Err(failure) => failure,
     };
-    match (failure.kind(), params.pr, params.trust, &params.branch) {
-        (Some(ErrorKind::Untrusted), Some(_), None, _) if cli.confirms() => {
-            output::warn(failure.cause());
-            let trust = Some(ask::yes_or_no("Do you trust its author? No checks it out without any of that.")?);
-            create(cli, CreateParams { trust, ..params })
-        }
-        (Some(ErrorKind::Untrusted), Some(number), None, _) => {
-            Err(failure.suggest(["new", "--pr", &number.to_string(), "--no-trust"]))
-        }
-        _ => Err(failure),
+    // The same kind refuses an unapproved .ramet.toml, which `trust` does not settle.
+    let stranger = params.pr.map(|number| format!("pr-{number}")).or(params.branch.clone()).unwrap_or_default();
+    if failure.kind() != Some(ErrorKind::Untrusted) || !failure.cause().starts_with(&format!("{stranger} ")) {
+        return Err(failure);
+    } else if !cli.confirms() {
+        return Err(failure.suggest(own_arguments().into_iter().chain(["--no-trust".to_owned()])));
     }
+    output::warn(failure.cause());
+    let trust = Some(ask::yes_or_no("Do you trust its author? No checks it out without any of that.")?);
+    create(cli, CreateParams { trust, ..params })
 }
 
 fn start_task(cli: &mut Invocation, args: NewArgs) -> Result {

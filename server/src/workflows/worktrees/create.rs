@@ -2,16 +2,16 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use ramet_git::{BranchName, Context, NewWorktree};
+use ramet_git::{BranchName, Context, NewWorktree, remote::PullRequestHead};
 use ramet_protocol::{CreateParams, Error, Result, Worktree};
 
-use super::{folder::base_dir, spare};
+use super::{folder::base_dir, spare, stranger};
 use crate::{
     call::Call,
-    config::Settings,
+    config::{Finish, Settings},
     repos::OpenRepo,
     sessions::Session,
-    workflows::{git, indexing, listing, targets, terminals},
+    workflows::{git, indexing, listing, remotes, targets, terminals},
 };
 
 pub struct Created {
@@ -23,19 +23,27 @@ pub struct Created {
 pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Created> {
     let repo = targets::repository(call, params.repo.clone()).await?;
     let settings = call.service.settings(Some(repo.root()))?;
-    let is_trusted = params.pr.is_none() || params.trust != Some(false);
+    let base_dir = base_dir(call, &repo, &settings)?;
+    let current = targets::current(call, &repo).await.ok();
+    let (branch, is_strangers) = match (params.branch, params.pr) {
+        (Some(name), None) => {
+            let (repo, prefix) = (repo.clone(), settings.worktree.branch_prefix.clone());
+            git::blocking(call, move |cx| {
+                let branch = with_prefix(cx, &repo, &prefix, &name)?;
+                repo.was_pull_request(cx, &branch).map(|was| (branch, was))
+            })
+            .await?
+        }
+        (None, Some(number)) => (PullRequestHead::branch_for(number), true),
+        _ => return Err(Error::invalid_params("give either `branch` or `pr`")),
+    };
+    if is_strangers && params.trust.is_none() {
+        stranger::require_choice(call, &repo, &settings, current.clone(), &branch).await?;
+    }
+    let is_trusted = !is_strangers || params.trust != Some(false);
     if is_trusted {
         settings.require_trust(&["hooks.post-create"])?;
     }
-    let base_dir = base_dir(call, &repo, &settings)?;
-    let current = targets::current(call, &repo).await.ok();
-    let branch = match (params.branch, params.pr) {
-        (Some(name), None) => {
-            let (repo, prefix) = (repo.clone(), settings.worktree.branch_prefix.clone());
-            git::blocking(call, move |cx| with_prefix(cx, &repo, &prefix, &name)).await?
-        }
-        _ => return Err(Error::invalid_params("give either `branch` or `pr`")),
-    };
     let request = NewWorktree {
         branch,
         base: params.base,
@@ -45,7 +53,7 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
         current: current.as_ref().map(|current| current.path.clone()),
         is_trusted,
     };
-    let worktree = make(call, &repo, &settings, request).await?;
+    let worktree = make(call, &repo, &settings, request, params.pr).await?;
     let is_current = params.switch != Some(false);
     if is_current {
         targets::switch_to(call, &repo, &worktree.path);
@@ -66,13 +74,32 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
     Ok(Created { worktree: Worktree { is_current, port, ..worktree }, set_up })
 }
 
-async fn make(call: &Call, repo: &Arc<OpenRepo>, settings: &Settings, request: NewWorktree) -> Result<Worktree> {
+async fn make(
+    call: &Call,
+    repo: &Arc<OpenRepo>,
+    settings: &Settings,
+    mut request: NewWorktree,
+    pr: Option<u64>,
+) -> Result<Worktree> {
     let (caller, repo, keeps_spare) = (call.clone(), repo.clone(), settings.worktree.spare);
+    let starts_upstream = settings.worktree.finish == Finish::Publish;
     git::blocking(call, move |cx| {
+        let pull_request = pr.map(|number| repo.fetch_pull_request(cx, number)).transpose()?;
+        if let Some(head) = &pull_request {
+            request.commit = Some(head.commit);
+            request.base = request.base.or_else(|| Some(head.base.as_ref()?.full_ref().to_owned()));
+        } else if starts_upstream && request.base.is_none() {
+            request.base = remotes::fresh_base(&caller, cx, &repo)?;
+        }
         if !keeps_spare {
             repo.monitor.spare().tidy(false)?;
         }
         let listed = repo.monitor.create(cx, &request)?;
+        if let Some(Err(error)) =
+            pull_request.map(|head| repo.remember_pull_request(&cx.uncancellable(), &listed.worktree, &head))
+        {
+            caller.warn(&format!("{} does not track its pull request: {error}", request.branch));
+        }
         if keeps_spare {
             spare::refill(&caller, &repo, request.base_dir, &listed.worktree);
         }

@@ -5,7 +5,7 @@ use ramet_protocol::{Branch, BranchList, RepoParams, Result, Target, Worktree, W
 
 use crate::{
     call::Call,
-    workflows::{git, listing, targets},
+    workflows::{git, listing, remotes, targets},
 };
 
 pub async fn worktrees(call: Call, params: RepoParams) -> Result<WorktreeList> {
@@ -18,6 +18,7 @@ pub async fn worktrees(call: Call, params: RepoParams) -> Result<WorktreeList> {
         for worktree in &mut worktrees {
             worktree.is_current = current.is_some_and(|current| *current.path == worktree.path);
         }
+        remotes::ask_forge_in_background(&call, &repo);
         Ok(WorktreeList {
             repo: repo.root().to_path_buf(),
             default_branch: found.default_branch.to_string(),

@@ -5,6 +5,7 @@ mod create;
 mod folder;
 mod list;
 mod spare;
+mod stranger;
 
 #[allow(unused_imports)]
 pub use create::{Created, create_worktree, start_set_up};

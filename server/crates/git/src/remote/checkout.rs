@@ -5,10 +5,13 @@ use super::upstream::no_remote;
 use super::{PullRequest, Record, Upstream};
 use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Repository, Result, Worktree};
 
+const BRANCH_PREFIX: &str = "pr-";
+/// These refs are kept, to tell later whether a branch holds anything but what was fetched.
+const FETCHED_PREFIX: &str = "refs/ramet/pull/";
+
 #[derive(Clone, Debug)]
 pub struct PullRequestHead {
-    /// `pr-NUMBER`. If it exists already, it holds `commit`.
-    pub branch: BranchName,
+    branch: BranchName,
     pub commit: Oid,
     /// The remote branch that the pull request is to be merged into.
     pub base: Option<Base>,
@@ -18,17 +21,31 @@ pub struct PullRequestHead {
     details: Option<PullRequest>,
 }
 
+impl PullRequestHead {
+    pub fn branch_for(number: u64) -> BranchName {
+        BranchName::new(format!("{BRANCH_PREFIX}{number}")).expect("a number is valid in a name")
+    }
+}
+
 impl Repository {
-    /// Runs nothing of the pull request's. Do not hold the lock.
+    /// Whether the branch is left from an earlier checkout of a pull request.
+    pub fn was_pull_request(&self, cx: &Context, branch: &BranchName) -> Result<bool> {
+        let Some(number) = branch.as_str().strip_prefix(BRANCH_PREFIX).and_then(|it| it.parse::<u64>().ok()) else {
+            return Ok(false);
+        };
+        let reader = self.reader(cx)?;
+        Ok(reader.find_ref(&format!("{FETCHED_PREFIX}{number}"))?.is_some() && reader.branch_tip(branch)?.is_some())
+    }
+
+    /// Runs nothing of the pull request's. If its branch exists, that then holds its commit. Do not hold the lock.
     pub fn fetch_pull_request(&self, cx: &Context, number: u64) -> Result<PullRequestHead> {
-        let (reader, branch) = (self.reader(cx)?, BranchName::new(format!("pr-{number}"))?);
+        let (reader, branch) = (self.reader(cx)?, PullRequestHead::branch_for(number));
         let default = reader.upstream(&reader.default_branch()?)?;
         let default = default.ok_or_else(|| no_remote("this repository has no remote to fetch a pull request from"))?;
         self.check_not_checked_out(cx, &branch)?;
 
         cx.report(format!("Fetching pull request {number}"));
-        // Kept, to tell later whether the branch holds anything but what was fetched.
-        let local_ref = format!("refs/ramet/pull/{number}");
+        let local_ref = format!("{FETCHED_PREFIX}{number}");
         let (forge, fetched_before) = (self.forge(cx, &default.remote)?, reader.find_ref(&local_ref)?);
         let mut remote_refs = [format!("refs/pull/{number}/head"), format!("refs/merge-requests/{number}/head")];
         if forge.brand() == Some(Brand::GitLab) {

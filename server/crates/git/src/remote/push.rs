@@ -12,6 +12,9 @@ impl Repository {
         cx.report(format!("Pushing to {target}"));
         let (remote, full_ref) = (&target.remote, target.branch.full_ref());
         let mut push = cx.git(&worktree.path);
+        if worktree.is_untrusted() {
+            push = push.config("core.hooksPath", "/dev/null");
+        }
         let fetch_key = format!("remote.{remote}.fetch");
         if self.reader(cx)?.config(&fetch_key)? != Some(format!("+refs/heads/*:refs/remotes/{remote}/*")) {
             // So that git knows which tracking ref to move, and to take the lease from.

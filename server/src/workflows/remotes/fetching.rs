@@ -1,0 +1,52 @@
+//! Fetches that a request can do without: offline, it goes on from what was last fetched and says so.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use ramet_git::{Context, ErrorKind, Repository, remote::Upstream};
+use ramet_protocol::Result;
+
+use super::standing::ask_forge;
+use crate::{call::Call, repos::OpenRepo, workflows::git};
+
+/// The full ref of the default branch's upstream, just fetched. `None` if it has none.
+pub fn fresh_base(call: &Call, cx: &Context, repo: &Repository) -> ramet_git::Result<Option<String>> {
+    let reader = repo.reader(cx)?;
+    let Some(upstream) = reader.upstream(&reader.default_branch()?)? else { return Ok(None) };
+    fetch_or_warn(call, cx, repo, &upstream)?;
+    Ok(reader.find_ref(&upstream.tracking_ref())?.map(|_| upstream.tracking_ref()))
+}
+
+/// Fetches the upstream of every worktree's base, and hears how their pull requests stand.
+pub async fn refresh(call: &Call, repo: &Arc<OpenRepo>) -> Result<()> {
+    let (caller, repo) = (call.clone(), repo.clone());
+    git::blocking(call, move |cx| {
+        let reader = repo.reader(cx)?;
+        let default_branch = reader.default_branch()?;
+        let mut upstreams = BTreeSet::from_iter(reader.upstream(&default_branch)?);
+        for base in reader.worktrees(&default_branch)?.iter().filter_map(|worktree| worktree.base.as_ref()) {
+            upstreams.extend(reader.upstream_of_base(base)?);
+        }
+        let mut unreachable = BTreeSet::new();
+        for upstream in &upstreams {
+            if !unreachable.contains(&upstream.remote) && !fetch_or_warn(&caller, cx, &repo, upstream)? {
+                unreachable.insert(&upstream.remote);
+            }
+        }
+        if unreachable.is_empty() { ask_forge(cx, &repo) } else { Ok(()) }
+    })
+    .await
+}
+
+/// Whether the remote was reached. Only a cancel is an error.
+fn fetch_or_warn(call: &Call, cx: &Context, repo: &Repository, upstream: &Upstream) -> ramet_git::Result<bool> {
+    match repo.fetch(cx, upstream) {
+        Err(error) if error.kind == ErrorKind::Cancelled => Err(error),
+        // A base that was never pushed is nothing to warn of.
+        Err(error) if error.kind != ErrorKind::NotFound => {
+            let cause = error.message.lines().next().unwrap_or_default();
+            call.warn(&format!("Could not fetch {upstream}, so this uses what was last fetched ({cause})"));
+            Ok(false)
+        }
+        _ => Ok(true),
+    }
+}

@@ -1,0 +1,7 @@
+//! What the list, create, sync and the sweep need to know of remotes and pull requests.
+
+mod fetching;
+mod standing;
+
+pub use fetching::{fresh_base, refresh};
+pub use standing::{Lookup, ask_forge_in_background, pull_request};

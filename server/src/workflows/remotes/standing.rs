@@ -1,0 +1,127 @@
+//! How each worktree's pull request stands. The list shows what was last heard, and the forge is asked afterwards.
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use ramet_git::{
+    Context, ErrorKind, Repository, Worktree,
+    remote::{self, Forge, Record, Tool, Upstream},
+};
+use ramet_protocol::{PullRequest, PullRequestState};
+
+use crate::{call::Call, repos::OpenRepo, workflows::git};
+
+const FRESH_FOR: Duration = Duration::from_secs(60);
+
+/// When the forge of each repository was last asked, while that is fresh.
+static ASKED: Mutex<BTreeMap<PathBuf, Instant>> = Mutex::new(BTreeMap::new());
+
+pub fn pull_request(worktree: &Worktree) -> Option<PullRequest> {
+    let remote::PullRequest { url, number, state, .. } = Record::read(worktree)?.pull_request;
+    let state = match state {
+        remote::PullRequestState::Draft => PullRequestState::Draft,
+        remote::PullRequestState::Open => PullRequestState::Open,
+        remote::PullRequestState::Merged => PullRequestState::Merged,
+        remote::PullRequestState::Closed => PullRequestState::Closed,
+    };
+    Some(PullRequest { url, number, state })
+}
+
+/// For a list request. Nothing polls: without a list, nobody would see the answer.
+pub fn ask_forge_in_background(call: &Call, repo: &Arc<OpenRepo>) {
+    let mut asked = ASKED.lock();
+    asked.retain(|_, at| at.elapsed() < FRESH_FOR);
+    if asked.contains_key(repo.common_dir()) {
+        return;
+    }
+    asked.insert(repo.common_dir().to_owned(), Instant::now());
+    let (background, repo) = (Call::new(call.service.clone(), call.client.clone(), None), repo.clone());
+    call.service.tasks.spawn(async move {
+        if let Err(error) = git::blocking(&background, move |cx| ask_forge(cx, &repo)).await {
+            tracing::debug!(kind = ?error.kind(), "cannot look for pull requests");
+        }
+    });
+}
+
+/// Updates the record of every worktree that has, or may have, a pull request.
+pub(super) fn ask_forge(cx: &Context, repo: &OpenRepo) -> ramet_git::Result<()> {
+    let reader = repo.reader(cx)?;
+    let default_branch = reader.default_branch()?;
+    let mut lookups: BTreeMap<String, Option<Lookup>> = BTreeMap::new();
+    for worktree in reader.worktrees(&default_branch)? {
+        let Some(branch) = worktree.branch.clone().filter(|branch| *branch != default_branch) else { continue };
+        let Some(Upstream { remote, .. }) = reader.upstream(&branch)? else { continue };
+        let (source, known) = (Upstream { remote, branch }, Record::read(&worktree));
+        let is_settled = worktree.head.is_some() && remote::merged_on_forge(&worktree) == worktree.head;
+        if is_settled || known.is_none() && reader.find_ref(&source.tracking_ref())?.is_none() {
+            continue;
+        }
+        let lookup = lookups.entry(source.remote.clone()).or_insert_with(|| Lookup::new(cx, repo, &source.remote).ok());
+        let Some(usable) = lookup.as_ref().filter(|lookup| known.is_some() || lookup.forge.is_on_the_web()) else {
+            continue;
+        };
+        match usable.update(cx, repo, &worktree, &source, known) {
+            Ok(true) => repo.announce_change(),
+            Ok(false) => {}
+            Err(error) if error.kind == ErrorKind::Cancelled => return Err(error),
+            // Offline or logged out, it would fail for the others too.
+            Err(_) => *lookup = None,
+        }
+    }
+    Ok(())
+}
+
+/// A forge, and the installed tools that may know it.
+pub struct Lookup {
+    pub forge: Forge,
+    tools: Vec<Tool>,
+}
+
+impl Lookup {
+    pub fn new(cx: &Context, repo: &Repository, remote: &str) -> ramet_git::Result<Self> {
+        let forge = repo.forge(cx, remote)?;
+        Ok(Self { tools: forge.tools(cx)?, forge })
+    }
+
+    /// What the first tool that succeeds gives, else every tool's complaint.
+    pub fn with_any_tool<T>(&self, work: impl Fn(Tool) -> ramet_git::Result<T>) -> ramet_git::Result<T> {
+        let mut complaints = Vec::new();
+        for tool in &self.tools {
+            match work(*tool) {
+                Err(error) if error.kind != ErrorKind::Cancelled => complaints.push(error.message),
+                outcome => return outcome,
+            }
+        }
+        Err(ramet_git::Error::new(ErrorKind::Git, complaints.join("; ")))
+    }
+
+    /// Returns whether there was news.
+    fn update(
+        &self,
+        cx: &Context,
+        repo: &Repository,
+        worktree: &Worktree,
+        source: &Upstream,
+        known: Option<Record>,
+    ) -> ramet_git::Result<bool> {
+        let (dir, checkout) = (repo.command_dir(), known.as_ref().filter(|known| known.is_checkout));
+        let found = match checkout.and_then(|known| known.pull_request.number) {
+            Some(number) => self.with_any_tool(|tool| tool.view(cx, dir, number))?,
+            None => {
+                let mut all = self.with_any_tool(|tool| tool.list(cx, dir, &self.forge, &source.branch))?;
+                // A finished one may belong to an earlier branch of the same name.
+                let is_known = |url: &str| known.as_ref().is_some_and(|known| known.pull_request.url == url);
+                all.retain(|found| found.is_open() || is_known(&found.url) || found.head == worktree.head);
+                all.into_iter().min_by_key(|found| !found.is_open())
+            }
+        };
+        // A publish may have recorded a newer one while the forge was being asked.
+        let found = found.filter(|_| Record::read(worktree) == known);
+        found.map_or(Ok(false), |found| Record::write(worktree, found, checkout.is_some()))
+    }
+}

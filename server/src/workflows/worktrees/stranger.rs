@@ -1,0 +1,64 @@
+//! A pull request is a stranger's code: nothing runs in it, and no secret is put beside it, until the user says so.
+
+use std::{path::Path, sync::Arc};
+
+use ramet_git::{BranchName, Context, Worktree};
+use ramet_protocol::{Error, ErrorKind, Result};
+
+use crate::{
+    call::Call,
+    config::Settings,
+    repos::OpenRepo,
+    workflows::{git, indexing},
+};
+
+/// Refuses if setting up the worktree of `branch` would run or copy anything.
+pub async fn require_choice(
+    call: &Call,
+    repo: &Arc<OpenRepo>,
+    settings: &Settings,
+    current: Option<Worktree>,
+    branch: &BranchName,
+) -> Result<()> {
+    let hooks = &settings.hooks;
+    let named =
+        [("post-create", &hooks.post_create), ("pre-merge", &hooks.pre_merge), ("pre-remove", &hooks.pre_remove)];
+    let lines = named
+        .into_iter()
+        .filter_map(|(name, line)| Some((name, line.as_ref().filter(|line| !line.trim().is_empty())?)));
+    let mut runs: Vec<_> = lines.map(|(name, line)| format!("hooks.{name} = {line:?}")).collect();
+    runs.extend(settings.untrusted().into_iter().filter(|line| line.starts_with("hooks.")));
+    runs.extend(indexing::is_wanted(call, repo.root()).then(|| "the indexer".to_owned()));
+    let repo = repo.clone();
+    let (git_hooks, files) =
+        git::blocking(call, move |cx| Ok((git_hooks(cx, &repo)?, repo.monitor.included_files(cx, current.as_ref())?)))
+            .await?;
+    runs.extend(git_hooks);
+
+    let files: Vec<_> = files.iter().map(git::path_text).collect();
+    let copies = files.first().map(|first| match files.len() {
+        1 => format!("copy {first} there"),
+        count => format!("copy {count} ignored files there, such as {first}"),
+    });
+    let risks: Vec<_> =
+        (!runs.is_empty()).then(|| format!("run {}", runs.join(", "))).into_iter().chain(copies).collect();
+    if risks.is_empty() {
+        return Ok(());
+    }
+    let cause = format!("{branch} is somebody else's code, and ramet would {}", risks.join(", and "));
+    let hint = "Say whether you trust it. With trust it is set up as usual; without, nothing is run or copied.";
+    Err(Error::refused(ErrorKind::Untrusted, cause, hint).with_paths(files))
+}
+
+fn git_hooks(cx: &Context, repo: &OpenRepo) -> ramet_git::Result<Option<String>> {
+    let configured =
+        cx.read(repo.command_dir()).args(["config", "--type=path", "--get", "core.hooksPath"]).optional_line()?;
+    Ok(match configured {
+        // The pull request can put any hook there.
+        Some(folder) if Path::new(&folder).is_relative() => Some(format!("git's hooks in its own {folder}")),
+        folder => {
+            let folder = folder.map_or_else(|| repo.common_dir().join("hooks"), Into::into);
+            folder.join("post-checkout").exists().then(|| "git's post-checkout hook".to_owned())
+        }
+    })
+}
