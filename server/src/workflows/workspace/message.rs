@@ -1,0 +1,34 @@
+//! The commit message ahead of time, for the user to edit.
+
+use std::mem;
+
+use ramet_git::DiffOptions;
+use ramet_protocol::{CommitParams, Result, SuggestMessage, SuggestedMessage};
+
+use crate::{
+    call::Call,
+    routes::Routes,
+    workflows::{authorship, git, targets},
+};
+
+pub fn routes(routes: &mut Routes) {
+    routes.request(SuggestMessage, suggest);
+}
+
+async fn suggest(call: Call, params: CommitParams) -> Result<SuggestedMessage> {
+    let (repo, worktree) = targets::resolve(&call, &params.target).await?;
+    let (settings, folder) = (call.service.settings(Some(repo.root()))?, worktree.path.clone());
+    let diff = git::blocking(&call, move |cx| {
+        let options = DiffOptions { patch: true, ..DiffOptions::default() };
+        Ok(repo.monitor.diff(cx, &worktree, &options)?.patch.unwrap_or_default())
+    });
+    let generated = authorship::suggest_message(&call, &settings, &folder, diff).await?;
+    let offer_agent = settings.commit.generator.is_none()
+        && authorship::agent_of(&call, &settings, &folder).is_some()
+        && !call.service.state.update(|state| mem::replace(&mut state.workspace.offered_agent_messages, true));
+    Ok(SuggestedMessage {
+        generated: generated.is_some(),
+        message: generated.unwrap_or_else(|| settings.commit.template.clone()),
+        offer_agent,
+    })
+}

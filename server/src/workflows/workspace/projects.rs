@@ -1,0 +1,175 @@
+//! The open and recent projects.
+
+use std::path::{Path, PathBuf};
+
+use ramet_git::Repository;
+use ramet_protocol::{
+    CloseProject, Empty, Error, ErrorKind, IndexParams, IndexProject, ListProjects, OpenProject, Project, ProjectList,
+    ProjectsChanged, RemoveProject, RepoParams, Result, SessionState, UpdateProject, UpdateProjectParams,
+};
+
+use crate::{
+    call::Call,
+    config::REPO_FILE_NAME,
+    routes::Routes,
+    state::{
+        State,
+        workspace::{ProjectRecord, WorkspaceState},
+    },
+    workflows::{git, indexing, targets},
+};
+
+const MAX_RECENT: usize = 50;
+
+/// A repository's main checkout, or a folder without git.
+pub struct Place {
+    pub path: PathBuf,
+    pub is_repository: bool,
+}
+
+pub fn routes(routes: &mut Routes) {
+    routes.request(ListProjects, list);
+    routes.request(OpenProject, open);
+    routes.request(UpdateProject, update);
+    routes.request(CloseProject, close);
+    routes.request(RemoveProject, remove);
+    routes.request(IndexProject, index);
+    routes.on_initialize.add(open_root);
+}
+
+/// The project that `given`, or else the connection's root, lies in. One that is on record may be missing.
+pub async fn locate(call: &Call, given: Option<PathBuf>) -> Result<Place> {
+    open_root(call.clone()).await;
+    discover(call, given).await
+}
+
+async fn discover(call: &Call, given: Option<PathBuf>) -> Result<Place> {
+    let repository = |repository: &Repository| Place { path: repository.root().to_path_buf(), is_repository: true };
+    // The connection keeps its repository even when the worktree that it opened is gone.
+    if given.is_none()
+        && let Ok(own) = targets::repository(call, None).await
+    {
+        return Ok(repository(&own));
+    }
+    let Some(path) = given.or_else(|| call.client.root().map(Path::to_owned)) else {
+        return Err(Error::refused(ErrorKind::NotFound, "this connection has no folder", "Name one in `repo`."));
+    };
+    let Ok(path) = call.client.root().unwrap_or(Path::new("/")).join(&path).canonicalize() else {
+        let record = call.service.state.read(|state| state.workspace.projects.get(&path).cloned());
+        let cause = format!("{} does not exist", path.display());
+        let record = record.ok_or_else(|| Error::refused(ErrorKind::NotFound, cause, "Check the path."))?;
+        return Ok(Place { path, is_repository: record.is_repository });
+    };
+    git::blocking(call, move |cx| match Repository::discover(cx, &path) {
+        Err(error) if error.kind == ramet_git::ErrorKind::NotARepository && path.is_dir() => {
+            Ok(Place { path, is_repository: false })
+        }
+        found => Ok(repository(&found?)),
+    })
+    .await
+}
+
+/// An editor's repository opens by itself. A folder without git, such as a home folder, does not.
+async fn open_root(call: Call) {
+    let open = async || {
+        if !call.client.is_command
+            && let Ok(place @ Place { is_repository: true, .. }) = discover(&call, None).await
+        {
+            put_first(&call, &place).await;
+        }
+    };
+    call.client.root_opened.get_or_init(open).await;
+}
+
+async fn list(call: Call, _: Empty) -> Result<ProjectList> {
+    open_root(call.clone()).await;
+    let workspace = call.service.state.read(|state| state.workspace.clone());
+    let describe_all = |paths: &[PathBuf]| paths.iter().map(|path| describe(&workspace, path)).collect();
+    Ok(ProjectList { projects: describe_all(&workspace.open), recent: describe_all(&workspace.recent) })
+}
+
+async fn open(call: Call, RepoParams { repo }: RepoParams) -> Result<Project> {
+    Ok(put_first(&call, &locate(&call, repo).await?).await)
+}
+
+async fn put_first(call: &Call, place: &Place) -> Project {
+    let mut is_new = false;
+    let project = edit(call, place, |workspace| {
+        is_new = !workspace.open.contains(&place.path);
+        workspace.open.extend(is_new.then(|| place.path.clone()));
+        workspace.recent.retain(|path| *path != place.path);
+        workspace.recent.insert(0, place.path.clone());
+        workspace.recent.truncate(MAX_RECENT);
+    });
+    call.service.config_files.watch.add(&place.path.join(REPO_FILE_NAME));
+    if is_new {
+        indexing::index_if_wanted(call, &place.path, &place.path).await;
+    }
+    project
+}
+
+async fn update(call: Call, UpdateProjectParams { repo, name, expanded }: UpdateProjectParams) -> Result<Project> {
+    let place = locate(&call, repo).await?;
+    Ok(edit(&call, &place, |workspace| {
+        let record = record_of(workspace, &place);
+        if let Some(name) = name {
+            record.name = Some(name).filter(|name| !name.trim().is_empty());
+        }
+        record.collapsed = expanded.map_or(record.collapsed, |expanded| !expanded);
+    }))
+}
+
+async fn close(call: Call, RepoParams { repo }: RepoParams) -> Result<Empty> {
+    let place = locate(&call, repo).await?;
+    edit(&call, &place, |workspace| workspace.open.retain(|path| *path != place.path));
+    Ok(Empty {})
+}
+
+async fn remove(call: Call, RepoParams { repo }: RepoParams) -> Result<Empty> {
+    let Place { path, .. } = locate(&call, repo).await?;
+    let mut stale = call.service.sessions.all();
+    stale.retain(|session| {
+        let session = session.describe();
+        let belongs = session.repo.map_or(session.cwd.starts_with(&path), |repo| repo == path);
+        belongs && matches!(session.state, SessionState::Exited | SessionState::Interrupted)
+    });
+    call.service.sessions.kill_all(stale).await;
+    call.service.state.update(|state| State::forget_project(state, &path));
+    call.service.clients.broadcast::<ProjectsChanged>(Empty {});
+    Ok(Empty {})
+}
+
+async fn index(call: Call, IndexParams { repo, enabled }: IndexParams) -> Result<Project> {
+    let place = locate(&call, repo).await?;
+    if enabled {
+        indexing::start_indexer(&call, &place.path, &place.path).await?;
+    }
+    Ok(edit(&call, &place, |workspace| record_of(workspace, &place).index = Some(enabled)))
+}
+
+fn edit(call: &Call, place: &Place, change: impl FnOnce(&mut WorkspaceState)) -> Project {
+    let project = call.service.state.update(|State { workspace, .. }| {
+        record_of(workspace, place).is_repository = place.is_repository;
+        change(workspace);
+        describe(workspace, &place.path)
+    });
+    call.service.clients.broadcast::<ProjectsChanged>(Empty {});
+    project
+}
+
+fn record_of<'a>(workspace: &'a mut WorkspaceState, place: &Place) -> &'a mut ProjectRecord {
+    workspace.projects.entry(place.path.clone()).or_default()
+}
+
+fn describe(workspace: &WorkspaceState, path: &Path) -> Project {
+    let ProjectRecord { name, collapsed, is_repository, index } =
+        workspace.projects.get(path).cloned().unwrap_or_default();
+    Project {
+        path: path.to_owned(),
+        name: name.unwrap_or_else(|| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()),
+        expanded: !collapsed,
+        is_repository,
+        missing: !path.is_dir(),
+        index,
+    }
+}
