@@ -37,19 +37,18 @@ impl ConfigFile {
 
     /// The keys that the file sets, once they are all known and of the right type.
     pub fn checked_table(&self) -> Result<toml::Table> {
-        let text = self.text.as_deref().unwrap_or_default();
-        let table = text.parse().map_err(|error| self.bad_line(&error, None))?;
-        let deserializer = toml::Deserializer::parse(text).map_err(|error| self.bad_line(&error, None))?;
+        // TOML would keep the carriage returns in a multi-line hook, where they break the shell's commands.
+        let text = self.text.as_deref().unwrap_or_default().replace("\r\n", "\n");
+        let bad_line = |error: &toml::de::Error, key: Option<&serde_path_to_error::Path>| {
+            let line =
+                text.as_bytes()[..error.span().map_or(0, |span| span.start)].split(|byte| *byte == b'\n').count();
+            let key = key.map(|key| format!(", key `{key}`")).unwrap_or_default();
+            bad_file(format!("{}, line {line}{key}", self.path.display()), error.message())
+        };
+        let deserializer = toml::Deserializer::parse(&text).map_err(|error| bad_line(&error, None))?;
         serde_path_to_error::deserialize::<_, Config>(deserializer)
-            .map_err(|error| self.bad_line(error.inner(), Some(error.path())))?;
-        Ok(table)
-    }
-
-    fn bad_line(&self, error: &toml::de::Error, key: Option<&serde_path_to_error::Path>) -> Error {
-        let before = &self.text.as_deref().unwrap_or_default().as_bytes()[..error.span().map_or(0, |span| span.start)];
-        let line = before.split(|byte| *byte == b'\n').count();
-        let key = key.map(|key| format!(", key `{key}`")).unwrap_or_default();
-        bad_file(format!("{}, line {line}{key}", self.path.display()), error.message())
+            .map_err(|error| bad_line(error.inner(), Some(error.path())))?;
+        text.parse().map_err(|error| bad_line(&error, None))
     }
 
     /// The file with one key set or removed. Comments and layout stay.

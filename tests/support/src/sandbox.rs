@@ -128,7 +128,7 @@ impl Sandbox {
 
     /// A `ramet serve` that has been sent nothing yet.
     pub fn serve(&self) -> Client {
-        Client::start(self.command(&self.dir, binary()).arg("serve"))
+        Client::start(self.command(&self.dir, binary()).arg("serve").stderr(Stdio::null()))
     }
 }
 
