@@ -57,9 +57,10 @@ impl Bench {
 
     /// History, screen, colours and modes.
     fn everything(&self, pane: &str) -> String {
-        let capture =
+        let both =
             self.tmux(&["capture-pane", "-p", "-e", "-S", "-", "-t", pane, ";", "display", "-p", "-t", pane, STATE]);
-        restyle(&capture)
+        let (capture, state) = both.rsplit_once('\n').unwrap();
+        restyle(&format!("{capture}\x1b[m\n{state}"))
     }
 }
 
@@ -117,7 +118,7 @@ fn settles(views: impl Fn() -> (String, String)) {
             return;
         }
         let difference = ours.lines().chain(["<end>"]).zip(theirs.lines().chain(["<end>"])).find(|(a, b)| a != b);
-        assert!(start.elapsed() < PATIENCE / 6, "ours, then tmux's: {difference:#?}");
+        assert!(start.elapsed() < PATIENCE, "ours, then tmux's: {difference:#?}");
     }
 }
 

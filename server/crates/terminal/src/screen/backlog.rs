@@ -3,9 +3,10 @@
 //! In a flood nearly every line scrolls away before anybody looks. Text and colours cannot move the cursor up, so a
 //! line that has a screenful of others after it will end in the history whatever they hold, and can go there as it is.
 
-use memchr::{memchr, memchr_iter, memrchr_iter};
+use memchr::{memchr_iter, memrchr_iter};
 
 use super::emulator::Emulator;
+use super::paint;
 use super::scanner::{Csi, ESC, Token};
 
 /// The backlog is thinned out when it passes this size.
@@ -65,15 +66,20 @@ fn pass_unseen_lines(bytes: &[u8], emulator: &mut Emulator) -> usize {
     let kept_lines = 2 * usize::from(emulator.size.rows());
     let Some(last) = memrchr_iter(b'\n', bytes).nth(kept_lines) else { return 0 };
     let (mut start, mut is_blank_below, mut is_vacant) = (0, false, false);
+    let mut expanded = Vec::new();
     for end in memchr_iter(b'\n', &bytes[..=last]) {
         let line = &bytes[start..=end];
         start = end + 1;
-        is_vacant = is_plain_line(line)
+        let plain = if is_plain_line(line) { Some(line) } else { expand_tabs(line, emulator, &mut expanded) };
+        is_vacant = plain.is_some()
             && (is_vacant || {
                 is_blank_below = is_blank_below || emulator.is_blank_below_cursor();
                 is_blank_below && emulator.vacate()
             });
-        if is_vacant { emulator.write_to_history(line, memchr(ESC, line).is_some()) } else { emulator.write(line) }
+        match plain.filter(|_| is_vacant) {
+            Some(line) => emulator.write_to_history(line),
+            None => emulator.write(line),
+        }
     }
     start
 }
@@ -88,4 +94,22 @@ fn is_plain_line(line: &[u8]) -> bool {
     });
     let has_c1_control = || memchr_iter(0xc2, text).any(|index| text[index + 1] < 0xa0);
     !has_control && (all_bits.is_ascii() || (str::from_utf8(text).is_ok() && !has_c1_control()))
+}
+
+/// A line of source code with spaces for its tabs, if that draws the same.
+fn expand_tabs<'a>(line: &[u8], emulator: &Emulator, expanded: &'a mut Vec<u8>) -> Option<&'a [u8]> {
+    let text = line.strip_suffix(b"\r\n").filter(|_| paint::is_blank(&emulator.grid().cursor.template))?;
+    if !text.iter().fold(true, |is_ascii, &byte| is_ascii & (matches!(byte, b' '..=b'~') | (byte == b'\t'))) {
+        return None;
+    }
+    expanded.clear();
+    let mut start = 0;
+    for tab in memchr_iter(b'\t', text) {
+        expanded.extend_from_slice(&text[start..tab]);
+        start = tab + 1;
+        let stop = (expanded.len() + 1..emulator.tab_stops.len()).find(|&column| emulator.tab_stops[column])?;
+        expanded.resize(stop, b' ');
+    }
+    expanded.extend_from_slice(&line[start..]);
+    Some(expanded)
 }

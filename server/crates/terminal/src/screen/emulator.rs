@@ -10,7 +10,7 @@ use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::{Column, Line};
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::term::{Config, Term};
-use memchr::memrchr_iter;
+use memchr::{memchr, memrchr_iter};
 use unicode_width::UnicodeWidthChar;
 use vte::ansi::{CharsetIndex, Handler, StandardCharset};
 
@@ -279,10 +279,10 @@ impl Emulator {
 
     /// Adds a line of text and colours to the history of a vacated screen, and follows its colours with the pen.
     #[inline]
-    pub fn write_to_history(&mut self, line: &[u8], has_sequences: bool) {
+    pub fn write_to_history(&mut self, line: &[u8]) {
         let mut opening = Vec::new();
         paint::pen(&self.grid().cursor.template, &mut opening);
-        if opening.is_empty() && !has_sequences {
+        if opening.is_empty() && memchr(scanner::ESC, line).is_none() {
             return self.history.push_line(&[line]);
         }
         // Most lines end in the default style, and nothing before the last reset matters.
