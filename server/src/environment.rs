@@ -43,6 +43,12 @@ impl fmt::Debug for Environment {
     }
 }
 
+impl FromIterator<(OsString, OsString)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (OsString, OsString)>>(variables: I) -> Self {
+        Self(variables.into_iter().collect())
+    }
+}
+
 impl Environment {
     /// This process's, as `NAME=value` entries that each end in a zero byte.
     pub fn encode_own() -> Vec<u8> {

@@ -5,6 +5,7 @@
 
 mod hub;
 mod lookup;
+mod prompting;
 mod pump;
 mod session;
 mod viewers;
@@ -14,10 +15,11 @@ use std::{path::Path, sync::Arc};
 pub use hub::Change;
 use hub::Hub;
 use parking_lot::Mutex;
+pub use prompting::{Settled, check_prompt};
 pub use pump::Pump;
 use ramet_protocol::{self as protocol, Error, ErrorKind, Result};
 use ramet_terminal::ProcessTree;
-pub use session::{Launch, Session};
+pub use session::{Driver, Launch, Session, wire_outcome};
 use tokio::{sync::mpsc::UnboundedReceiver, task::spawn_blocking};
 
 use crate::{shared::Shared, state::sessions::SessionRecord};

@@ -14,7 +14,7 @@ methods! {
     /// Submits a prompt to each session now. If one is `waiting` or holds half-typed input, it is refused as `busy`
     /// and nothing is sent.
     ToServer SendPrompt = "pty/send" (SendParams) -> Sent;
-    /// Replies when the session is no longer working and has no prompt on its way.
+    /// Replies when the session is `waiting`, has ended, or is `done` with no queued prompt on its way.
     ToServer WaitForSession = "pty/wait" (WaitParams) -> Waited;
     /// Why a session is in its state.
     ToServer ExplainSession = "pty/explain" (SessionRef) -> Explanation;
@@ -49,7 +49,7 @@ wire! {
     pub struct TaskParams {
         /// A path inside another repository than the connection's.
         pub repo: Option<PathBuf>,
-        /// With several agents, each one's branch is this plus a suffix.
+        /// With several agents, each one's branch is this plus its name: `fix-claude`, `fix-claude-2`.
         pub branch: String,
         pub base: Option<String>,
         pub sparse: Option<Vec<String>>,
@@ -73,7 +73,7 @@ wire! {
     }
 
     pub struct Sent {
-        /// The turn that the prompt starts, by session id.
+        /// The turn that the prompt starts, or joins if one is under way, by session id.
         pub turns: BTreeMap<String, u64>,
     }
 

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::agent::{self, Detector, Event, Foreground, LineMode, ScreenText};
+use crate::agent::{self, Detector, Event, Foreground, ScreenText};
 use crate::answers::{self, Answers, Palette};
 use crate::{Exit, Notice, Pty, Screen, Size, sys};
 
@@ -193,7 +193,7 @@ impl agent::Terminal for Device {
         sys::command_line(pid)
     }
 
-    fn line_mode(&mut self) -> LineMode {
-        self.pty.as_ref().map_or(LineMode { canonical: false, echo: false }, |pty| pty.line_mode())
+    fn reads_whole_lines(&mut self) -> bool {
+        self.pty.as_ref().is_some_and(|pty| pty.is_canonical())
     }
 }

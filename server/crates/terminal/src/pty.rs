@@ -11,7 +11,6 @@ use rustix::termios::LocalModes;
 use tokio::io::unix::AsyncFd;
 use tokio::process::{Child, Command};
 
-use crate::agent::LineMode;
 use crate::process::{MARK_VARIABLE, Mark, ProcessTree};
 use crate::{Size, sys};
 
@@ -180,9 +179,8 @@ impl Pty {
         sys::foreground_group(self.master.get_ref())
     }
 
-    pub(crate) fn line_mode(&self) -> LineMode {
-        let modes = rustix::termios::tcgetattr(&self.master).map_or(LocalModes::empty(), |termios| termios.local_modes);
-        LineMode { canonical: modes.contains(LocalModes::ICANON), echo: modes.contains(LocalModes::ECHO) }
+    pub(crate) fn is_canonical(&self) -> bool {
+        rustix::termios::tcgetattr(&self.master).is_ok_and(|termios| termios.local_modes.contains(LocalModes::ICANON))
     }
 }
 

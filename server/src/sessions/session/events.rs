@@ -65,7 +65,7 @@ pub(super) fn wire_state(state: agent::State) -> SessionState {
     }
 }
 
-fn wire_outcome(outcome: agent::Outcome) -> Outcome {
+pub fn wire_outcome(outcome: agent::Outcome) -> Outcome {
     match outcome {
         agent::Outcome::Completed => Outcome::Completed,
         agent::Outcome::Failed => Outcome::Failed,

@@ -60,6 +60,7 @@ impl Session {
 
         let Launch { program, detector, conversation_id, size, history_lines } = launch;
         let size = size.or_else(|| self.inner.lock().size()).unwrap_or_default();
+        *self.prompting.environment.lock() = program.env.iter().cloned().collect();
         let mark = Mark::random();
         let spawned = spawn_blocking(move || Pty::spawn(&program, size, mark)).await.map_err(Error::internal)?;
         let (pty, process) = spawned.map_err(|error| {

@@ -7,6 +7,7 @@ mod pumping;
 
 use std::{sync::Arc, time::Instant};
 
+pub use events::wire_outcome;
 pub use lifecycle::Launch;
 use parking_lot::Mutex;
 use ramet_protocol::{self as protocol, SessionState};
@@ -16,11 +17,12 @@ use ramet_terminal::{
 };
 use tokio::sync::{Notify, watch};
 
-use super::{Hub, viewers::Viewers};
+use super::{Hub, prompting::Prompting, viewers::Viewers};
 use crate::{clients::ClientId, state::sessions::SessionRecord};
 
 pub struct Session {
     pub id: String,
+    pub prompting: Prompting,
     hub: Arc<Hub>,
     inner: Mutex<Inner>,
     /// Held while a program is being started. True once none may be.
@@ -65,6 +67,10 @@ impl Driver<'_> {
         self.0.refresh(Instant::now());
     }
 
+    pub fn has_unread_input(&self) -> bool {
+        self.0.has_unread_input()
+    }
+
     pub fn write(&mut self, bytes: &[u8]) {
         self.0.type_in(bytes, Instant::now());
     }
@@ -77,7 +83,15 @@ impl Session {
         let (viewers, plan) = Default::default();
         let inner =
             Inner { record, console: None, tree, pid: None, found_agent: None, viewers, plan, is_interrupted: false };
-        Arc::new(Self { id, hub, inner: Mutex::new(inner), is_retired: false.into(), exit, replan: Notify::new() })
+        Arc::new(Self {
+            id,
+            prompting: Prompting::default(),
+            hub,
+            inner: Mutex::new(inner),
+            is_retired: false.into(),
+            exit,
+            replan: Notify::new(),
+        })
     }
 
     pub fn record(&self) -> SessionRecord {

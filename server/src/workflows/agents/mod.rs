@@ -1,5 +1,32 @@
 //! Starting and driving agents.
 
+mod notice;
+mod observe;
+mod profiles;
+mod queue;
+mod send;
+mod supervisor;
+mod task;
+mod typing;
+
+use ramet_protocol::{
+    AddToQueue, ClearQueue, ExplainSession, ListAgents, ListQueue, RemoveFromQueue, ResumeQueue, RetryTask, SendPrompt,
+    StartTask, WaitForSession,
+};
+
 use crate::routes::Routes;
 
-pub fn routes(_routes: &mut Routes) {}
+pub fn routes(routes: &mut Routes) {
+    routes.request(ListAgents, profiles::list);
+    routes.request(StartTask, task::start);
+    routes.request(RetryTask, task::retry);
+    routes.request(SendPrompt, send::send);
+    routes.request(WaitForSession, observe::wait);
+    routes.request(ExplainSession, observe::explain);
+    routes.request(AddToQueue, queue::add);
+    routes.request(ListQueue, queue::list);
+    routes.request(RemoveFromQueue, queue::remove);
+    routes.request(ClearQueue, queue::clear);
+    routes.request(ResumeQueue, queue::resume);
+    routes.on_start.add(supervisor::start);
+}

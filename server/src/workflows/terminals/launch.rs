@@ -18,7 +18,7 @@ use super::{environment, place};
 use crate::{
     call::Call,
     config::Settings,
-    sessions::{Launch, Pump, Session},
+    sessions::{Launch, Pump, Session, check_prompt},
     state::sessions::SessionRecord,
     workflows::authorship,
 };
@@ -65,6 +65,8 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
     if let Some(name) = env.keys().find(|name| name.is_empty() || name.contains(['=', '\0'])) {
         return Err(Error::invalid_params(format!("{name:?} cannot be the name of a variable")));
     }
+    let prompt = prompt.filter(|prompt| !prompt.trim().is_empty());
+    prompt.as_deref().map(check_prompt).transpose()?;
     let name = name.filter(|name| !name.is_empty()).map(|name| checked_name(&name)).transpose()?;
     let id = Uuid::new_v4().simple().to_string()[..8].to_owned();
     let mut record = SessionRecord { id, command, agent, ..SessionRecord::default() };
@@ -72,8 +74,13 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
 
     let plan = Plan::new(call, &record, |agent| agent.launch(prompt.as_deref()))?;
     record.name = name.unwrap_or_else(|| call.service.sessions.unused_name(&plan.default_name(&record)));
+    let unpassed_prompt = prompt.filter(|_| !plan.run.prompted);
     let launch = plan.into_launch(call, &record, env, size(cols, rows))?;
-    call.service.sessions.start(record, launch).await
+    let (session, pump) = call.service.sessions.start(record, launch).await?;
+    if let Some(prompt) = unpassed_prompt {
+        call.service.state.update(|state| state.agents.enqueue(&session.id, prompt));
+    }
+    Ok((session, pump))
 }
 
 pub async fn resume(call: Call, SessionRef { id }: SessionRef) -> Result<protocol::Session> {
@@ -102,10 +109,7 @@ impl Plan {
     fn new(call: &Call, record: &SessionRecord, by_profile: impl FnOnce(&Agent) -> agent::Launch) -> Result<Self> {
         let settings = call.service.settings(record.repo.as_deref())?;
         let profiles = settings.profiles.clone();
-        let agent = record.agent.as_ref().map(|name| {
-            settings.require_trust(&[&format!("agents.{name}")])?;
-            profiles.get(name).ok_or_else(|| unknown_agent(name, &profiles))
-        });
+        let agent = record.agent.as_ref().map(|name| agent_named(&settings, name));
         let as_given = |command| agent::Launch { command, env: vec![], conversation_id: None, prompted: false };
         let run = match (record.command.clone(), agent.transpose()?) {
             (Some(command), _) => as_given(command),
@@ -149,6 +153,12 @@ impl Plan {
 fn shell(call: &Call, settings: &Settings) -> Vec<String> {
     let own = || vec![call.client.environment().shell().to_string_lossy().into_owned()];
     settings.terminal.shell.as_ref().map_or_else(own, |shell| shell.words().to_vec())
+}
+
+/// The profile, if there is one of that name and it may be run.
+pub fn agent_named<'a>(settings: &'a Settings, name: &str) -> Result<&'a Agent> {
+    settings.require_trust(&[&format!("agents.{name}")])?;
+    settings.profiles.get(name).ok_or_else(|| unknown_agent(name, &settings.profiles))
 }
 
 fn unknown_agent(name: &str, profiles: &Profiles) -> Error {

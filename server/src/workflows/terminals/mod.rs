@@ -7,7 +7,7 @@ mod place;
 use std::sync::Arc;
 
 pub use environment::own_session;
-pub use launch::{start, start_shell_line};
+pub use launch::{agent_named, start, start_shell_line};
 use ramet_protocol::{
     AttachParams, AttachSession, CloseSession, DetachSession, Empty, FocusParams, FocusSession, KillSession,
     ListSessions, MarkSeen, ReadParams, ReadSession, RenameParams, RenameSession, ReopenSession, ReorderParams,

@@ -7,8 +7,7 @@ mod list;
 mod spare;
 mod stranger;
 
-#[allow(unused_imports)]
-pub use create::{Created, create_worktree, start_set_up};
+pub use create::{create_worktree, start_set_up};
 use ramet_protocol::{
     CreateWorktree, DiffWorktree, ListBranches, ListConflicts, ListWorktrees, PrepareWorktree, SwitchWorktree,
 };

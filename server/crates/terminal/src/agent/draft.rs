@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::evidence::Evidence;
 use super::keys::Key;
 use super::look::{Look, ScreenText};
 
@@ -23,15 +24,15 @@ pub(super) struct Draft {
 
 #[derive(PartialEq)]
 struct InputLook {
-    above: String,
-    line: String,
+    row: String,
     column: usize,
 }
 
 impl InputLook {
     fn of(screen: &ScreenText) -> Self {
-        let above = screen.row(screen.cursor_row.saturating_sub(1)).to_owned();
-        Self { above, line: screen.cursor_line().to_owned(), column: screen.cursor_column }
+        // A blank row may be the last of a longer draft.
+        let row = screen.cursor_row.saturating_sub(usize::from(screen.cursor_line().is_empty()));
+        Self { row: screen.row(row).to_owned(), column: screen.cursor_column }
     }
 }
 
@@ -78,15 +79,25 @@ impl Draft {
         self.typed.push(byte);
     }
 
+    /// Whether a key has had no output after it.
+    pub fn awaits_echo(&self, evidence: &Evidence) -> bool {
+        self.last_key.is_some_and(|key| key > evidence.last_activity)
+    }
+
     /// Call while the program shows its input. A draft that was lost track of is gone if that looks as it did empty.
-    pub fn compare_with_screen(&mut self, look: &mut Look) {
+    /// `is_watched` says that the profile can tell a recalled prompt on the screen.
+    pub fn compare_with_screen(&mut self, evidence: &Evidence, is_watched: bool, look: &mut Look) {
         if self.is_empty() {
             self.when_empty = Some(InputLook::of(look.screen()));
-        } else if self.lost_track
-            && self.last_key.is_none_or(|key| look.passed(key + ECHO))
-            && self.when_empty == Some(InputLook::of(look.screen()))
-        {
-            self.clear();
+        } else if self.lost_track && self.last_key.is_none_or(|key| look.passed(key + ECHO)) {
+            let looks_empty = self.when_empty == Some(InputLook::of(look.screen()));
+            let is_gone = match self.typed.is_empty() {
+                true => looks_empty || is_watched,
+                false => looks_empty && !self.awaits_echo(evidence),
+            };
+            if is_gone {
+                self.clear();
+            }
         }
     }
 }

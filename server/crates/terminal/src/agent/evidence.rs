@@ -27,7 +27,7 @@ pub(super) struct Evidence {
     pub in_progress: bool,
     /// OSC 133 says that a command is running.
     pub in_command: bool,
-    pub has_printed: bool,
+    pub reads_whole_lines: bool,
     /// The last output, or the last prompt if that came later.
     pub last_activity: Instant,
     /// Lines given to a shell that its line editor has not yet taken.
@@ -59,7 +59,7 @@ impl Evidence {
             alternate_screen: false,
             in_progress: false,
             in_command: false,
-            has_printed: false,
+            reads_whole_lines: true,
             last_activity: now,
             lines_ahead: 0,
             since_prompt: SincePrompt::default(),
@@ -68,7 +68,6 @@ impl Evidence {
 
     pub fn printed(&mut self, now: Instant) {
         self.last_activity = now;
-        self.has_printed = true;
         self.since_prompt.printed = true;
     }
 

@@ -7,7 +7,8 @@ pub trait Terminal {
     fn screen(&mut self) -> ScreenText;
     fn foreground(&mut self) -> Option<Foreground>;
     fn command_line(&mut self, pid: u32) -> Vec<String>;
-    fn line_mode(&mut self) -> LineMode;
+    /// Whether the terminal is in canonical mode, where the kernel collects each line.
+    fn reads_whole_lines(&mut self) -> bool;
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,12 +39,6 @@ pub struct Foreground {
     pub group: u32,
     /// Whether that is the group of the process that was spawned.
     pub is_root: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct LineMode {
-    pub canonical: bool,
-    pub echo: bool,
 }
 
 /// Reads the screen at most once, and remembers the first deadline that has not passed, which is when to look again.

@@ -21,6 +21,6 @@ mod turn;
 pub use detector::{Detector, Start};
 pub use evidence::Signal;
 pub use launch::Launch;
-pub use look::{Foreground, LineMode, ScreenText, Terminal};
+pub use look::{Foreground, ScreenText, Terminal};
 pub use profile::{Agent, Profile, ProfileError, Profiles};
 pub use status::{Event, Explanation, Outcome, Readiness, State, Status};

@@ -59,17 +59,18 @@ impl Reading {
 }
 
 pub(super) struct Reader<'a, 'b> {
+    pub occupant: &'a Occupant,
     pub evidence: &'a Evidence,
     pub look: &'a mut Look<'b>,
     pub in_turn: bool,
-    /// The occupant has been seen at its prompt, so its absence means something.
-    pub knows_prompt: bool,
+    /// The occupant is past its start-up.
+    pub is_up: bool,
 }
 
 impl Reader<'_, '_> {
     /// Nothing means that the evidence is unclear, and the state stays as it is.
-    pub fn read(&mut self, occupant: &Occupant) -> Option<Reading> {
-        let profile = occupant.agent().map(|agent| agent.profile());
+    pub fn read(&mut self) -> Option<Reading> {
+        let profile = self.occupant.agent().map(|agent| agent.profile());
         if let Some(report) = self.evidence.reports.overall() {
             let mut reading = Reading::of_report(report);
             if reading.shown == Shown::Waiting && reading.question.is_none() {
@@ -77,9 +78,9 @@ impl Reader<'_, '_> {
             }
             return Some(reading);
         }
-        match occupant {
+        match self.occupant {
             Occupant::Shell | Occupant::Job { is_shell: true, .. } => {
-                self.shell_prompt(occupant).or_else(|| self.running("a command"))
+                self.shell_prompt().or_else(|| self.running("a command"))
             }
             Occupant::Job { name, .. } => self.running(name),
             Occupant::Agent(agent) => self.agent(agent.profile()),
@@ -108,10 +109,10 @@ impl Reader<'_, '_> {
         })
     }
 
-    pub fn shell_prompt(&mut self, occupant: &Occupant) -> Option<Reading> {
+    pub fn shell_prompt(&mut self) -> Option<Reading> {
         let evidence = self.evidence;
         let since = &evidence.since_prompt;
-        let is_own = matches!(occupant, Occupant::Shell);
+        let is_own = matches!(self.occupant, Occupant::Shell);
         let at_prompt = if evidence.has_used_paste_mode {
             let came_back = !self.in_turn || since.left_paste_mode || since.marked_end;
             evidence.paste_mode && ((came_back && evidence.lines_ahead == 0) || self.quiet_for(PAUSE))
@@ -123,7 +124,7 @@ impl Reader<'_, '_> {
             (since.printed || !self.in_turn) && self.quiet_for(BREATH) && self.dialog().is_none()
         } else {
             // Its prompt may be empty.
-            !self.knows_prompt && self.quiet_for(QUIET)
+            !self.is_up && self.quiet_for(QUIET)
         };
         let reading = at_prompt.then(|| Reading::new(Shown::Idle, Source::Sign, "the shell is at its prompt"))?;
         Some(Reading { outcome: since.outcome, ..reading })
@@ -158,7 +159,7 @@ impl Reader<'_, '_> {
             Reading::sign(Shown::Working, "it marked the start of a command (OSC 133)")
         } else if !self.in_turn {
             let has_line_editor = evidence.paste_mode && !evidence.asked_to_report;
-            let settled = self.knows_prompt || self.quiet_for(if has_line_editor { PAUSE } else { quiet });
+            let settled = self.is_up || self.quiet_for(if has_line_editor { PAUSE } else { quiet });
             settled.then(|| Reading::new(Shown::Idle, Source::Sign, "it has started"))
         } else if evidence.in_progress {
             Reading::sign(Shown::Working, "it shows progress (OSC 9;4)")

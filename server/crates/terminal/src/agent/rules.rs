@@ -67,6 +67,7 @@ pub struct Rule {
     /// Matched against the cursor's row.
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<Pattern>,
+    /// It has turned bracketed paste on, or off again.
     #[serde(skip_serializing_if = "Option::is_none")]
     paste_mode: Option<bool>,
     /// It has printed nothing for this long.
@@ -76,7 +77,7 @@ pub struct Rule {
 
 impl Rule {
     pub(super) fn applies(&self, evidence: &Evidence, look: &mut Look) -> bool {
-        self.paste_mode.is_none_or(|on| on == evidence.paste_mode)
+        self.paste_mode.is_none_or(|on| on == evidence.paste_mode && evidence.has_used_paste_mode)
             && self.title.as_ref().is_none_or(|title| title.is_match(&evidence.title))
             && self.line.as_ref().is_none_or(|line| line.is_match(look.screen().cursor_line()))
             && self.screen.as_ref().is_none_or(|screen| screen.is_match(look.screen().text.trim_end()))

@@ -34,9 +34,9 @@ impl Turn {
         profile.and_then(|profile| profile.start_ms).map_or(START, |ms| Duration::from_millis(ms.into()))
     }
 
-    /// The terminal has a new occupant, whose own work is still to be seen.
-    pub fn hand_over(&mut self, now: Instant) {
-        (self.began, self.patience, self.seen_working) = (now, BRIEF_START, false);
+    /// From now on there is work to be seen before the turn can end.
+    pub fn expect_work(&mut self, now: Instant, patience: Duration) {
+        (self.began, self.patience, self.seen_working) = (now, patience, false);
     }
 
     /// Whether a program that has looked idle since then, and never busy, is not going to start.

@@ -1,0 +1,71 @@
+//! What keys do: edit the draft, answer a dialog, interrupt a turn or start one.
+
+use std::time::Instant;
+
+use super::Detector;
+use crate::agent::keys::Key;
+use crate::agent::look::Terminal;
+use crate::agent::occupant::Occupant;
+use crate::agent::status::Readiness;
+use crate::agent::turn::{BRIEF_START, Turn};
+
+impl Detector {
+    /// Call before the bytes go to the program.
+    pub fn input(&mut self, bytes: &[u8], now: Instant, terminal: &mut impl Terminal) {
+        let mut keys = std::mem::take(&mut self.keys);
+        let mut has_looked = false;
+        keys.read(bytes, |key| {
+            // What a key means depends on who reads it, and on whether a dialog has only just come or gone.
+            let must_look = matches!(key, Key::Enter | Key::LineFeed) || self.in_dialog();
+            if must_look && !std::mem::replace(&mut has_looked, true) {
+                self.wake(now, terminal);
+            }
+            self.press(key, now);
+        });
+        self.keys = keys;
+        self.was_ready &= self.readiness() == Readiness::Ready;
+    }
+
+    /// Rises with each key, and not with a terminal's replies and reports.
+    pub fn keys_pressed(&self) -> u64 {
+        self.keys_pressed
+    }
+
+    fn press(&mut self, key: Key, now: Instant) {
+        self.keys_pressed += 1;
+        self.look_soon(now);
+        if key == Key::Interrupt || (key == Key::Escape && self.is_agent()) {
+            self.turn.iter_mut().for_each(|turn| turn.interrupted = Some(now));
+        }
+        if self.in_dialog() {
+            return;
+        }
+        let submits = match key {
+            Key::Enter => !(self.has_rules() && self.draft.ends_with(b'\\')),
+            Key::LineFeed => !self.has_rules(),
+            _ => false,
+        };
+        if submits { self.submit(now) } else { self.draft.press(key, now) }
+    }
+
+    fn submit(&mut self, now: Instant) {
+        let is_blank = !self.half_typed() && (self.has_rules() || self.occupant.is_shell());
+        let patience = if self.draft.is_slash_command() { BRIEF_START } else { Turn::usual_patience(self.profile()) };
+        self.draft.clear();
+        self.obstacle = None;
+        if matches!(self.occupant, Occupant::Shell) {
+            self.evidence.lines_ahead += 1;
+        }
+        match &mut self.turn {
+            _ if is_blank => {}
+            None => self.begin_turn(patience, "a prompt was submitted", now),
+            // A prompt submitted during a turn joins it.
+            Some(turn) => {
+                self.evidence.last_activity = now;
+                if !turn.seen_working {
+                    turn.expect_work(now, patience);
+                }
+            }
+        }
+    }
+}

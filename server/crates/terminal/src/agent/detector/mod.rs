@@ -1,0 +1,224 @@
+//! Follows one program through its turns.
+
+mod explain;
+mod input;
+mod readiness;
+mod transitions;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::draft::Draft;
+use super::evidence::{Evidence, Signal};
+use super::keys::KeyReader;
+use super::look::{Look, Terminal};
+use super::occupant::Occupant;
+use super::profile::{Profile, Profiles};
+use super::reading::Reader;
+use super::report;
+use super::rules::Shown;
+use super::status::{Event, Outcome, Readiness, State, Status};
+use super::turn::{BRIEF_START, Turn};
+
+/// Output is looked at this long after it comes, so a flood costs a fixed number of looks a second.
+const LOOK_DELAY: Duration = Duration::from_millis(30);
+
+pub struct Start {
+    /// The profile to read it with. Without one, it is recognised by its command line.
+    pub agent: Option<String>,
+    pub command: Vec<String>,
+    /// The number of turns so far, for a session that is resumed.
+    pub turn: u64,
+    /// The command line holds a prompt.
+    pub prompted: bool,
+}
+
+pub struct Detector {
+    profiles: Arc<Profiles>,
+    occupant: Occupant,
+    /// The caller named the agent, so the foreground process is not asked.
+    pinned: bool,
+    evidence: Evidence,
+    keys: KeyReader,
+    keys_pressed: u64,
+    draft: Draft,
+    status: Status,
+    turn: Option<Turn>,
+    /// The state between turns.
+    rest: State,
+    /// The turn for the command line's prompt is still to be announced.
+    prompted: bool,
+    /// What the last look showed, and since when.
+    shown: Option<(Shown, Instant)>,
+    /// The occupant is past its start-up: it has worked, or has stayed at its prompt.
+    is_up: bool,
+    /// The screen shows a dialog or a draft that neither reports nor keys told of.
+    obstacle: Option<Readiness>,
+    was_ready: bool,
+    conversation: Option<String>,
+    next_wake: Option<Instant>,
+    events: Vec<Event>,
+}
+
+impl Detector {
+    pub fn new(profiles: Arc<Profiles>, start: Start, now: Instant) -> Self {
+        let named = start.agent.and_then(|name| profiles.shared(&name).cloned());
+        let pinned = named.is_some();
+        let occupant = named.map_or_else(|| Occupant::of(&start.command, true, &profiles), Occupant::Agent);
+        let recognised = occupant.agent().filter(|_| !pinned).map(|agent| Event::Agent(Some(agent.name().to_owned())));
+        Self {
+            events: recognised.into_iter().collect(),
+            profiles,
+            occupant,
+            pinned,
+            evidence: Evidence::new(now),
+            keys: KeyReader::default(),
+            keys_pressed: 0,
+            draft: Draft::default(),
+            status: Status { state: State::Idle, turn: start.turn, reason: "it has started".into(), question: None },
+            turn: None,
+            rest: State::Idle,
+            prompted: start.prompted,
+            shown: None,
+            is_up: false,
+            obstacle: None,
+            was_ready: false,
+            conversation: None,
+            next_wake: Some(if start.prompted { now } else { now + LOOK_DELAY }),
+        }
+    }
+
+    /// The program printed something.
+    pub fn output(&mut self, now: Instant) {
+        self.evidence.printed(now);
+        self.look_soon(now);
+    }
+
+    pub fn signal(&mut self, signal: Signal, now: Instant) {
+        self.begin_first_turn(now);
+        self.look_soon(now);
+        match signal {
+            Signal::Bell => self.evidence.since_prompt.called = Some("it rang the bell"),
+            Signal::BracketedPaste(on) => self.evidence.set_paste_mode(on),
+            Signal::AlternateScreen(on) => self.evidence.set_alternate_screen(on),
+            Signal::Osc(payload) => match String::from_utf8_lossy(payload).split_once(';') {
+                Some(("7501", body)) if body.starts_with('?') => self.evidence.asked_to_report = true,
+                Some(("7501", body)) => self.take_report(body, now),
+                Some(("7577", body)) => self.find_conversation(&report::resume_command(body).unwrap_or_default()),
+                Some((code, body)) => self.evidence.take_osc(code, body),
+                None => {}
+            },
+        }
+    }
+
+    pub fn resized(&mut self, now: Instant) {
+        self.look_soon(now);
+    }
+
+    /// Call with the last screen, on which some agents print how to resume them.
+    pub fn read_farewell(&mut self, terminal: &mut impl Terminal) {
+        if self.pinned {
+            self.find_conversation(&terminal.screen().text);
+        }
+    }
+
+    /// The process ended, and with it any turn.
+    pub fn exited(&mut self, success: bool) {
+        if self.turn.take().is_some() {
+            let outcome = if success { Outcome::Completed } else { Outcome::Failed };
+            self.events.push(Event::Done { turn: self.status.turn, outcome, reason: "the process ended".into() });
+        }
+        self.next_wake = None;
+    }
+
+    /// When [`Detector::wake`] is next due. Calling it early is harmless.
+    pub fn next_wake(&self) -> Option<Instant> {
+        self.next_wake
+    }
+
+    pub fn wake(&mut self, now: Instant, terminal: &mut impl Terminal) {
+        let mut look = Look::new(terminal, now);
+        self.begin_first_turn(now);
+        self.follow_foreground(&mut look);
+        self.evidence.reads_whole_lines = look.terminal.reads_whole_lines();
+        if self.occupant.is_shell() && self.reader(&mut look).shell_prompt().is_some() {
+            self.evidence.forget_program();
+        }
+        match self.reader(&mut look).read() {
+            Some(reading) => self.follow(reading, &mut look),
+            None => self.shown = None,
+        }
+        self.check_readiness(&mut look);
+        self.next_wake = look.again;
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        std::mem::take(&mut self.events)
+    }
+
+    pub fn status(&self) -> &Status {
+        &self.status
+    }
+
+    /// The command that the shell is running, as of the last wake.
+    pub fn job(&self) -> Option<&str> {
+        match &self.occupant {
+            Occupant::Job { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    /// Whether an agent has the terminal, as opposed to a shell or an unknown program.
+    pub fn is_agent(&self) -> bool {
+        self.occupant.agent().is_some()
+    }
+
+    fn profile(&self) -> Option<&Profile> {
+        self.occupant.agent().map(|agent| agent.profile())
+    }
+
+    /// Whether the occupant is an agent whose screen we can read.
+    fn has_rules(&self) -> bool {
+        self.profile().is_some_and(|profile| profile.rules.is_some())
+    }
+
+    fn reader<'a, 'b>(&'a self, look: &'a mut Look<'b>) -> Reader<'a, 'b> {
+        let Self { occupant, evidence, .. } = self;
+        Reader { occupant, evidence, look, in_turn: self.turn.is_some(), is_up: self.is_up }
+    }
+
+    fn look_soon(&mut self, now: Instant) {
+        let soon = now + LOOK_DELAY;
+        self.next_wake = Some(self.next_wake.map_or(soon, |wake| wake.min(soon)));
+    }
+
+    fn find_conversation(&mut self, text: &str) {
+        let found = self.occupant.agent().and_then(|agent| agent.conversation_in(text));
+        if found.is_some() && found != self.conversation {
+            self.events.extend(found.clone().map(Event::Conversation));
+            self.conversation = found;
+        }
+    }
+
+    fn follow_foreground(&mut self, look: &mut Look) {
+        let Some(foreground) = (!self.pinned).then(|| look.terminal.foreground()).flatten() else { return };
+        let command = look.terminal.command_line(foreground.group);
+        // It is in the middle of an exec or an exit.
+        if command.is_empty() && (foreground.is_root || !matches!(self.occupant, Occupant::Shell)) {
+            return;
+        }
+        let occupant = Occupant::of(&command, foreground.is_root, &self.profiles);
+        let name = occupant.agent().map(|agent| agent.name());
+        if name != self.occupant.agent().map(|agent| agent.name()) {
+            self.events.push(Event::Agent(name.map(str::to_owned)));
+            (self.shown, self.is_up) = (None, false);
+            self.evidence.has_used_paste_mode &= name.is_none() || self.evidence.paste_mode;
+            self.draft.clear();
+            self.turn.iter_mut().for_each(|turn| turn.expect_work(look.now, BRIEF_START));
+        } else if occupant.is_shell() && !self.occupant.is_shell() && !self.evidence.reads_whole_lines {
+            // A pager or an editor took its keys. Those typed during a plain command wait for the shell.
+            self.draft.clear();
+        }
+        self.occupant = occupant;
+    }
+}

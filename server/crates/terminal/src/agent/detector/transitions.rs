@@ -1,0 +1,128 @@
+//! When what a program shows becomes its state.
+
+use std::time::{Duration, Instant};
+
+use super::Detector;
+use crate::agent::look::Look;
+use crate::agent::reading::{Reading, Source};
+use crate::agent::report::Reported;
+use crate::agent::rules::Shown;
+use crate::agent::status::{Event, Outcome, State, Status};
+use crate::agent::turn::{BRIEF_START, COLD_START, Turn};
+
+/// How long a title or screen must hold, since agents pass through other states as they redraw.
+const SETTLE: Duration = Duration::from_millis(120);
+/// How long work must show before it counts as a turn that nobody was seen to start.
+const UNPROMPTED: Duration = Duration::from_millis(400);
+/// As they start up, agents look busy for a moment, and draw their input before they ask for trust.
+const START_UP: Duration = Duration::from_secs(1);
+
+impl Detector {
+    /// A report acts at once, so that no turn is missed however short it is.
+    pub(super) fn take_report(&mut self, body: &str, now: Instant) {
+        let is_news = self.evidence.reports.take(body);
+        let Some(report) = self.evidence.reports.overall().filter(|_| is_news) else { return };
+        let (reported, reading) = (report.state, Reading::of_report(report));
+        self.note(reading.shown, now);
+        match reported {
+            Reported::Working => {
+                self.show_working(&reading.reason, now);
+                self.turn.iter_mut().for_each(|turn| turn.reported_working = true);
+            }
+            // Without a message, the question is on a screen that is still to be drawn.
+            Reported::Blocked if reading.question.is_none() && self.has_rules() => {}
+            Reported::Blocked => self.set(State::Waiting, &reading.reason, reading.question),
+            // Agents also report this as they start, and as the prompt is typed.
+            Reported::Idle if !self.turn.as_ref().is_some_and(|turn| turn.reported_working) => {}
+            _ => self.end_turn(reading.outcome.unwrap_or(Outcome::Cancelled), &reading.reason),
+        }
+    }
+
+    pub(super) fn follow(&mut self, reading: Reading, look: &mut Look) {
+        let since = self.note(reading.shown, look.now);
+        match reading.shown {
+            Shown::Working => {
+                if self.turn.is_some() || look.passed(since + if self.is_up { UNPROMPTED } else { START_UP }) {
+                    self.show_working(&reading.reason, look.now);
+                }
+            }
+            Shown::Waiting if look.passed(since + SETTLE) => {
+                self.set(State::Waiting, &reading.reason, reading.question);
+            }
+            Shown::Idle if reading.source != Source::Rule || look.passed(since + SETTLE) => {
+                self.come_to_rest(&reading, since, look);
+            }
+            Shown::Waiting | Shown::Idle => {}
+        }
+    }
+
+    /// Records what is shown, and says since when.
+    fn note(&mut self, shown: Shown, now: Instant) -> Instant {
+        let since = self.shown.filter(|(before, _)| *before == shown).map_or(now, |(_, since)| since);
+        self.shown = Some((shown, since));
+        since
+    }
+
+    fn come_to_rest(&mut self, reading: &Reading, since: Instant, look: &mut Look) {
+        self.is_up = self.is_up || reading.source != Source::Rule || look.passed(since + START_UP);
+        if reading.source == Source::Sign {
+            self.evidence.lines_ahead = 0;
+        }
+        let Some(turn) = &self.turn else { return self.set(self.rest, &reading.reason, None) };
+        let has_ended = match reading.source {
+            Source::Sign => true,
+            Source::Rule => turn.seen_working,
+            // It would have ended the turn as it came, so it is from before.
+            Source::Report => false,
+        };
+        if has_ended || turn.came_to_nothing(since, &self.evidence, look) {
+            let said = reading.outcome.filter(|_| has_ended);
+            let outcome = said.unwrap_or_else(|| turn.outcome(self.profile(), look));
+            self.end_turn(outcome, &reading.reason);
+        } else {
+            self.set(State::Working, "its dialog was answered", None);
+        }
+    }
+
+    pub(super) fn begin_first_turn(&mut self, now: Instant) {
+        if std::mem::take(&mut self.prompted) {
+            self.begin_turn(COLD_START, "it was started with a prompt", now);
+        }
+    }
+
+    pub(super) fn begin_turn(&mut self, patience: Duration, reason: &str, now: Instant) {
+        self.turn = Some(Turn::new(now, patience));
+        self.evidence.prompted(now);
+        self.status.turn += 1;
+        self.was_ready = false;
+        self.set(State::Working, reason, None);
+    }
+
+    fn show_working(&mut self, reason: &str, now: Instant) {
+        if self.turn.is_none() {
+            // What we took for a new line in the draft was what submitted it.
+            if self.draft.ends_with(b'\n') {
+                self.draft.clear();
+            }
+            self.begin_turn(BRIEF_START, reason, now);
+        }
+        self.is_up |= self.is_agent();
+        self.turn.iter_mut().for_each(|turn| turn.seen_working = true);
+        self.set(State::Working, reason, None);
+    }
+
+    fn end_turn(&mut self, outcome: Outcome, reason: &str) {
+        if self.turn.take().is_some() {
+            self.rest = State::Done;
+            self.set(State::Done, reason, None);
+            self.events.push(Event::Done { turn: self.status.turn, outcome, reason: reason.to_owned() });
+        }
+    }
+
+    fn set(&mut self, state: State, reason: &str, question: Option<String>) {
+        if state != self.status.state || (question.is_some() && question != self.status.question) {
+            self.status = Status { state, turn: self.status.turn, reason: reason.to_owned(), question };
+            self.events.push(Event::State(self.status.clone()));
+        }
+    }
+}

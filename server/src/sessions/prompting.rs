@@ -1,0 +1,37 @@
+//! What those who prompt a session, or wait for it, share.
+
+use parking_lot::Mutex;
+use ramet_protocol::{Error, ErrorKind, Outcome, Result};
+use tokio::sync::watch;
+
+use crate::environment::Environment;
+
+const MAX_PROMPT_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Prompting {
+    /// Held from a prompt's first byte to its Enter, so that two prompts never mix.
+    pub keyboard: tokio::sync::Mutex<()>,
+    /// Also signals every other change to the session or its queue.
+    pub settled: watch::Sender<Settled>,
+    /// What the program was started with, for work done on its behalf when no client is left.
+    pub environment: Mutex<Environment>,
+}
+
+/// The last turn whose end has been dealt with: its checkpoint is taken, and the queue is paused if it failed.
+#[derive(Clone, Copy, Default)]
+pub struct Settled {
+    pub turn: u64,
+    pub outcome: Option<Outcome>,
+}
+
+pub fn check_prompt(text: &str) -> Result<()> {
+    if text.trim().is_empty() {
+        Err(Error::invalid_params("the prompt is empty"))
+    } else if text.len() > MAX_PROMPT_BYTES {
+        let hint = "Put the text in a file, and name the file in the prompt.";
+        Err(Error::refused(ErrorKind::Limit, "a prompt may have at most 1 MiB", hint))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,46 @@
+//! Runs the user's `notify.command` when a session is done or waiting.
+
+use std::time::Duration;
+
+use ramet_protocol::Outcome;
+use tokio::time::timeout;
+
+use crate::{service::Service, sessions::Session, sys};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn done(service: &Service, session: &Session, outcome: Outcome) {
+    let (name, words) = match outcome {
+        Outcome::Completed => ("completed", "is done"),
+        Outcome::Failed => ("failed", "has failed"),
+        Outcome::Cancelled => ("cancelled", "was stopped"),
+    };
+    run(service, session, words, [("RAMET_STATE", "done"), ("RAMET_OUTCOME", name)]);
+}
+
+pub fn waiting(service: &Service, session: &Session, question: Option<String>) {
+    let question = question.unwrap_or_default();
+    run(service, session, "is waiting for you", [("RAMET_STATE", "waiting"), ("RAMET_QUESTION", &question)]);
+}
+
+fn run(service: &Service, session: &Session, words: &str, variables: [(&str, &str); 2]) {
+    let described = session.describe();
+    // Every command in a shell is a turn, and one that the user watched needs no notice.
+    if described.agent.is_none() && !described.unseen {
+        return;
+    }
+    let Ok(settings) = service.settings(described.repo.as_deref()) else { return };
+    let Some((program, args)) = settings.notify.command.as_ref().and_then(|it| it.words().split_first()) else {
+        return;
+    };
+    let place = described.branch.map(|branch| format!(" on {branch}")).unwrap_or_default();
+    let mut command = session.prompting.environment.lock().command(program);
+    command.args(args).current_dir(described.repo.unwrap_or(described.cwd)).envs(variables);
+    command.env("RAMET_MESSAGE", format!("{}{place} {words}", described.name)).env("RAMET_NAME", described.name);
+    tokio::spawn(async move {
+        match command.spawn().map(sys::Group) {
+            Ok(mut group) => drop(timeout(PATIENCE, group.0.wait()).await),
+            Err(error) => tracing::warn!(%error, "notify.command did not start"),
+        }
+    });
+}

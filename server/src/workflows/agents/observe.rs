@@ -1,0 +1,50 @@
+//! Waits for a session, and says why it is in its state.
+
+use std::time::Instant;
+
+use ramet_protocol::{Explanation, Result, SessionRef, SessionState, WaitParams, Waited};
+
+use super::queue;
+use crate::call::Call;
+
+pub async fn wait(call: Call, WaitParams { id, turn }: WaitParams) -> Result<Waited> {
+    let watched = call.service.sessions.find(&id)?;
+    let mut changes = watched.prompting.settled.subscribe();
+    loop {
+        let settled = *changes.borrow_and_update();
+        call.service.sessions.find(&watched.id)?;
+        // In this order, since a prompt leaves the queue only after its turn has started.
+        let has_more = queue::next(&call.service, &watched).is_some();
+        let session = watched.describe();
+        let is_over = match session.state {
+            SessionState::Idle | SessionState::Working => false,
+            SessionState::Done => !has_more && settled.turn >= session.turn.max(turn.unwrap_or_default()),
+            SessionState::Waiting | SessionState::Exited | SessionState::Interrupted => true,
+        };
+        if is_over {
+            return Ok(Waited { outcome: settled.outcome.filter(|_| settled.turn == session.turn), session });
+        }
+        let _ = call.while_wanted(changes.changed()).await?;
+    }
+}
+
+pub async fn explain(call: Call, SessionRef { id }: SessionRef) -> Result<Explanation> {
+    let watched = call.service.sessions.find(&id)?;
+    let detected = watched.drive(|driver| {
+        driver.refresh();
+        (driver.detector().status().reason.clone(), driver.detector().explain(Instant::now()))
+    });
+    let session = watched.describe();
+    let (reason, mut evidence) = detected.unwrap_or_else(|| {
+        let reason = match (session.state, session.exit_code) {
+            (SessionState::Exited, Some(code)) => format!("the process ended with code {code}"),
+            (SessionState::Exited, None) => "the process was ended by a signal".to_owned(),
+            _ => "the daemon ended while it ran, or undo brought it back".to_owned(),
+        };
+        (reason, Vec::new())
+    });
+    evidence.extend(session.question.map(|question| ("question", question)));
+    let evidence = evidence.into_iter().filter(|(_, value)| !value.is_empty());
+    let evidence = evidence.map(|(label, value)| format!("{label}: {value}")).collect();
+    Ok(Explanation { state: session.state, reason, agent: session.agent, evidence })
+}

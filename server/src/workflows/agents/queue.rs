@@ -1,0 +1,130 @@
+//! Prompts that wait for a session's next turn.
+
+use std::sync::Arc;
+
+use lsp_types::MessageType;
+use ramet_protocol::{
+    Error, ErrorKind, Queue, QueueAddParams, QueueChanged, QueueItem, QueueRemoveParams, Queued, Result, SessionRef,
+};
+use ramet_terminal::agent::Readiness;
+
+use super::typing;
+use crate::{
+    call::Call,
+    service::Service,
+    sessions::{Session, check_prompt},
+    state::agents::{QueueRecord, QueuedPrompt},
+};
+
+const MAX_ITEMS: usize = 1000;
+/// The state file is written whole, so it must stay small.
+const MAX_BYTES: usize = 8 << 20;
+
+pub async fn add(Call { service, .. }: Call, QueueAddParams { id, text }: QueueAddParams) -> Result<Queued> {
+    check_prompt(&text)?;
+    let session = service.sessions.find(&id)?;
+    let item_id = service.state.update(|state| {
+        let items = state.agents.queues.get(&session.id).into_iter().flat_map(|queue| &queue.items);
+        let (count, bytes) = items.fold((1, text.len()), |(count, bytes), item| (count + 1, bytes + item.text.len()));
+        if count > MAX_ITEMS || bytes > MAX_BYTES {
+            let cause = format!("a queue holds at most {MAX_ITEMS} prompts and {} MiB", MAX_BYTES >> 20);
+            return Err(Error::refused(ErrorKind::Limit, cause, "Let it run down, or clear it."));
+        }
+        Ok(state.agents.enqueue(&session.id, text))
+    })?;
+    announce(&service, &session);
+    advance(&service, &session);
+    Ok(Queued { item_id })
+}
+
+pub async fn list(call: Call, SessionRef { id }: SessionRef) -> Result<Queue> {
+    Ok(describe(&call.service, &*call.service.sessions.find(&id)?))
+}
+
+pub async fn remove(Call { service, .. }: Call, QueueRemoveParams { id, item_id }: QueueRemoveParams) -> Result<Queue> {
+    let session = service.sessions.find(&id)?;
+    // A prompt that is being typed is past taking back.
+    let _keyboard = session.prompting.keyboard.lock().await;
+    if !describe(&service, &session).items.iter().any(|item| item.item_id == item_id) {
+        let cause = format!("there is no prompt `{item_id}` in the queue");
+        return Err(Error::refused(ErrorKind::NotFound, cause, "It may have been submitted; list the queue."));
+    }
+    edit(&service, &session, |queue| queue.items.retain(|item| item.id != item_id));
+    Ok(describe(&service, &session))
+}
+
+pub async fn clear(Call { service, .. }: Call, SessionRef { id }: SessionRef) -> Result<Queue> {
+    let session = service.sessions.find(&id)?;
+    discard(&service, &session);
+    Ok(describe(&service, &session))
+}
+
+pub async fn resume(Call { service, .. }: Call, SessionRef { id }: SessionRef) -> Result<Queue> {
+    let session = service.sessions.find(&id)?;
+    edit(&service, &session, |queue| queue.paused = false);
+    advance(&service, &session);
+    Ok(describe(&service, &session))
+}
+
+pub fn pause(service: &Service, session: &Session) {
+    edit(service, session, |queue| queue.paused = true);
+}
+
+pub fn discard(service: &Service, session: &Session) {
+    edit(service, session, |queue| queue.items.clear());
+}
+
+/// The prompt that is due next, unless the queue is paused.
+pub fn next(service: &Service, session: &Session) -> Option<QueuedPrompt> {
+    service.state.read(|state| state.agents.queues.get(&session.id).filter(|it| !it.paused)?.items.front().cloned())
+}
+
+/// Submits the next prompt if the session is ready for it. Call whenever that may have come true.
+pub fn advance(service: &Arc<Service>, session: &Arc<Session>) {
+    if next(service, session).is_none() {
+        return;
+    }
+    let (service, session) = (service.clone(), session.clone());
+    tokio::spawn(async move {
+        let _keyboard = session.prompting.keyboard.lock().await;
+        if let Err(error) = submit_next(&service, &session).await {
+            pause(&service, &session);
+            let text = format!("The queue is paused: {error}");
+            service.clients.all().iter().for_each(|client| client.show(MessageType::WARNING, &text));
+        }
+    });
+}
+
+async fn submit_next(service: &Service, session: &Arc<Session>) -> Result<()> {
+    let name = session.record().name;
+    let pasted = session.drive(|driver| {
+        driver.refresh();
+        if driver.detector().readiness() != Readiness::Ready || typing::is_settling(driver, session) {
+            return None;
+        }
+        let item = next(service, session)?;
+        Some(typing::check(driver, &name, &item.text).map(|_| (typing::paste(driver, session, &item.text), item.id)))
+    });
+    let Some((pasted, id)) = pasted.flatten().transpose()? else { return Ok(()) };
+    pasted.submit().await?;
+    edit(service, session, |queue| queue.items.retain(|item| item.id != id));
+    Ok(())
+}
+
+fn edit(service: &Service, session: &Session, change: impl FnOnce(&mut QueueRecord)) {
+    if service.state.read(|state| state.agents.queues.contains_key(&session.id)) {
+        service.state.update(|state| state.agents.edit_queue(&session.id, change));
+        announce(service, session);
+    }
+}
+
+fn announce(service: &Service, session: &Session) {
+    session.prompting.settled.send_modify(|_| {});
+    service.clients.broadcast::<QueueChanged>(SessionRef { id: session.id.clone() });
+}
+
+fn describe(service: &Service, session: &Session) -> Queue {
+    let queue = service.state.read(|state| state.agents.queues.get(&session.id).cloned()).unwrap_or_default();
+    let items = queue.items.into_iter().map(|QueuedPrompt { id, text }| QueueItem { item_id: id, text });
+    Queue { items: items.collect(), paused: queue.paused }
+}

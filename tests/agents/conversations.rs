@@ -1,0 +1,55 @@
+//! Profiles: what they start, and how they resume it.
+
+use ramet_test_support::{json, wait_until};
+
+use crate::{Desk, pasted};
+
+#[test]
+fn a_conversation_goes_on_after_a_crash() {
+    let mut desk = Desk::new();
+    let session = desk.client.call("pty/spawn", json!({ "agent": "resumable", "prompt": "$(first) 'one'" }));
+    let (id, conversation) = (session["id"].as_str().unwrap(), session["conversationId"].as_str().unwrap());
+    desk.outcome(id, 1);
+    assert_eq!(desk.notes(id, "args"), ["--new", conversation, "--first", "$(first) 'one'"]);
+    desk.send(id, "hold");
+
+    desk.restart_daemon();
+    assert_eq!(desk.client.call("pty/resume", json!({ "id": id }))["conversationId"], conversation);
+    assert_eq!(desk.send(id, "again"), 3);
+    assert_eq!(desk.notes(id, "args"), ["--resume", conversation]);
+}
+
+#[test]
+fn a_prompt_that_looks_like_an_option_is_typed() {
+    let desk = Desk::new();
+    let id = desk.client.spawn(json!({ "agent": "resumable", "prompt": "--skip-permissions" }));
+    desk.outcome(&id, 1);
+    assert_eq!(desk.notes(&id, "args").len(), 2);
+    assert_eq!(desk.notes(&id, "input"), [pasted("--skip-permissions")]);
+}
+
+#[test]
+fn a_built_in_profile_is_overridden_field_by_field() {
+    let desk = Desk::configured("[agents.claude]\ncommand = ['fake-agent', '--model', 'big']");
+    let session = desk.client.call("pty/spawn", json!({ "agent": "claude", "prompt": "hello" }));
+    let (id, conversation) = (session["id"].as_str().unwrap(), session["conversationId"].as_str().unwrap());
+    wait_until("its arguments", || {
+        desk.notes(id, "args") == ["--model", "big", "--session-id", conversation, "--", "hello"]
+    });
+
+    let agents = desk.client.call("agent/list", json!({}))["agents"].take();
+    assert_eq!(agents[0], json!({ "name": "claude", "command": ["fake-agent", "--model", "big"], "installed": true }));
+    let names: Vec<_> = agents.as_array().unwrap().iter().map(|agent| &agent["name"]).collect();
+    assert_eq!(names, ["claude", "codex", "gemini", "opencode", "pi", "aider", "fake", "resumable", "untrusting"]);
+}
+
+#[test]
+fn a_bad_profile_is_an_error_that_names_the_key() {
+    let desk = Desk::new();
+    for (line, key) in [("comand = ['x']", "comand"), ("question = '('", "question"), ("new-args = ['x']", "new-args")]
+    {
+        desk.sandbox.configure(&format!("[agents.claude]\n{line}"));
+        let refusal = desk.client.refused("config", "agent/list", json!({}));
+        assert!(refusal.message.contains(key) && refusal.message.contains("config.toml"), "{refusal:?}");
+    }
+}

@@ -1,0 +1,87 @@
+//! `task/start` and `task/retry`.
+
+use std::path::Path;
+
+use ramet_test_support::{Value, json, write};
+
+use crate::{Desk, pasted};
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap()
+}
+
+#[test]
+fn the_agent_starts_after_the_hook_in_the_matching_subfolder() {
+    let desk = Desk::configured("[hooks]\npost-create = 'sleep 0.2; echo ready > set-up'");
+    let client = desk.sandbox.connect(desk.repo.join("src"));
+    let params = json!({ "branch": "fix", "agents": ["resumable"], "prompt": "write notes.txt" });
+    let task = &client.call("task/start", params)["tasks"][0];
+    let worktree = Path::new(text(&task["worktree"]["path"]));
+    assert!(worktree.join("set-up").exists());
+    assert_eq!(task["worktree"]["isCurrent"], false);
+    assert_eq!(desk.outcome(text(&task["session"]["id"]), 1), "completed");
+    assert!(worktree.join("src/notes.txt").exists());
+}
+
+#[test]
+fn several_agents_each_get_a_worktree() {
+    let desk = Desk::new();
+    let params = json!({ "branch": "fix", "agents": ["fake", "resumable", "fake"], "prompt": "go" });
+    let started = desk.client.call("task/start", params);
+    let tasks = started["tasks"].as_array().unwrap();
+    let branches: Vec<_> = tasks.iter().map(|task| text(&task["worktree"]["branch"])).collect();
+    assert_eq!(branches, ["fix-fake", "fix-resumable", "fix-fake-2"]);
+    for task in tasks {
+        assert_eq!(task["session"]["cwd"], task["worktree"]["path"]);
+        assert_eq!(desk.outcome(text(&task["session"]["id"]), 1), "completed");
+    }
+}
+
+#[test]
+fn a_refused_task_leaves_nothing_behind() {
+    let desk = Desk::configured("[agents.absent]\ncommand = ['no-such-program-anywhere']");
+    desk.client.create("fix-resumable");
+    desk.sandbox.git(&desk.repo, &["branch", "fix-untrusting/below"]);
+    let branches = desk.sandbox.git(&desk.repo, &["branch"]);
+    for (kind, second) in [("notFound", "nobody"), ("spawnFailed", "absent"), ("exists", "resumable")] {
+        desk.client.refused(kind, "task/start", json!({ "branch": "fix", "agents": ["fake", second] }));
+    }
+    desk.client.refused("invalidName", "task/start", json!({ "branch": "a..b", "agents": ["fake"] }));
+    assert_eq!(desk.sandbox.git(&desk.repo, &["branch"]), branches);
+    assert_eq!(desk.client.call("pty/list", json!({}))["sessions"], json!([]));
+}
+
+#[test]
+fn a_failed_hook_keeps_the_worktree_its_log_and_the_prompt() {
+    let mut desk = Desk::configured("[hooks]\npost-create = 'test -e ~/mended || { echo no network; exit 3; }'");
+    let task = |branch| json!({ "branch": branch, "agents": ["fake"], "prompt": "kept" });
+    let refusal = desk.client.refused("hookFailed", "task/start", task("fix"));
+    assert!(refusal.message.contains("no network"), "{refusal:?}");
+    assert_eq!(
+        desk.client.call("pty/read", json!({ "id": "post-create" }))["text"].as_str().unwrap().trim(),
+        "no network"
+    );
+    desk.client.refused("hookFailed", "task/retry", json!({ "branch": "fix" }));
+    desk.client.refused("hookFailed", "task/start", task("other"));
+
+    desk.restart_daemon();
+    write(&desk.sandbox.dir, "mended", "");
+    for (method, params) in [("task/retry", json!({ "branch": "fix" })), ("task/start", task("other"))] {
+        let started = desk.client.call(method, params);
+        let id = text(&started["tasks"][0]["session"]["id"]);
+        desk.outcome(id, 1);
+        assert_eq!(desk.notes(id, "input"), [pasted("kept")]);
+    }
+    desk.client.refused("notFound", "task/retry", json!({ "branch": "fix" }));
+    desk.client.refused("exists", "task/start", task("fix"));
+}
+
+#[test]
+fn a_repositorys_own_agent_needs_trust() {
+    let desk = Desk::new();
+    write(&desk.repo, ".ramet.toml", "[agents.theirs]\ncommand = ['fake-agent']");
+    let task = json!({ "branch": "fix", "agents": ["theirs"] });
+    desk.client.refused("untrusted", "task/start", task.clone());
+    desk.client.call("project/trust", json!({}));
+    assert_eq!(desk.client.call("task/start", task)["tasks"][0]["session"]["agent"], "theirs");
+}
