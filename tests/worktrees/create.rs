@@ -79,7 +79,8 @@ fn names_that_flatten_alike_get_folders_of_their_own() {
     let (sandbox, _repo, client) = shop();
     let stranger = write(&sandbox.dir, "shop.worktrees/taken/notes", "mine");
     let long = format!("{}/{}", "é".repeat(100), "x".repeat(200));
-    let names = ["feature/foo", "feature-foo", "taken", "größe/✓", "$(touch${IFS}x);'`&", &long];
+    let names =
+        ["feature/foo", "feature-foo", "taken", "größe/✓", "a|b/<c>\"", "aux/con.txt", "$(touch${IFS}x);'`&", &long];
     let paths: std::collections::BTreeSet<_> = names.iter().map(|name| client.create(name)).collect();
     assert_eq!(paths.len(), names.len());
     names.iter().for_each(|name| assert_as_git_makes_it(&sandbox, &path_of(&listed(&client, name))));
@@ -146,6 +147,30 @@ fn a_cancelled_create_leaves_nothing_and_was_never_listed() {
     client.notify("$/cancelRequest", json!({ "id": id }));
     assert_eq!(client.finish(id).unwrap_err().code, -32800);
     assert_eq!(traces(&sandbox, &repo), before);
+}
+
+#[test]
+fn a_crash_at_any_step_leaves_all_of_a_worktree_or_nothing() {
+    for step in 1.. {
+        let mut sandbox = Sandbox::new();
+        let repo = sandbox.repo();
+        sandbox.commit(&repo, &[(".gitattributes", "*.c ident\n"), ("written-by-git.c", "$Id$\n")]);
+        let before = traces(&sandbox, &repo);
+        sandbox.env.insert("RAMET_TEST_CRASH_AT".into(), step.to_string());
+        if sandbox.ramet(&repo, &["new", "task"]).status.success() {
+            assert!(step > 4, "only {step} steps");
+            break;
+        }
+        sandbox.env.remove("RAMET_TEST_CRASH_AT");
+        let client = sandbox.connect(&repo);
+        if list(&client).len() == 1 {
+            assert_eq!(traces(&sandbox, &repo), before, "step {step}");
+            client.create("task");
+        }
+        let worktree = listed(&client, "task");
+        assert_eq!(worktree.get("locked"), None, "step {step}");
+        assert_as_git_makes_it(&sandbox, &path_of(&worktree));
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::*;
 
 fn large_shop() -> (Sandbox, PathBuf, Client) {
     let (sandbox, repo, client) = shop();
-    for number in 0..1600 {
+    for number in 0..1800 {
         write(&repo, &format!("pkg/{}/{number}.txt", number % 20), format!("file {}\n", number % 7));
     }
     commit_all(&sandbox, &repo);

@@ -15,7 +15,8 @@ use crate::{clients::Client, environment::Environment, shared::Shared};
 pub struct Audience {
     shared: Arc<Shared>,
     repo: PathBuf,
-    pub latest_environment: Mutex<Environment>,
+    /// That of the client that last asked, for the work that nobody asks for.
+    latest_environment: Mutex<Environment>,
     editors: Mutex<Vec<Weak<Client>>>,
 }
 

@@ -19,7 +19,6 @@ use ramet_git::{Context, Listener, Monitor, Repository};
 
 use crate::{
     clients::{Client, ClientId},
-    environment::Environment,
     shared::Shared,
 };
 
@@ -77,11 +76,6 @@ impl Repos {
         Ok(Some(repo))
     }
 
-    /// That of the client that last asked about a repository, for work that nobody has asked for.
-    pub fn latest_environment(&self, root: &Path) -> Option<Environment> {
-        Some(self.open_with_root(root)?.audience.latest_environment.lock().clone())
-    }
-
     fn open_with_root(&self, root: &Path) -> Option<Arc<OpenRepo>> {
         self.open.iter().find(|open| &**open.root() == root).map(|open| open.clone())
     }
@@ -97,6 +91,9 @@ impl Repos {
         self.open.remove_if(&key, |_, open| *open.monitor.repository() != repository);
         if let Some(open) = self.open.get(&key) {
             return Ok(open.clone());
+        }
+        if let Err(error) = ramet_git::change::recover(cx, &repository) {
+            tracing::warn!(%error, repo = %repository.root(), "cannot recover an unfinished change");
         }
         self.close_unused();
         let start = || {

@@ -7,6 +7,7 @@ use std::{
 };
 
 use super::Repos;
+use crate::state::worktrees::PortBlock;
 
 const BLOCK: u16 = 10;
 /// Clear of the ports that servers and databases default to, and of those that the system hands out.
@@ -15,21 +16,21 @@ const PORTS: Range<u16> = 20_000..25_000;
 impl Repos {
     /// The first port of a worktree's block, if it has been given one.
     pub fn known_port(&self, worktree: &Path) -> Option<u16> {
-        self.shared.state.read(|state| state.worktrees.ports.get(worktree).copied())
+        self.shared.state.read(|state| state.worktrees.ports.get(worktree).map(|block| block.first))
     }
 
     /// Gives it a block if it has none. `None` once every block belongs to a worktree that exists.
-    pub fn port(&self, worktree: &Path) -> Option<u16> {
+    pub fn port(&self, project: &Path, worktree: &Path) -> Option<u16> {
         self.known_port(worktree)
-            .or_else(|| self.shared.state.update(|state| assign(&mut state.worktrees.ports, worktree)))
+            .or_else(|| self.shared.state.update(|state| assign(&mut state.worktrees.ports, project, worktree)))
     }
 }
 
-fn assign(ports: &mut BTreeMap<PathBuf, u16>, worktree: &Path) -> Option<u16> {
+fn assign(ports: &mut BTreeMap<PathBuf, PortBlock>, project: &Path, worktree: &Path) -> Option<u16> {
     // A removed worktree keeps its block for a good while, since undo may bring it back.
     if ports.len() >= PORTS.step_by(BLOCK.into()).len() / 2 {
         ports.retain(|worktree, _| worktree.exists());
     }
-    let free = PORTS.step_by(BLOCK.into()).find(|first| !ports.values().any(|taken| taken == first));
-    Some(*ports.entry(worktree.to_owned()).or_insert(free?))
+    let free = PORTS.step_by(BLOCK.into()).find(|first| !ports.values().any(|taken| taken.first == *first));
+    Some(ports.entry(worktree.to_owned()).or_insert(PortBlock { first: free?, project: project.to_owned() }).first)
 }

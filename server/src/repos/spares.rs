@@ -1,7 +1,8 @@
 //! When spare checkouts are filled, and when they go.
 
 use std::{
-    path::PathBuf,
+    collections::BTreeSet,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -14,9 +15,8 @@ const QUIET: Duration = Duration::from_secs(1);
 
 impl Repos {
     pub fn spares(&self) -> Vec<ramet_protocol::Spare> {
-        let ready =
-            |(repo, spare): (PathBuf, Option<Spare>)| Some(ramet_protocol::Spare { repo, path: spare?.folder()? });
-        self.known_spares().filter_map(ready).collect()
+        let ready = |repo: PathBuf| Some(ramet_protocol::Spare { path: spare_of(&repo)?.folder()?, repo });
+        self.roots_with_spares().into_iter().filter_map(ready).collect()
     }
 
     /// Returns once the spare is ready, or is found not to be worth having. It blocks.
@@ -39,14 +39,21 @@ impl Repos {
 
     /// Removes the spares that have expired, are turned off or take room that is needed. It blocks.
     pub fn tidy_spares(&self) {
-        for (root, spare) in self.known_spares() {
-            let is_wanted = self.shared.settings(Some(&root)).map_or(true, |settings| settings.worktree.spare);
-            let open = self.open_with_root(&root);
-            match open.as_ref().map(|open| open.monitor.spare()).or(spare.as_ref()).map(|spare| spare.tidy(is_wanted)) {
-                Some(Ok(true)) => {}
-                Some(Err(error)) => tracing::warn!(%error, "cannot remove a spare checkout"),
-                Some(Ok(false)) | None => drop(self.shared.state.update(|state| state.worktrees.spares.remove(&root))),
-            }
+        for root in self.roots_with_spares() {
+            self.tidy_spare(&root, self.shared.settings(Some(&root)).map_or(true, |settings| settings.worktree.spare));
+        }
+    }
+
+    /// It blocks.
+    pub fn tidy_spare(&self, root: &Path, is_wanted: bool) {
+        let outcome = match self.open_with_root(root) {
+            Some(open) => open.monitor.spare().tidy(is_wanted),
+            None => spare_of(root).map_or(Ok(false), |spare| spare.tidy(is_wanted)),
+        };
+        match outcome {
+            Ok(true) => {}
+            Ok(false) => drop(self.shared.state.update(|state| state.worktrees.spares.remove(root))),
+            Err(error) => tracing::warn!(%error, "cannot remove a spare checkout"),
         }
     }
 
@@ -56,9 +63,12 @@ impl Repos {
         }
     }
 
-    fn known_spares(&self) -> impl Iterator<Item = (PathBuf, Option<Spare>)> {
-        let cx = Context::new(std::env::vars_os());
-        let roots = self.shared.state.read(|state| state.worktrees.spares.clone());
-        roots.into_iter().map(move |root| (root.clone(), Repository::discover(&cx, root).ok().map(Spare::new)))
+    fn roots_with_spares(&self) -> BTreeSet<PathBuf> {
+        self.shared.state.read(|state| state.worktrees.spares.clone())
     }
+}
+
+fn spare_of(root: &Path) -> Option<Spare> {
+    let repo = Repository::discover(&Context::new(std::env::vars_os()), root).ok();
+    repo.filter(|repo| &**repo.root() == root).map(Spare::new)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -98,6 +99,16 @@ impl Context {
 
     pub fn vars(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.environment.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
+    /// The same for two clients whose git reads the same configuration.
+    pub(crate) fn config_key(&self) -> u64 {
+        let selects_config = |name: &OsStr| {
+            name == "HOME" || name == "XDG_CONFIG_HOME" || name.as_encoded_bytes().starts_with(b"GIT_CONFIG")
+        };
+        let mut key = DefaultHasher::new();
+        self.vars().filter(|(name, _)| selects_config(name)).for_each(|variable| variable.hash(&mut key));
+        key.finish()
     }
 
     pub fn check_cancelled(&self) -> Result<()> {

@@ -49,7 +49,12 @@ pub fn for_session(call: &Call, record: &SessionRecord) -> Environment {
     for (name, path) in place.into_iter().filter_map(|(name, path)| Some((name, path.as_ref()?))) {
         environment.set(name, path);
     }
-    if let Some(port) = record.worktree.as_ref().and_then(|worktree| call.service.repos.port(worktree)) {
+    if let Some(port) = record
+        .repo
+        .as_ref()
+        .zip(record.worktree.as_ref())
+        .and_then(|(repo, worktree)| call.service.repos.port(repo, worktree))
+    {
         environment.set("RAMET_PORT", port.to_string());
     }
     if let Some(branch) = &record.branch {

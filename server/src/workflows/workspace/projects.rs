@@ -134,6 +134,8 @@ async fn remove(call: Call, RepoParams { repo }: RepoParams) -> Result<Empty> {
         belongs && matches!(session.state, SessionState::Exited | SessionState::Interrupted)
     });
     call.service.sessions.kill_all(stale).await;
+    let (service, root) = (call.service.clone(), path.clone());
+    let _ = tokio::task::spawn_blocking(move || service.repos.tidy_spare(&root, false)).await;
     call.service.state.update(|state| State::forget_project(state, &path));
     call.service.clients.broadcast::<ProjectsChanged>(Empty {});
     Ok(Empty {})

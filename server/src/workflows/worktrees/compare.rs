@@ -1,6 +1,6 @@
 //! A worktree's diff, and the conflict forecast.
 
-use ramet_git::{ChangeKind, DiffOptions, FileDiff};
+use ramet_git::{ChangeKind, DiffOptions, FileDiff, change::turn_trees};
 use ramet_protocol::{
     Bytes, ChangedFile, Conflict, ConflictList, ConflictRegion, Diff, DiffParams, FileStatus, RepoParams, Result,
 };
@@ -24,7 +24,13 @@ pub async fn diff(call: Call, params: DiffParams) -> Result<Diff> {
         patch: params.patch,
     };
     git::blocking(&call, move |cx| {
-        let diff = repo.monitor.diff(cx, &worktree, &options)?;
+        let diff = match is_of_turn {
+            true => {
+                let (before, after) = turn_trees(&worktree, params.checkpoint.as_deref())?;
+                repo.diff(cx, before, after, &options)?
+            }
+            false => repo.monitor.diff(cx, &worktree, &options)?,
+        };
         Ok(Diff {
             worktree: worktree.path.to_path_buf(),
             base: worktree.base.filter(|_| !is_of_turn).map(|base| base.to_string()),

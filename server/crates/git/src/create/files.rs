@@ -96,7 +96,8 @@ pub(super) fn update(
 /// A tree can name `..` or `.git`.
 fn check_path(path: &BStr, mode: Mode) -> Result<()> {
     let link = (mode == Mode::SYMLINK).then_some(gix::validate::path::component::Mode::Symlink);
-    let check = |name: &[u8]| gix::validate::path::component(name.into(), link, Default::default()).map(drop);
+    let options = gix::validate::path::component::Options { protect_windows: false, ..Default::default() };
+    let check = |name: &[u8]| gix::validate::path::component(name.into(), link, options).map(drop);
     path.split(|&byte| byte == b'/')
         .try_for_each(check)
         .map_err(|error| Error::new(ErrorKind::Git, format!("{path}: {error}")))

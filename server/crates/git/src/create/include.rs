@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::plan::Plan;
-use crate::create::journal::is_cache;
+use crate::change::is_cache;
 use crate::status::walk::present;
 use crate::{Context, Error, ErrorKind, IoContext, Monitor, Result, Worktree};
 

@@ -3,7 +3,6 @@
 mod files;
 mod hooks;
 mod include;
-mod journal;
 mod plan;
 mod register;
 mod spare;
@@ -13,10 +12,9 @@ use std::path::{Path, PathBuf};
 use plan::Plan;
 pub use spare::{Spare, SpareRequest};
 
+use crate::change::{self, Journal};
 use crate::repository::UNTRUSTED_FILE;
 use crate::{BranchName, Context, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath};
-use journal as change;
-use journal::Journal;
 
 #[derive(Clone, Debug)]
 pub struct NewWorktree {
@@ -53,8 +51,7 @@ impl Monitor {
         let plan = Plan::new(cx, &self.repo, &reader, request)?;
         *self.unfinished.lock() = Some(plan.path.clone());
         let unlisted = Unlisted(self);
-        let made_folders = make_base_dir(&plan)?;
-        let may_be_dirty = self.carry_out(cx, &plan).inspect_err(|_| remove_base_dir(&made_folders))?;
+        let may_be_dirty = self.carry_out(cx, &plan)?;
         let worktree = reader.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
         drop((unlisted, lock));
         if may_be_dirty {
@@ -87,7 +84,11 @@ impl Monitor {
         }
         change::crash_point();
         if let Some(commit) = plan.commit {
+            // As `git worktree add` does. Recovery takes a worktree that is still locked for an unfinished one.
+            let lock = plan.git_dir.join("locked");
+            std::fs::write(&lock, "initializing\n").at(&lock)?;
             self.check_out(cx, plan, gix, commit)?;
+            std::fs::remove_file(&lock).at(&lock)?;
         }
         change::crash_point();
         let mut may_be_dirty = false;
@@ -96,6 +97,7 @@ impl Monitor {
             may_be_dirty |= hooks::post_checkout(cx, &self.repo, plan)?;
         }
         cx.check_cancelled()?;
+        plan.ignore_file.iter().try_for_each(|file| std::fs::write(file, "*\n").at(file))?;
         journal.finish()?;
         Ok(may_be_dirty)
     }
@@ -113,7 +115,7 @@ impl Monitor {
             cx.check_cancelled()?;
             match written {
                 Ok(files::Written::All) => return Ok(()),
-                Ok(files::Written::AllButFiltered) => {}
+                Ok(files::Written::AllButFiltered) => change::crash_point(),
                 Err(error) => tracing::debug!(%error, "git must check the files out"),
             }
         }
@@ -125,24 +127,5 @@ impl Monitor {
 impl Plan<'_> {
     fn git(&self, cx: &Context, dir: &Path) -> Git {
         if self.request.is_trusted { cx.git(dir) } else { cx.git(dir).config("core.hooksPath", "/dev/null") }
-    }
-}
-
-/// The folders that it had to make, innermost first.
-fn make_base_dir(plan: &Plan) -> Result<Vec<PathBuf>> {
-    let missing: Vec<_> = plan.path.ancestors().skip(1).take_while(|dir| !dir.exists()).map(Path::to_owned).collect();
-    let Some(base_dir) = missing.first() else { return Ok(missing) };
-    std::fs::create_dir_all(base_dir).at(base_dir)?;
-    if plan.is_inside_another {
-        // Otherwise every new worktree would show as untracked in the one around it.
-        std::fs::write(base_dir.join(".gitignore"), "*\n").at(base_dir)?;
-    }
-    Ok(missing)
-}
-
-fn remove_base_dir(made_folders: &[PathBuf]) {
-    for folder in made_folders {
-        let _ = std::fs::remove_file(folder.join(".gitignore"));
-        let _ = std::fs::remove_dir(folder);
     }
 }

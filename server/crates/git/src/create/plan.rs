@@ -23,7 +23,8 @@ pub(super) struct Plan<'a> {
     pub current: Option<Worktree>,
     /// The worktree whose ignored files are copied.
     pub source: Option<Worktree>,
-    pub is_inside_another: bool,
+    /// Hides a new folder of worktrees from the checkout that it lies in.
+    pub ignore_file: Option<PathBuf>,
     /// `core.hooksPath`.
     pub hooks_path: Option<String>,
 }
@@ -62,9 +63,10 @@ impl<'a> Plan<'a> {
             check_sparse_folder(cx, repo, commit, folder)?;
         }
         let (path, git_dir) = free_place(repo, &worktrees, request)?;
+        let is_inside_another = Worktree::containing(&worktrees, &path).is_some();
         Ok(Self {
             request,
-            is_inside_another: Worktree::containing(&worktrees, &path).is_some(),
+            ignore_file: (is_inside_another && !request.base_dir.exists()).then(|| path.with_file_name(".gitignore")),
             path,
             git_dir,
             commit,

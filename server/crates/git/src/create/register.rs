@@ -38,7 +38,7 @@ fn with_gix(cx: &Context, gix: gix::Repository, plan: &Plan, commit: Oid) -> Res
             .filter(|_| plan.request.commit.is_none())
             .map_or(commit.to_string(), ToString::to_string);
         gix.reference(name.clone(), commit.0, PreviousValue::MustNotExist, format!("branch: Created from {start}"))?;
-        crate::create::journal::crash_point();
+        crate::change::crash_point();
     }
     let registered = gix.prepare_add_worktree(&plan.path, Head::Attached(name), cx.cancel_flag());
     cx.check_cancelled()?;

@@ -31,7 +31,6 @@ pub struct Region {
 
 #[derive(Default)]
 pub(crate) struct Forecast {
-    conflicts: Vec<Conflict>,
     verdicts: Memo<[Oid; 2], Clashes>,
     memory: pair::Memory,
 }
@@ -45,18 +44,14 @@ struct Side<'a> {
 }
 
 impl Forecast {
-    pub fn conflicts(&self) -> &[Conflict] {
-        &self.conflicts
-    }
-
-    /// Merges only the pairs that it has not seen. True if the forecast has changed.
-    pub fn update(
+    /// Merges only the pairs that it has not seen.
+    pub fn conflicts(
         &mut self,
         cx: &Context,
         repo: &Repository,
         reader: &Reader,
         snapshots: &[(Worktree, Snapshot)],
-    ) -> Result<bool> {
+    ) -> Result<Vec<Conflict>> {
         let mut judge = Judge::new(cx, repo, reader, &mut self.memory)?;
         let mut found = BTreeMap::<[String; 2], Conflict>::new();
         for sides in pairs(reader, &mut judge, snapshots)? {
@@ -90,8 +85,7 @@ impl Forecast {
             }
             conflict.paths.sort();
         }
-        let conflicts: Vec<_> = found.into_values().collect();
-        Ok(std::mem::replace(&mut self.conflicts, conflicts) != self.conflicts)
+        Ok(found.into_values().collect())
     }
 }
 

@@ -4,6 +4,7 @@
 //! [`Repository::status`], which trusts nothing.
 
 mod background;
+mod told;
 mod tracked;
 pub(crate) mod watcher;
 
@@ -12,6 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use told::Told;
 use tracked::Tracked;
 use watcher::{BUDGET, Watched, Watcher};
 
@@ -50,18 +52,18 @@ pub struct Monitor {
     watcher: Arc<Watcher>,
     tracked: Mutex<HashMap<WorktreePath, Arc<Mutex<Tracked>>>>,
     counts: Mutex<Memo<(Oid, Oid), (usize, usize)>>,
-    told: Mutex<Told>,
-    forecast: Mutex<Forecast>,
+    lists: Mutex<Lists>,
+    forecast: Mutex<(Forecast, Told<Vec<Conflict>>)>,
     /// The worktree that is being made, which is not listed until it is whole.
     pub(crate) unfinished: Mutex<Option<WorktreePath>>,
     pub(crate) spare: Spare,
 }
 
-/// What the listener has last heard.
-struct Told {
+/// Lists are made one at a time, so that the listener hears of changes in order.
+struct Lists {
     git_folders: Watched,
-    listing: Option<Listing>,
-    versions: HashMap<WorktreePath, u64>,
+    listing: Told<Listing>,
+    versions: HashMap<WorktreePath, Told<u64>>,
 }
 
 impl Monitor {
@@ -76,11 +78,21 @@ impl Monitor {
     }
 
     fn start_on(watcher: Arc<Watcher>, repo: Repository, listener: Arc<dyn Listener>) -> Arc<Self> {
-        let told = Told { git_folders: watcher.group(repo.common_dir()), listing: None, versions: HashMap::new() };
+        let lists =
+            Lists { git_folders: watcher.group(repo.common_dir()), listing: Told::default(), versions: HashMap::new() };
         let (tracked, counts, forecast, unfinished) = Default::default();
         let spare = Spare::new(repo.clone());
-        let monitor =
-            Arc::new(Self { repo, listener, watcher, tracked, counts, told: told.into(), forecast, unfinished, spare });
+        let monitor = Arc::new(Self {
+            repo,
+            listener,
+            watcher,
+            tracked,
+            counts,
+            lists: lists.into(),
+            forecast,
+            unfinished,
+            spare,
+        });
         background::spawn(&monitor);
         monitor
     }
@@ -104,8 +116,8 @@ impl Monitor {
 
     /// `tell_first`: nobody asked, so a listener may have seen an earlier state than the first that is listed.
     fn list_and_tell(&self, cx: &Context, tell_first: bool) -> Result<Listing> {
-        let mut told = self.told.lock();
-        let remotes_moved = self.watch_git_folders(&told.git_folders) && told.listing.is_some();
+        let mut told = self.lists.lock();
+        let remotes_moved = self.watch_git_folders(&told.git_folders);
         let reader = self.repo.reader(cx)?;
         let default_branch = reader.default_branch()?;
         let worktrees = self.finished_worktrees(&reader, &default_branch)?;
@@ -115,14 +127,12 @@ impl Monitor {
         told.versions.retain(|path, _| is_listed(path));
         let worktrees = worktrees.into_iter().map(|worktree| self.describe_with(cx, &reader, worktree));
         let listing = Listing { default_branch, worktrees: worktrees.collect::<Result<_>>()? };
-        let has_changed = told.listing.as_ref().map_or(tell_first, |before| *before != listing);
-        told.listing = Some(listing.clone());
-        if has_changed || remotes_moved {
+        if told.listing.is_news(cx, &listing).unwrap_or(tell_first) || remotes_moved {
             self.listener.list_changed();
         }
         for (path, tracked) in self.all_tracked() {
             let version = tracked.lock().version;
-            if told.versions.insert(path.clone(), version).is_some_and(|before| before != version) {
+            if told.versions.entry(path.clone()).or_default().is_news(cx, &version) == Some(true) {
                 self.listener.files_changed(&path);
             }
         }
@@ -159,7 +169,7 @@ impl Monitor {
 
     /// Which worktrees would conflict with their base or with each other.
     pub fn conflicts(&self, cx: &Context) -> Result<Vec<Conflict>> {
-        let mut forecast = self.forecast.lock();
+        let (forecast, told) = &mut *self.forecast.lock();
         let reader = self.repo.reader(cx)?;
         let worktrees = self.finished_worktrees(&reader, &reader.default_branch()?)?;
         let ready = worktrees.into_iter().filter(|worktree| !worktree.broken && !worktree.is_being_added());
@@ -171,10 +181,11 @@ impl Monitor {
             }
         }
         cx.check_cancelled()?;
-        if forecast.update(cx, &self.repo, &reader, &snapshots)? {
+        let conflicts = forecast.conflicts(cx, &self.repo, &reader, &snapshots)?;
+        if told.is_news(cx, &conflicts).unwrap_or(!conflicts.is_empty()) {
             self.listener.conflicts_changed();
         }
-        Ok(forecast.conflicts().to_vec())
+        Ok(conflicts)
     }
 
     fn finished_worktrees(&self, reader: &Reader, default_branch: &BranchName) -> Result<Vec<Worktree>> {

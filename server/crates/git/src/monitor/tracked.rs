@@ -31,6 +31,7 @@ struct Seen {
     unwatched: Vec<PathBuf>,
     /// What the status depends on besides the worktree's files.
     head: Option<Oid>,
+    config_key: u64,
     inputs: Vec<(PathBuf, Option<Stamp>)>,
 }
 
@@ -44,7 +45,8 @@ impl Tracked {
         worktree.check_intact()?;
         let mut doubted = self.watched.take_touched();
         let is_current = |seen: &Seen| {
-            seen.head == worktree.head && seen.inputs.iter().all(|(path, stamp)| Stamp::at(path) == *stamp)
+            (seen.head, seen.config_key) == (worktree.head, cx.config_key())
+                && seen.inputs.iter().all(|(path, stamp)| Stamp::at(path) == *stamp)
         };
         let current = self.seen.take().filter(|seen| is_current(seen) && self.watched.is_exact());
         current.iter().flat_map(|seen| &seen.unwatched).for_each(|folder| doubted.insert(folder.clone()));
@@ -107,7 +109,13 @@ impl Tracked {
             None => self.ask_git(cx, worktree)?,
         };
         self.checkout = checkout.filter(|_| was_warm);
-        Ok(Seen { status: scanned.status.into(), unwatched: scanned.unwatched, head: worktree.head, inputs })
+        Ok(Seen {
+            status: scanned.status.into(),
+            unwatched: scanned.unwatched,
+            head: worktree.head,
+            config_key: cx.config_key(),
+            inputs,
+        })
     }
 
     fn scan(&self, cx: &Context, checkout: &Checkout, paths: &Subtrees) -> Option<Scanned> {

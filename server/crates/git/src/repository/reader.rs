@@ -73,7 +73,8 @@ impl Reader<'_> {
 
     /// The refs under a prefix such as `refs/heads/`, by full name in order. Symbolic and damaged ones are left out.
     pub fn refs(&self, prefix: &str) -> Result<Vec<(String, Oid)>> {
-        let Some(gix) = &self.gix else {
+        // gix refuses a prefix that Windows would, such as one with `|`.
+        let Some(gix) = self.gix.as_ref().filter(|_| <&gix::path::RelativePath>::try_from(prefix).is_ok()) else {
             let format = "--format=%(if)%(symref)%(then)%(else)%(refname) %(objectname)%(end)";
             let listing = self.git().args(["for-each-ref", format, prefix]).line()?;
             let refs = listing.lines().filter_map(|line| line.split_once(' '));

@@ -4,7 +4,7 @@ mod edit;
 mod objects;
 mod trial;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub(crate) use edit::KnownBlobs;
 use edit::edit_tree;
@@ -12,7 +12,7 @@ pub(crate) use objects::Objects;
 pub use trial::TrialMerge;
 
 use crate::status::{Checkout, status_with};
-use crate::{Context, IoContext, Oid, Repository, Result, Scan, Status, Worktree};
+use crate::{Change, ChangeKind, Context, IoContext, Oid, Repository, Result, Scan, Status, Worktree};
 
 /// A new file past this size is not copied into snapshots. GitHub warns of files from the same size.
 pub const HUGE_FILE_BYTES: u64 = 50 << 20;
@@ -62,22 +62,16 @@ impl Repository {
             .partition(|change| change.untracked && change.is_new() && (change.is_repository || is_huge(&change.path)));
         let edited =
             checkout.and_then(|checkout| edit_tree(checkout, &objects, head_tree, &taken, known).ok().flatten());
-        let unstaged = taken.iter().filter(|change| change.unstaged.is_some() || change.untracked || change.conflicted);
         let tree = match edited {
             Some(tree) => tree,
-            None => self.write_tree_with_git(cx, worktree, unstaged.map(|change| change.path.as_path()))?,
+            None => self.write_tree_with_git(cx, worktree, &taken)?,
         };
         let commit = objects.commit(tree, worktree.head)?;
         Ok(Snapshot { tree, commit, skipped: skipped.into_iter().map(|change| change.path.clone()).collect() })
     }
 
-    /// Stages `paths` in a copy of the index.
-    fn write_tree_with_git<'a>(
-        &self,
-        cx: &Context,
-        worktree: &Worktree,
-        paths: impl Iterator<Item = &'a Path>,
-    ) -> Result<Oid> {
+    /// Stages the changes in a copy of the index.
+    fn write_tree_with_git(&self, cx: &Context, worktree: &Worktree, changes: &[&Change]) -> Result<Oid> {
         let private_dir = self.private_dir()?;
         let scratch = tempfile::tempdir_in(&private_dir).at(&private_dir)?;
         let (index, copy) = (worktree.git_dir.join("index"), scratch.path().join("index"));
@@ -93,7 +87,17 @@ impl Repository {
                 .config("core.safecrlf", "false")
                 .config("core.hooksPath", "/dev/null"))
         };
-        git()?.args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).input_paths(paths).run()?;
+        let unstaged =
+            changes.iter().filter(|change| change.unstaged.is_some() || change.untracked || change.conflicted);
+        let (gone, written): (Vec<&&Change>, _) =
+            unstaged.partition(|change| change.unstaged == Some(ChangeKind::Deleted));
+        // A plain removal is refused when a symlink has taken the place of the file's folder.
+        for (options, changes) in [(&["--force-remove"][..], gone), (&["--add", "--remove", "--replace"], written)] {
+            if !changes.is_empty() {
+                let paths = changes.iter().map(|change| &change.path);
+                git()?.arg("update-index").args(options).args(["-z", "--stdin"]).input_paths(paths).run()?;
+            }
+        }
         git()?.arg("write-tree").oid()
     }
 }

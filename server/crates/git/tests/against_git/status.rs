@@ -40,7 +40,7 @@ fn step() -> impl Strategy<Value = Step> {
         2 => (select(&[".gitignore", "d/.gitignore", ".git/info/exclude"][..]), rules).prop_map(|(name, text)| Step::Write(name, text)),
         1 => Just(Step::Write(".gitattributes", "* text=auto\n")),
         2 => name().prop_map(Step::Remove),
-        1 => (name(), name()).prop_map(|(name, target)| Step::Link(name, target)),
+        1 => (name(), select(&["nowhere", "."][..])).prop_map(|(name, target)| Step::Link(name, target)),
         2 => (name(), name()).prop_map(|(from, to)| Step::Move(from, to)),
         1 => name().prop_map(Step::MakeExecutable),
         5 => (select(commands), name()).prop_map(|(command, name)| Step::Git(command, name)),

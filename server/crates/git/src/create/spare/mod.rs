@@ -68,17 +68,20 @@ impl Spare {
         self.prepare_holding(&mut self.guard.lock(), cx, request, on_fill)
     }
 
-    /// Like [`Spare::prepare`], at low priority. A create does not wait for it.
+    /// Like [`Spare::prepare`], at low priority. A create does not wait for it to be filled.
     pub fn prepare_slowly(&self, cx: &Context, request: &SpareRequest, on_fill: OnFill) -> Result<()> {
         let Some(mut guard) = self.guard.try_lock() else { return Ok(()) };
         // The shared threads must start before this point, or they would inherit the low priority.
         rayon::current_num_threads();
-        self.is_filling_slowly.store(true, Ordering::Relaxed);
+        let on_fill = || {
+            self.is_filling_slowly.store(true, Ordering::Relaxed);
+            on_fill();
+        };
         let guard = &mut *guard;
         let outcome = std::thread::scope(|scope| {
             let fill = scope.spawn(|| {
                 sys::lower_thread_priority();
-                self.prepare_holding(guard, cx, request, on_fill)
+                self.prepare_holding(guard, cx, request, &on_fill)
             });
             fill.join()
         });
@@ -109,18 +112,23 @@ impl Spare {
         tree: Oid,
         to: &Destination,
     ) -> Result<Option<Written>> {
-        let guard = if self.is_filling_slowly.load(Ordering::Relaxed) {
-            self.guard.try_lock()
-        } else {
-            Some(self.guard.lock())
+        let mut guard = loop {
+            match self.guard.try_lock_for(Duration::from_millis(10)) {
+                Some(guard) => break guard,
+                None if self.is_filling_slowly.load(Ordering::Relaxed) => return Ok(None),
+                None => cx.check_cancelled()?,
+            }
         };
-        let Some(mut guard) = guard.filter(|_| self.folder().is_some()) else { return Ok(None) };
+        if self.folder().is_none() {
+            return Ok(None);
+        }
         let Some(_lock) = self.lock_out_other_daemons() else { return Ok(None) };
         let Some(manifest) =
             Manifest::read(&self.dir()).filter(|manifest| same_filesystem(&manifest.folder, to.folder))
         else {
             return Ok(None);
         };
+        Manifest::write(&self.dir(), &manifest.folder, None)?;
         let updated = self.update(guard.as_ref(), cx, gix, &manifest, tree);
         // Taking thousands of watches down takes longer than all the rest.
         let watches = guard.take();
@@ -132,7 +140,7 @@ impl Spare {
         if std::fs::rename(&link, &moved_link).is_err() {
             return Ok(None);
         }
-        crate::create::journal::crash_point();
+        crate::change::crash_point();
         std::fs::rename(&manifest.folder, to.folder).at(to.folder)?;
         std::fs::rename(self.index_path(), to.index).at(to.index)?;
         // The files are known to match, so git need not hash the ones that were written just before the index.
@@ -214,7 +222,7 @@ impl Spare {
         Ok(Some(Contents { id: uuid::Uuid::new_v4().to_string(), tree, settings, written }))
     }
 
-    /// Brings the files to `tree`. Whatever the outcome, the manifest no longer calls them ready.
+    /// Brings the files to `tree`. Once it writes, the manifest no longer calls them ready.
     fn update(
         &self,
         guard: Option<&Guard>,
@@ -225,7 +233,6 @@ impl Spare {
     ) -> Result<Contents> {
         let stale = |cause: &str| Error::new(ErrorKind::Git, cause);
         let contents = manifest.contents.clone().ok_or_else(|| stale("it is not ready"))?;
-        Manifest::write(&self.dir(), &manifest.folder, None)?;
         let edits =
             if contents.tree == tree { Default::default() } else { tree_diff(&gix.objects, contents.tree, tree)? };
         let is_rule = |path: &PathBuf| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".gitattributes"));
@@ -242,6 +249,7 @@ impl Spare {
         if !is_guarded {
             checks::check_untouched(&manifest.folder, &index, &|_| {})?;
         }
+        Manifest::write(&self.dir(), &manifest.folder, None)?;
         let destination = Destination { folder: &manifest.folder, index: &self.index_path() };
         let written = files::update(cx, gix, tree, index, &edits, &destination)?.max(contents.written);
         Ok(Contents { id: uuid::Uuid::new_v4().to_string(), tree, written, ..contents })
