@@ -4,6 +4,7 @@
 //! `VERSION`, with a migration, for anything else.
 
 pub mod agents;
+pub mod changes;
 pub mod sessions;
 mod store;
 pub mod workspace;
@@ -19,6 +20,7 @@ pub type Store = store::Store<State>;
 #[serde(default)]
 pub struct State {
     pub worktrees: worktrees::WorktreesState,
+    pub changes: changes::ChangesState,
     pub sessions: sessions::SessionsState,
     pub agents: agents::AgentsState,
     pub workspace: workspace::WorkspaceState,

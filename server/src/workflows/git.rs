@@ -2,8 +2,8 @@
 
 use std::{path::Path, pin::pin};
 
-use ramet_git::{Cancel, Context, Progress};
-use ramet_protocol::{Error, ErrorKind, Result};
+use ramet_git::{Cancel, ChangeKind, Context, FileDiff, Progress};
+use ramet_protocol::{Bytes, ChangedFile, Error, ErrorKind, FileStatus, Result};
 use tokio::task::spawn_blocking;
 
 use crate::call::Call;
@@ -69,4 +69,21 @@ pub fn refusal(error: ramet_git::Error) -> Error {
 /// A relative path as it is sent.
 pub fn path_text(path: impl AsRef<Path>) -> String {
     path.as_ref().to_string_lossy().into_owned()
+}
+
+pub fn changed_file(file: FileDiff) -> ChangedFile {
+    ChangedFile {
+        path: path_text(file.path),
+        status: match file.kind {
+            _ if file.renamed_from.is_some() => FileStatus::Renamed,
+            ChangeKind::Added => FileStatus::Added,
+            ChangeKind::Modified => FileStatus::Modified,
+            ChangeKind::Deleted => FileStatus::Deleted,
+        },
+        old_path: file.renamed_from.map(path_text),
+        added: file.lines.map(|(added, _)| added),
+        removed: file.lines.map(|(_, removed)| removed),
+        old_content: file.old_content.map(Bytes),
+        new_content: file.new_content.map(Bytes),
+    }
 }

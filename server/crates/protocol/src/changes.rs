@@ -44,6 +44,7 @@ wire! {
     }
 
     pub struct Committed {
+        /// HEAD, also if there was nothing to commit.
         pub commit: String,
     }
 
@@ -95,6 +96,10 @@ wire! {
         pub commit: String,
         pub undo_id: String,
         pub into: String,
+        /// The worktree that was merged.
+        pub path: PathBuf,
+        /// False with `keep`, and if something was written there while hooks ran.
+        pub removed: bool,
     }
 
     #[derive(Default)]

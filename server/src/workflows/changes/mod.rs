@@ -1,5 +1,40 @@
 //! Committing, merging, cleaning up and undoing.
 
+mod checkpoints;
+mod cleanup;
+mod commit;
+mod guards;
+mod hooks;
+mod merge;
+mod occupants;
+mod site;
+mod sync;
+mod undo;
+mod upkeep;
+
+pub use checkpoints::checkpoint;
+pub use commit::commit_uncommitted;
+use ramet_protocol::{
+    CleanupWorktree, CommitWorktree, EmptyTrash, ListCheckpoints, ListHistory, ListTrash, MergeWorktree, PreviewMerge,
+    Rewind, SweepWorktrees, SyncWorktree, Undo,
+};
+pub use sync::carry;
+pub use upkeep::remember;
+
 use crate::routes::Routes;
 
-pub fn routes(_routes: &mut Routes) {}
+pub fn routes(routes: &mut Routes) {
+    routes.request(CommitWorktree, commit::commit);
+    routes.request(PreviewMerge, merge::preview);
+    routes.request(MergeWorktree, merge::merge);
+    routes.request(SyncWorktree, sync::sync);
+    routes.request(CleanupWorktree, cleanup::cleanup);
+    routes.request(SweepWorktrees, cleanup::sweep);
+    routes.request(Undo, undo::undo);
+    routes.request(ListHistory, undo::history);
+    routes.request(ListTrash, undo::trash);
+    routes.request(EmptyTrash, undo::empty_trash);
+    routes.request(ListCheckpoints, checkpoints::list);
+    routes.request(Rewind, checkpoints::rewind);
+    routes.on_start.add(upkeep::start);
+}

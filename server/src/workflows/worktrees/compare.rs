@@ -1,14 +1,12 @@
 //! A worktree's diff, and the conflict forecast.
 
-use ramet_git::{ChangeKind, DiffOptions, FileDiff, change::turn_trees};
-use ramet_protocol::{
-    Bytes, ChangedFile, Conflict, ConflictList, ConflictRegion, Diff, DiffParams, FileStatus, RepoParams, Result,
-};
+use ramet_git::{DiffOptions, change::turn_trees};
+use ramet_protocol::{Conflict, ConflictList, ConflictRegion, Diff, DiffParams, RepoParams, Result};
 
 use crate::{
     call::Call,
     workflows::{
-        git::{self, path_text},
+        git::{self, changed_file, path_text},
         targets,
     },
 };
@@ -46,23 +44,6 @@ pub async fn conflicts(call: Call, params: RepoParams) -> Result<ConflictList> {
     let found =
         git::blocking(&call, move |cx| targets::open(&caller, cx, params.repo.as_deref())?.monitor.conflicts(cx));
     Ok(ConflictList { conflicts: found.await?.into_iter().map(conflict).collect() })
-}
-
-fn changed_file(file: FileDiff) -> ChangedFile {
-    ChangedFile {
-        path: path_text(file.path),
-        status: match file.kind {
-            _ if file.renamed_from.is_some() => FileStatus::Renamed,
-            ChangeKind::Added => FileStatus::Added,
-            ChangeKind::Modified => FileStatus::Modified,
-            ChangeKind::Deleted => FileStatus::Deleted,
-        },
-        old_path: file.renamed_from.map(path_text),
-        added: file.lines.map(|(added, _)| added),
-        removed: file.lines.map(|(_, removed)| removed),
-        old_content: file.old_content.map(Bytes),
-        new_content: file.new_content.map(Bytes),
-    }
 }
 
 fn conflict(conflict: ramet_git::Conflict) -> Conflict {

@@ -14,10 +14,12 @@ pub struct CleanupOptions {
     pub force: bool,
     /// `None` deletes the branch only if it is merged.
     pub delete_branch: Option<bool>,
+    /// Refuses a worktree that is not merged, although its branch would keep the commits.
+    pub only_merged: bool,
 }
 
 /// Ends whatever runs in a worktree that is about to go, and describes it for the record.
-pub type Occupants<'a> = Box<dyn FnOnce() -> serde_json::Value + 'a>;
+pub type Occupants<'a> = &'a dyn Fn() -> serde_json::Value;
 
 /// A cleanup that has passed its checks. They hold only while the repository's lock does.
 pub struct Cleanup {
@@ -44,6 +46,13 @@ impl Cleanup {
         }
         let stays = worktree.branch.is_some() && options.delete_branch == Some(false);
         let is_merged = !stays && merged::is_merged(cx, repo, worktree)?;
+        if options.only_merged && !is_merged {
+            return Err(Error::new(
+                ErrorKind::Unmerged,
+                format!("{} has commits that are not merged", worktree.label()),
+            )
+            .hint("Merge them first."));
+        }
         let deletes_branch = worktree.branch.is_some() && options.delete_branch.unwrap_or(is_merged);
         let lets_go = deletes_branch || worktree.branch.is_none();
         let takes_commits = lets_go && !is_merged && !is_held_elsewhere(cx, repo, worktree)?;

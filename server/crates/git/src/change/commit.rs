@@ -10,7 +10,9 @@ use super::review::{self, Concern};
 use super::state::{self, SYNC_FILE, UnfinishedSync};
 use super::steps::{Committing, Head, Index, Merging, Move};
 use super::{difference, disk, objects};
-use crate::{Change, ChangeKind, Context, Error, ErrorKind, Oid, Repository, Result, Scan, Status, Worktree};
+use crate::{
+    Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, Status, Worktree,
+};
 
 /// What is uncommitted in a worktree. It holds only while the repository's lock does.
 pub struct Uncommitted {
@@ -50,11 +52,15 @@ impl Uncommitted {
     }
 
     /// The commit that committing would give, among the snapshots.
-    pub fn snapshot(&self, cx: &Context, repo: &Repository) -> Result<Oid> {
+    pub(super) fn snapshot(&self, cx: &Context, repo: &Repository) -> Result<Oid> {
         let snapshot = repo.snapshot_of(cx, &self.worktree, &self.status)?;
         let (Some(sync), Some(head)) = (&self.sync, self.worktree.head) else { return Ok(snapshot.commit) };
         let git = repo.git_with_snapshots(cx, &self.worktree.path)?.args(["commit-tree", "-m", "Synced"]);
         git.args([format!("-p{head}"), format!("-p{}", sync.theirs), snapshot.tree.to_string()]).oid()
+    }
+
+    pub fn diff(&self, cx: &Context, repo: &Repository, options: &DiffOptions) -> Result<Diff> {
+        repo.diff(cx, difference::or_empty_tree(repo, self.worktree.head), self.snapshot(cx, repo)?, options)
     }
 
     /// Those with edits of their own, which no commit of the worktree takes in.
@@ -82,7 +88,7 @@ impl Uncommitted {
     }
 
     /// A sync's conflict counts as resolved once the file has no markers, and has been edited or staged.
-    pub fn unresolved(&self) -> Vec<PathBuf> {
+    pub(super) fn unresolved(&self) -> Vec<PathBuf> {
         let root = &self.worktree.path;
         let modified = |path: PathBuf| path.symlink_metadata().and_then(|file| file.modified()).ok();
         let synced = self.sync.as_ref().and_then(|_| modified(self.worktree.git_dir.join(SYNC_FILE)));

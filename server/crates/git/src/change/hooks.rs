@@ -15,12 +15,16 @@ pub struct Hooks {
     cx: Context,
     worktree: PathBuf,
     dir: PathBuf,
-    /// The folder is another checkout's, so git must be told.
-    is_borrowed: bool,
+    /// Git would look elsewhere, so it must be told.
+    is_overridden: bool,
 }
 
 impl Hooks {
     pub fn of(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Self> {
+        if worktree.is_untrusted() {
+            let (cx, worktree) = (cx.clone(), worktree.path.to_path_buf());
+            return Ok(Self { cx, worktree, dir: "/dev/null".into(), is_overridden: true });
+        }
         let is_configured = |gix: gix::Repository| gix.config_snapshot().string("core.hooksPath").is_some();
         let configured = if repo.gix(cx, &worktree.git_dir).is_none_or(is_configured) {
             let path = cx.read(&worktree.path).args(["rev-parse", "--git-path", "hooks"]).run()?;
@@ -35,8 +39,8 @@ impl Hooks {
         } else {
             None
         };
-        let is_borrowed = borrowed.is_some();
-        Ok(Self { cx: cx.clone(), worktree: worktree.path.to_path_buf(), dir: borrowed.unwrap_or(own), is_borrowed })
+        let is_overridden = borrowed.is_some();
+        Ok(Self { cx: cx.clone(), worktree: worktree.path.to_path_buf(), dir: borrowed.unwrap_or(own), is_overridden })
     }
 
     pub fn has_any(&self, names: &[&str]) -> bool {
@@ -47,7 +51,7 @@ impl Hooks {
     /// Git in the worktree, with these hooks.
     pub fn git(&self) -> Git {
         let git = self.cx.git(&self.worktree);
-        if self.is_borrowed { git.config("core.hooksPath", &self.dir) } else { git }
+        if self.is_overridden { git.config("core.hooksPath", &self.dir) } else { git }
     }
 
     /// Runs a hook, if there is one, as git would.

@@ -1,5 +1,6 @@
 //! Commits a worktree's work, merges it into a branch, and removes the worktree: all of it, or nothing.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::checkout::Checkout;
@@ -11,7 +12,9 @@ use super::journal::{Event, Journal, Kind};
 use super::replay::{Replayed, replay};
 use super::steps::{Advance, Move};
 use super::{difference, state, submodules};
-use crate::{BranchName, Context, Error, ErrorKind, Oid, Repository, Result, Scan, Worktree};
+use crate::{
+    BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, TrialMerge, Worktree,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
@@ -35,8 +38,8 @@ pub struct MergeOptions {
 pub struct Messages<'a> {
     /// For the commit of what is uncommitted.
     pub commit: Option<String>,
-    /// For a squash. `None` joins the messages of the commits.
-    pub squash: Option<String>,
+    /// For a merge commit or a squash. `None` is git's own, or the messages of the squashed commits.
+    pub combined: Option<String>,
     /// Completes a message that is made here, for example with a trailer.
     pub finish: &'a dyn Fn(String) -> String,
 }
@@ -46,18 +49,18 @@ pub struct Merge {
     pub uncommitted: Uncommitted,
     pub into: BranchName,
     /// `None` before the target's first commit.
-    pub target_tip: Option<Oid>,
+    target_tip: Option<Oid>,
     /// Where the target is checked out.
-    pub target: Option<Worktree>,
+    target: Option<Worktree>,
     options: MergeOptions,
 }
 
-/// The outcome of a merge that changed nothing.
-pub struct Rehearsal {
-    /// The worktree's snapshot.
-    pub work: Oid,
+/// What a merge would do.
+pub struct Preview {
+    /// How many commits the target lacks.
+    pub commits: usize,
+    pub diff: Diff,
     pub conflicts: Vec<PathBuf>,
-    result: Oid,
 }
 
 #[derive(Clone, Debug)]
@@ -114,19 +117,43 @@ impl Merge {
             .paths(dirty))
     }
 
-    pub fn rehearse(&self, cx: &Context, repo: &Repository) -> Result<Rehearsal> {
-        let work = self.uncommitted.snapshot(cx, repo)?;
-        let Some(tip) = self.target_tip else { return Ok(Rehearsal { work, conflicts: Vec::new(), result: work }) };
-        let trial = repo.trial_merge_in(cx, self.attributes_from(), tip, work)?;
-        Ok(Rehearsal { work, conflicts: trial.conflicts, result: trial.tree })
+    pub fn preview(&self, cx: &Context, repo: &Repository) -> Result<Preview> {
+        let (reader, work) = (repo.reader(cx)?, self.uncommitted.snapshot(cx, repo)?);
+        let (commits, fork) = match (self.worktree().head, self.target_tip) {
+            (Some(head), Some(tip)) => {
+                // An unfinished sync has moved the fork, which only the snapshot shows.
+                let fork = repo.git_with_snapshots(cx, repo.command_dir())?.arg("merge-base");
+                let fork = fork.args([work, tip].map(String::from)).optional_line()?.map(|id| id.parse());
+                (reader.ahead_behind(head, tip)?.0, fork.transpose()?)
+            }
+            (Some(head), None) => {
+                (cx.read(repo.command_dir()).args(["rev-list", &head.to_string(), "--"]).line()?.lines().count(), None)
+            }
+            (None, _) => (0, None),
+        };
+        let diff = repo.diff(cx, difference::or_empty_tree(repo, fork), work, &DiffOptions::default())?;
+        let mut conflicts = self.uncommitted.unresolved();
+        if conflicts.is_empty() {
+            conflicts = self.trial(cx, repo, work)?.conflicts;
+        }
+        Ok(Preview { commits, diff, conflicts })
+    }
+
+    /// `work` is the worktree's snapshot.
+    fn trial(&self, cx: &Context, repo: &Repository, work: Oid) -> Result<TrialMerge> {
+        let Some(tip) = self.target_tip else { return Ok(TrialMerge { tree: work, conflicts: Vec::new() }) };
+        let mut trial = repo.trial_merge_in(cx, self.attributes_from(), tip, work)?;
+        // Commit by commit, a rebase may get past what conflicts as a whole, such as a cherry-pick that was built on.
+        if !trial.conflicts.is_empty() && self.options.strategy == Strategy::Rebase && self.shares_a_patch(cx, repo)? {
+            trial.conflicts.clear();
+        }
+        Ok(trial)
     }
 
     /// Refuses, before anything slow or visible is run, what the merge itself would refuse.
     pub fn check_by_rehearsal(&self, cx: &Context, repo: &Repository) -> Result<()> {
-        let Rehearsal { conflicts, result, .. } = self.rehearse(cx, repo)?;
-        // Commit by commit, a rebase may get past what conflicts as a whole, such as a cherry-pick that was built on.
-        let may_pass = self.options.strategy == Strategy::Rebase && self.shares_a_patch(cx, repo)?;
-        if !conflicts.is_empty() && !may_pass {
+        let TrialMerge { conflicts, tree: result } = self.trial(cx, repo, self.uncommitted.snapshot(cx, repo)?)?;
+        if !conflicts.is_empty() {
             return Err(self.conflict(conflicts));
         }
         let Some(target) = &self.target else { return Ok(()) };
@@ -221,11 +248,12 @@ impl Merge {
             Strategy::Squash if tree == reader.tree_of(ours)? => ours,
             Strategy::Squash => {
                 let joined = || joined_messages(&cx, &repo, ours, theirs).map(messages.finish);
-                sides.squash(journal, tree, &messages.squash.clone().map_or_else(joined, Ok)?)?
+                sides.squash(journal, tree, &messages.combined.clone().map_or_else(joined, Ok)?)?
             }
             _ => {
                 let what = worktree.branch.as_ref().map_or(format!("commit '{theirs}'"), |it| format!("branch '{it}'"));
-                sides.merge(journal, tree, &(messages.finish)(merge_message(&what, self.into.as_str())))?
+                let usual = || (messages.finish)(merge_message(&what, self.into.as_str()));
+                sides.merge(journal, tree, &messages.combined.clone().unwrap_or_else(usual))?
             }
         };
         Ok((commit, Vec::new()))
@@ -268,11 +296,15 @@ impl Merge {
     }
 }
 
-/// Oldest first, so that the first commit's subject is the squash's.
+/// Oldest first, so that the first commit's subject is the squash's. Each co-author is named once, at the end.
 fn joined_messages(cx: &Context, repo: &Repository, base: Oid, tip: Oid) -> Result<String> {
     let log = cx.read(repo.command_dir()).args(["log", "--no-show-signature", "--no-merges", "--reverse", "-z"]);
     let messages = log.args(["--format=%B", "--encoding=UTF-8", &format!("{base}..{tip}"), "--"]).line()?;
-    let mut messages: Vec<_> = messages.split_terminator('\0').map(str::trim).collect();
-    messages.dedup();
-    Ok(messages.join("\n\n"))
+    let is_credit = |line: &&str| line.to_ascii_lowercase().starts_with("co-authored-by: ");
+    let credits: BTreeSet<_> = messages.split(['\0', '\n']).filter(is_credit).collect();
+    let body = |message: &str| message.lines().filter(|line| !is_credit(line)).collect::<Vec<_>>().join("\n");
+    let mut parts: Vec<_> = messages.split_terminator('\0').map(|message| body(message).trim().to_owned()).collect();
+    parts.dedup();
+    parts.push(Vec::from_iter(credits).join("\n"));
+    Ok(parts.join("\n\n"))
 }

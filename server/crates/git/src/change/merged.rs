@@ -37,6 +37,9 @@ pub fn is_merged(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result
 /// Whether it has commits of its own, all merged. A new worktree is merged too, but its work is yet to come.
 pub fn is_finished(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<bool> {
     let (Some(branch), Some(head)) = (&worktree.branch, worktree.head) else { return Ok(false) };
+    if worktree.is_main || *branch == repo.default_branch(cx)? {
+        return Ok(false);
+    }
     Ok(remote::merged_on_forge(worktree) == Some(head)
         || is_merged(cx, repo, worktree)? && has_own_commits(cx, repo, worktree, branch, head)?)
 }

@@ -46,7 +46,7 @@ pub fn keep_commits(journal: &Journal, worktree: &Worktree) -> Result<()> {
         let git = journal.cx.read(&worktree.git_dir).env("GIT_DIR", &worktree.git_dir);
         tips.extend(git.args(["rev-list", "--walk-reflogs", "HEAD", "--"]).line()?.lines().flat_map(str::parse::<Oid>));
     }
-    tips.extend(super::state::merge_head(worktree));
+    tips.extend(worktree.merge_head());
     let reader = journal.repo.reader(&journal.cx)?;
     let lasting = reader.branch_tip(&reader.default_branch()?)?;
     tips.retain(|tip| !tip.0.is_null());

@@ -23,7 +23,7 @@ impl UnfinishedSync {
         let sync: Self = serde_json::from_slice(&std::fs::read(worktree.git_dir.join(SYNC_FILE)).ok()?).ok()?;
         // After `git merge --abort`, the user may start a merge of the same commit. That one is newer than the file.
         let time = |name| worktree.git_dir.join(name).metadata().and_then(|file| file.modified()).ok();
-        let is_ours = merge_head(worktree) == Some(sync.theirs) && time("MERGE_HEAD") <= time(SYNC_FILE);
+        let is_ours = worktree.merge_head() == Some(sync.theirs) && time("MERGE_HEAD") <= time(SYNC_FILE);
         (worktree.operation == Some(Operation::Merge) && is_ours).then_some(sync)
     }
 
@@ -33,10 +33,6 @@ impl UnfinishedSync {
         let sync = serde_json::to_vec(&Self { version: 1, theirs, conflicts });
         sync.map_err(Into::into).and_then(|sync| std::fs::write(&path, sync)).at(&path)
     }
-}
-
-pub fn merge_head(worktree: &Worktree) -> Option<Oid> {
-    std::fs::read_to_string(worktree.git_dir.join("MERGE_HEAD")).ok()?.trim().parse().ok()
 }
 
 /// Refuses while git is at work there, except on a sync that waits for its conflicts to be resolved.

@@ -7,7 +7,7 @@ use super::commit::Uncommitted;
 use super::difference;
 use super::hooks::Hooks;
 use super::journal::{Journal, Kind};
-use super::state::{self, UnfinishedSync};
+use super::state::UnfinishedSync;
 use super::steps::{Advance, Files, Index, Merging, Move};
 use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Repository, Result, TrialMerge, Worktree};
 
@@ -113,7 +113,7 @@ impl Syncing {
         let merge =
             git.args(["merge", "--no-commit", "--no-ff", "--no-autostash", "--no-overwrite-ignore", "-m", message]);
         let output = journal.act(merge.arg(self.label(journal, theirs)?), b"")?;
-        if state::merge_head(worktree) != Some(theirs) {
+        if worktree.merge_head() != Some(theirs) {
             return Err(output.error());
         }
         index.seal(journal, worktree)?;

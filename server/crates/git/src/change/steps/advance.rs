@@ -88,7 +88,6 @@ impl Advance {
             outlook.staged_since.insert(worktree.path.clone());
         }
         outlook.indexed.insert(worktree.path.clone());
-        outlook.rewritten.push(worktree.path.clone());
         check_unedited(&worktree.path, edited)
     }
 

@@ -44,7 +44,6 @@ impl Files {
         if outlook.worktree(journal, &self.worktree)?.is_none() {
             return Ok(());
         }
-        outlook.rewritten.push(self.worktree.clone());
         let back: Vec<_> = self.differences(journal)?.iter().map(Difference::reversed).collect();
         check_unedited(&self.worktree, journal.checkout(&self.worktree).obstacles(&back)?)
     }

@@ -30,7 +30,7 @@ impl Merging {
 
     pub(super) fn revert(&self, journal: &Journal, _: Occasion) -> Result<()> {
         let Some(worktree) = journal.worktree(&self.worktree)? else { return Ok(()) };
-        if crate::change::state::merge_head(&worktree).is_some_and(|now| now != self.theirs) {
+        if worktree.merge_head().is_some_and(|now| now != self.theirs) {
             return Ok(());
         }
         for name in STATE_FILES {

@@ -99,8 +99,6 @@ pub struct Outlook {
     staged_since: HashSet<WorktreePath>,
     /// The worktree that comes back from the trash, where nobody can have worked on it.
     restored: Option<WorktreePath>,
-    /// The worktrees whose files will be rewritten.
-    pub rewritten: Vec<WorktreePath>,
 }
 
 impl Outlook {

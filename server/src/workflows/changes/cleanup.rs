@@ -1,0 +1,81 @@
+//! Removing a worktree, or all those that are finished.
+
+use ramet_git::{
+    WorktreePath,
+    change::{self, Cleanup, CleanupOptions},
+};
+use ramet_protocol::{CleanedUp, CleanupParams, Result, SweepParams, Swept, SweptWorktree};
+
+use super::{
+    guards,
+    hooks::Hook,
+    occupants::Occupants,
+    site::{Checked, Site},
+};
+use crate::{
+    call::Call,
+    workflows::{git, remotes, targets},
+};
+
+pub async fn cleanup(call: Call, params: CleanupParams) -> Result<CleanedUp> {
+    let site = Site::of(&call, &params.target).await?;
+    let options = CleanupOptions { force: params.force, delete_branch: params.delete_branch, only_merged: false };
+    remove(&site, options).await
+}
+
+async fn remove(site: &Site, options: CleanupOptions) -> Result<CleanedUp> {
+    let mut checked = check(site, options).await?;
+    if let Some(hook) = Hook::pre_remove(site)? {
+        drop(checked);
+        hook.run(site, None).await?;
+        checked = check(site, options).await?;
+    }
+    let occupants = Occupants::of(site);
+    let leaving = occupants.clone();
+    let removed = site.act(checked, move |cx, repo, cleanup| cleanup.run(cx, repo, &|| leaving.end())).await;
+    let change::CleanedUp { undo_id, branch_deleted } = occupants.settle(removed)?;
+    Ok(CleanedUp { undo_id, branch_deleted })
+}
+
+async fn check(site: &Site, options: CleanupOptions) -> Result<Checked<Cleanup>> {
+    let checked = site.check(move |cx, repo, worktree| Cleanup::check(cx, repo, worktree, options)).await?;
+    guards::check_undisturbed(site, options.force)?;
+    Ok(checked)
+}
+
+pub async fn sweep(call: Call, params: SweepParams) -> Result<Swept> {
+    let repo = targets::repository(&call, params.repo).await?;
+    remotes::refresh(&call, &repo).await?;
+    let (listed, named) = (repo.clone(), params.worktrees);
+    let finished = git::blocking(&call, move |cx| {
+        let named: Option<Vec<_>> = named.map(|paths| paths.iter().map(WorktreePath::new).collect());
+        let mut finished = Vec::new();
+        for worktree in listed.worktrees(cx)? {
+            let is_named = named.as_ref().is_none_or(|named| named.contains(&worktree.path));
+            // One that git cannot answer for spoils no other.
+            if is_named && change::is_finished(cx, &listed, &worktree).unwrap_or(false) {
+                finished.push(worktree);
+            }
+        }
+        cx.check_cancelled().map(|()| finished)
+    });
+    let options = CleanupOptions { only_merged: true, ..CleanupOptions::default() };
+    let mut swept = Swept { removed: Vec::new(), kept: Vec::new() };
+    // Last first, so that a worktree inside another goes before it.
+    for worktree in finished.await?.into_iter().rev() {
+        let site = Site::new(&call, &repo, &worktree)?;
+        let outcome = match params.dry_run {
+            true => check(&site, options).await.map(|_| None),
+            false => remove(&site, options).await.map(|removed| Some(removed.undo_id)),
+        };
+        let (path, branch) = (worktree.path.to_path_buf(), worktree.branch.map(|branch| branch.to_string()));
+        match outcome {
+            Ok(undo_id) => swept.removed.insert(0, SweptWorktree { path, branch, undo_id, reason: None }),
+            Err(error) if call.cancel.is_cancelled() => return Err(error),
+            Err(error) => {
+                swept.kept.insert(0, SweptWorktree { path, branch, undo_id: None, reason: Some(error.message) })
+            }
+        }
+    }
+    Ok(swept)
+}

@@ -1,0 +1,25 @@
+//! What only the daemon knows that stands in the way of a change: busy sessions and unsaved buffers.
+
+use ramet_protocol::{Error, ErrorKind, Result};
+
+use super::site::Site;
+use crate::workflows::{git::path_text, terminals};
+
+pub fn check_undisturbed(site: &Site, force: bool) -> Result<()> {
+    if force {
+        return Ok(());
+    }
+    let (service, path, name) = (&site.call.service, &site.worktree.path, site.worktree.label());
+    let busy = service.sessions.busy_in(path, terminals::own_session(&site.call).as_deref());
+    if !busy.is_empty() {
+        let cause = format!("{name} is in use: {}", busy.join(", "));
+        return Err(Error::refused(ErrorKind::Busy, cause, "Let it finish, end it, or force this."));
+    }
+    let unsaved = service.clients.unsaved_files_in(path);
+    if unsaved.is_empty() {
+        return Ok(());
+    }
+    let cause = format!("an editor has unsaved changes in {name}");
+    Err(Error::refused(ErrorKind::UnsavedBuffers, cause, "Save or discard them, or force this.")
+        .with_paths(unsaved.iter().filter_map(|file| file.strip_prefix(path).ok()).map(path_text).collect()))
+}

@@ -1,0 +1,59 @@
+//! Bringing work into a worktree: its base's commits, or another worktree's uncommitted files.
+
+use std::sync::Arc;
+
+use ramet_git::{
+    Worktree,
+    change::{self, Syncing, Uncommitted},
+};
+use ramet_protocol::{Result, SyncParams, Synced};
+
+use super::{
+    commit::{Commits, included, with_message},
+    guards,
+    site::{Checked, Site},
+};
+use crate::{
+    call::Call,
+    repos::OpenRepo,
+    workflows::{authorship, git::path_text, remotes},
+};
+
+pub async fn sync(call: Call, params: SyncParams) -> Result<Synced> {
+    let site = Site::of(&call, &params.commit.target).await?;
+    if site.worktree.base.as_ref().is_some_and(|base| base.remote().is_some()) {
+        remotes::refresh(&call, &site.repo).await?;
+    }
+    let checked = check(&site, &params).await?;
+    let base = checked.base.to_string();
+    if !checked.has_work() {
+        return Ok(Synced { base, conflicts: Vec::new(), undo_id: None });
+    }
+    let (checked, message) = with_message(&site, &params.commit, checked, check(&site, &params)).await?;
+    let settings = site.settings.clone();
+    let synced = site.act(checked, move |cx, repo, sync| {
+        sync.run(cx, repo, message.as_deref(), &|message| authorship::sign_off(&settings, message))
+    });
+    let change::Synced { conflicts, undo_id } = synced.await?;
+    Ok(Synced { base, conflicts: conflicts.iter().map(path_text).collect(), undo_id })
+}
+
+async fn check(site: &Site, params: &SyncParams) -> Result<Checked<Syncing>> {
+    let include = included(&params.commit);
+    let checked = site.check(move |cx, repo, worktree| Syncing::check(cx, repo, worktree, &include)).await?;
+    guards::check_undisturbed(site, params.force || !checked.has_work())?;
+    Ok(checked)
+}
+
+impl Commits for Syncing {
+    fn uncommitted(&self) -> &Uncommitted {
+        &self.uncommitted
+    }
+}
+
+/// Moves the uncommitted work of `from` into `to`, which is new. Returns the id that undoes it, if there was any.
+pub async fn carry(call: &Call, repo: &Arc<OpenRepo>, from: &Worktree, to: Worktree) -> Result<Option<String>> {
+    let site = Site::new(call, repo, from)?;
+    let checked = site.check(|_, _, from| Ok(from.clone())).await?;
+    site.act(checked, move |cx, repo, from| change::carry(cx, repo, &from, &to)).await
+}
