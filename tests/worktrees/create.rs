@@ -174,6 +174,24 @@ fn a_crash_at_any_step_leaves_all_of_a_worktree_or_nothing() {
 }
 
 #[test]
+fn carry_moves_the_uncommitted_work_or_leaves_nothing() {
+    let (sandbox, repo, client) = shop();
+    client.call("worktree/create", json!({ "branch": "earlier", "switch": false }));
+    sandbox.commit(&repo, &[("README.md", "second\n")]);
+    write(&repo, "README.md", "uncommitted\n");
+    write(&repo, "new", "untracked\n");
+    let (before, work) = (traces(&sandbox, &repo), files(&repo));
+    client.refused("conflict", "worktree/create", json!({ "branch": "task", "carry": true, "base": "main~" }));
+    assert_eq!((traces(&sandbox, &repo), files(&repo)), (before, work.clone()));
+
+    let made = client.call("worktree/create", json!({ "branch": "task", "carry": true }));
+    assert_eq!((&made["dirty"], &made["base"]), (&json!(true), &json!("main")));
+    assert_eq!((files(path_of(&made)), &listed(&client, "main")["dirty"]), (work.clone(), &json!(false)));
+    client.call("worktree/undo", json!({}));
+    assert_eq!(files(&repo), work);
+}
+
+#[test]
 fn three_creates_at_once_all_succeed() {
     let (sandbox, repo, client) = shop();
     for branch in ["a", "b", "c"] {

@@ -70,7 +70,7 @@ wire! {
         pub broken: Option<bool>,
         /// The git operation in progress there, such as `merge` or `rebase`.
         pub operation: Option<String>,
-        /// The first of its ten ports, as in `RAMET_PORT`.
+        /// The first of its ten ports, as in `RAMET_PORT`. Absent until a session has run there.
         pub port: Option<u16>,
         /// Whether the remote branch holds its last commit. Absent if it was never pushed.
         pub pushed: Option<bool>,

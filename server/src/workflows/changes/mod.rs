@@ -18,7 +18,6 @@ use ramet_protocol::{
     CleanupWorktree, CommitWorktree, EmptyTrash, ListCheckpoints, ListHistory, ListTrash, MergeWorktree, PreviewMerge,
     Rewind, SweepWorktrees, SyncWorktree, Undo,
 };
-pub use sync::carry;
 pub use upkeep::remember;
 
 use crate::routes::Routes;

@@ -1,11 +1,6 @@
-//! Bringing work into a worktree: its base's commits, or another worktree's uncommitted files.
+//! Bringing the base's commits into a worktree.
 
-use std::sync::Arc;
-
-use ramet_git::{
-    Worktree,
-    change::{self, Syncing, Uncommitted},
-};
+use ramet_git::change::{self, Syncing, Uncommitted};
 use ramet_protocol::{Result, SyncParams, Synced};
 
 use super::{
@@ -15,7 +10,6 @@ use super::{
 };
 use crate::{
     call::Call,
-    repos::OpenRepo,
     workflows::{authorship, git::path_text, remotes},
 };
 
@@ -49,11 +43,4 @@ impl Commits for Syncing {
     fn uncommitted(&self) -> &Uncommitted {
         &self.uncommitted
     }
-}
-
-/// Moves the uncommitted work of `from` into `to`, which is new. Returns the id that undoes it, if there was any.
-pub async fn carry(call: &Call, repo: &Arc<OpenRepo>, from: &Worktree, to: Worktree) -> Result<Option<String>> {
-    let site = Site::new(call, repo, from)?;
-    let checked = site.check(|_, _, from| Ok(from.clone())).await?;
-    site.act(checked, move |cx, repo, from| change::carry(cx, repo, &from, &to)).await
 }

@@ -11,7 +11,7 @@ use crate::{
     config::{Finish, Settings},
     repos::OpenRepo,
     sessions::Session,
-    workflows::{git, indexing, listing, remotes, targets, terminals},
+    workflows::{changes, git, indexing, listing, remotes, targets, terminals},
 };
 
 pub struct Created {
@@ -44,7 +44,7 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
     if is_trusted {
         settings.require_trust(&["hooks.post-create"])?;
     }
-    let request = NewWorktree {
+    let mut request = NewWorktree {
         branch,
         base: params.base,
         commit: None,
@@ -52,7 +52,16 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
         sparse: params.sparse,
         current: current.as_ref().map(|current| current.path.clone()),
         is_trusted,
+        carry: params.carry,
     };
+    if let Some(current) = current.filter(|_| params.carry && params.pr.is_none() && request.base.is_none()) {
+        // The work applies as it is to the commit that it was made on. A team's task still counts against upstream.
+        match settings.worktree.finish == Finish::Publish && current.base.is_none() {
+            true => request.commit = current.head,
+            false => request.base = current.head.map(|_| "HEAD".into()),
+        }
+    }
+    changes::remember(call, &repo).await;
     let worktree = make(call, &repo, &settings, request, params.pr).await?;
     let is_current = params.switch != Some(false);
     if is_current {

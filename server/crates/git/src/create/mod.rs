@@ -31,6 +31,8 @@ pub struct NewWorktree {
     pub current: Option<WorktreePath>,
     /// False for a stranger's code: no hook runs, and no ignored file is copied.
     pub is_trusted: bool,
+    /// Moves the uncommitted work of `current` into the new worktree.
+    pub carry: bool,
 }
 
 /// Keeps a worktree out of the list, and its files from being scanned, while they are written.
@@ -51,10 +53,14 @@ impl Monitor {
         let plan = Plan::new(cx, &self.repo, &reader, request)?;
         *self.unfinished.lock() = Some(plan.path.clone());
         let unlisted = Unlisted(self);
-        let may_be_dirty = self.carry_out(cx, &plan)?;
+        let may_be_dirty = self.make(cx, &plan)?;
         let worktree = reader.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
+        let carried =
+            plan.current.as_ref().filter(|_| request.carry).map(|from| change::carry(cx, &self.repo, from, &worktree));
+        // The create is finished first, so that no crash can take the folder back once it holds the only copy.
+        let carried = carried.transpose().inspect_err(|_| drop(self.journal(&cx.uncancellable(), &plan)))?;
         drop((unlisted, lock));
-        if may_be_dirty {
+        if may_be_dirty || carried.is_some() {
             return self.describe(&cx.uncancellable(), worktree);
         }
         let (ahead, behind) = self.ahead_behind(&reader, &worktree).unwrap_or_default();
@@ -65,8 +71,8 @@ impl Monitor {
         self.unfinished.lock().is_some()
     }
 
-    /// True if anything but the checkout has written there.
-    fn carry_out(&self, cx: &Context, plan: &Plan) -> Result<bool> {
+    /// Dropped unfinished, it takes the create back.
+    fn journal(&self, cx: &Context, plan: &Plan) -> Result<Journal> {
         let record = change::NewWorktree {
             path: plan.path.to_path_buf(),
             git_dir: plan.git_dir.clone(),
@@ -74,8 +80,12 @@ impl Monitor {
             commit: plan.commit,
             new_branch: plan.is_new_branch,
         };
-        // Dropped unfinished, it takes back everything below.
-        let journal = Journal::for_create(cx, &self.repo, record)?;
+        Journal::for_create(cx, &self.repo, record)
+    }
+
+    /// True if anything but the checkout has written there.
+    fn make(&self, cx: &Context, plan: &Plan) -> Result<bool> {
+        let journal = self.journal(cx, plan)?;
         change::crash_point();
         let gix = register::register(cx, &self.repo, plan)?;
         plan.base.iter().try_for_each(|base| Worktree::record_base(&plan.git_dir, base))?;

@@ -83,6 +83,7 @@ impl Fixture {
             sparse: None,
             current: None,
             is_trusted: true,
+            carry: false,
         };
         self.monitor.create(&CX, &request).unwrap().worktree
     }
