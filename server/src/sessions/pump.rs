@@ -4,8 +4,11 @@
 use std::{panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::{FutureExt, future::OptionFuture};
-use ramet_terminal::{Exit, Process, Pty};
-use tokio::time::{self, sleep, sleep_until};
+use ramet_terminal::{Exit, Process, Pty, Supply};
+use tokio::{
+    task::yield_now,
+    time::{self, sleep, sleep_until},
+};
 
 use super::{Session, end_trees, viewers};
 use crate::{activity::KeepAlive, clients::Client};
@@ -13,7 +16,7 @@ use crate::{activity::KeepAlive, clients::Client};
 /// The most output in one notification.
 const BATCH: usize = 64 << 10;
 /// More than a PTY holds. Past it, what is still being written comes from a process that was left behind.
-const LAST_OUTPUT: usize = 1 << 20;
+const LAST_BATCHES: usize = 16;
 const MAX_PANICS: usize = 3;
 
 /// Starts when it is dropped, so that a reply can go out first, and no session is ever left without one.
@@ -46,10 +49,7 @@ impl Parts {
         self.session.exited(exit);
         // A screen that is kept should still be compressed.
         while let Some(due) = self.session.plan_after_exit() {
-            tokio::task::yield_now().await;
-            if due > std::time::Instant::now() {
-                sleep_until(due.into()).await;
-            }
+            sleep_until(due.into()).await;
             self.session.wake();
         }
     }
@@ -68,7 +68,6 @@ impl Parts {
 
     async fn pump(&mut self) -> Exit {
         let Self { session, pty, process, .. } = self;
-        let mut output = Vec::new();
         let mut is_open = true;
         let mut behind: Option<Arc<Client>> = None;
         let mut timer = pin!(sleep(Duration::ZERO));
@@ -82,28 +81,26 @@ impl Parts {
                 let has_caught_up = viewers::catches_up(&client).await;
                 (client, has_caught_up)
             }));
+            let may_read = is_open && behind.is_none();
             tokio::select! {
-                has_output = pty.read(&mut output, BATCH), if is_open && behind.is_none() => {
-                    is_open = has_output;
-                    behind = session.output(&output);
-                    let is_flood = output.len() >= BATCH;
-                    output.clear();
-                    if is_flood {
-                        tokio::task::yield_now().await;
+                (supply, slow_client) = pty.when_readable(|| session.read_output(BATCH)), if may_read => {
+                    (is_open, behind) = (supply != Supply::Closed, slow_client);
+                    if supply == Supply::More {
+                        yield_now().await;
                     }
                 }
                 Some((client, has_caught_up)) = caught_up => behind = session.waited_for(client, has_caught_up),
                 () = pty.writable(), if plan.has_unread_input => session.flush_input(),
-                () = &mut timer, if plan.wake_at.is_some() => {
-                    session.wake();
-                    output.shrink_to_fit();
-                }
+                () = &mut timer, if plan.wake_at.is_some() => session.wake(),
                 () = session.replan.notified() => {}
                 exit = &mut exit => break exit,
             }
         };
-        pty.read_now(&mut output, LAST_OUTPUT);
-        output.chunks(BATCH).for_each(|batch| drop(session.output(batch)));
+        for _ in 0..LAST_BATCHES {
+            if session.read_output(BATCH).0 != Supply::More {
+                break;
+            }
+        }
         exit
     }
 }

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A client that has read nothing for this long no longer holds a session up.
-const STALL: Duration = Duration::from_secs(2);
+const STALL: Duration = Duration::from_secs(3);
 /// A session may add this much to a client's backlog without waiting, so that an echo never waits for a flood.
 const ALLOWANCE: usize = 16 << 10;
 

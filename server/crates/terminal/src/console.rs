@@ -3,25 +3,22 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::agent::{self, Detector, Event, Foreground, ScreenText};
 use crate::answers::{self, Answers, Palette};
-use crate::{Exit, Notice, Pty, Screen, Size, sys};
+use crate::upkeep::Upkeep;
+use crate::{Exit, Notice, Pty, Screen, Size, Supply, sys};
 
 /// Input that the program has not read is kept up to this size.
 const MAX_UNREAD_INPUT: usize = 16 << 20;
-/// History is compressed this long after output, unless so much came meanwhile that it will soon be dropped anyway.
-const COMPACT_AFTER: Duration = Duration::from_millis(100);
-const FLOOD_BYTES: usize = 1 << 20;
 
 pub struct Console {
     device: Device,
     detector: Detector,
     answers: Answers,
     unread_input: VecDeque<u8>,
-    compact_at: Option<Instant>,
-    recent_output: usize,
+    upkeep: Upkeep,
 }
 
 /// What the detector may look at. The PTY is gone once the program has ended.
@@ -37,8 +34,7 @@ impl Console {
             detector,
             answers: Answers::new(palette),
             unread_input: VecDeque::new(),
-            compact_at: None,
-            recent_output: 0,
+            upkeep: Upkeep::default(),
         }
     }
 
@@ -54,19 +50,22 @@ impl Console {
         self.detector.take_events()
     }
 
-    /// Takes the program's output, and returns what clients should see of it. `watched` says that some will.
-    pub fn output(&mut self, bytes: &[u8], watched: bool, now: Instant) -> Vec<u8> {
+    /// Reads about `limit` bytes of output at most, and returns what clients should see of it. `watched` says that
+    /// some will.
+    pub fn read_output(&mut self, limit: usize, watched: bool, now: Instant) -> (Supply, Vec<u8>) {
         let mut forwarded = Vec::new();
-        self.detector.output(now);
-        self.device.screen.feed(bytes, &mut forwarded, |notice| match notice {
-            Notice::Signal(signal) => self.detector.signal(signal, now),
-            Notice::Answer(answer) => self.answers.known(answer),
-            Notice::ColorQuery(query) => self.answers.color(query, watched, now),
+        let Some(pty) = &self.device.pty else { return (Supply::Closed, forwarded) };
+        let supply = pty.read(limit, |bytes| {
+            self.detector.output(now);
+            self.upkeep.note_activity(bytes.len(), now);
+            self.device.screen.feed(bytes, &mut forwarded, |notice| match notice {
+                Notice::Signal(signal) => self.detector.signal(signal, now),
+                Notice::Answer(answer) => self.answers.known(answer),
+                Notice::ColorQuery(query) => self.answers.color(query, watched, now),
+            });
         });
         self.send_answers(now);
-        self.recent_output += bytes.len();
-        self.compact_at.get_or_insert(now + COMPACT_AFTER);
-        forwarded
+        (supply, forwarded)
     }
 
     /// Deals with the answers to queries in what a client's terminal sent, and returns what the user typed. Of several
@@ -130,6 +129,7 @@ impl Console {
             return;
         }
         self.device.screen.resize(size);
+        self.upkeep.note_activity(0, now);
         if let Some(pty) = &self.device.pty {
             pty.resize(size);
             self.detector.resized(now);
@@ -144,7 +144,7 @@ impl Console {
 
     /// When to call [`Self::wake`]. An idle console needs no waking.
     pub fn next_wake(&self) -> Option<Instant> {
-        [self.detector.next_wake(), self.answers.deadline(), self.compact_at].into_iter().flatten().min()
+        [self.detector.next_wake(), self.answers.deadline(), self.upkeep.due()].into_iter().flatten().min()
     }
 
     /// Does whatever has become due.
@@ -153,13 +153,7 @@ impl Console {
             self.refresh(now);
         }
         self.send_answers(now);
-        if self.compact_at.take_if(|due| *due <= now).is_some() {
-            if std::mem::take(&mut self.recent_output) > FLOOD_BYTES {
-                self.compact_at = Some(now + COMPACT_AFTER);
-            } else if self.device.screen.compact() {
-                self.compact_at = Some(now);
-            }
-        }
+        self.upkeep.run(&mut self.device.screen, now);
     }
 
     /// Has the detector look at the program now.

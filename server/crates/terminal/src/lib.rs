@@ -11,10 +11,11 @@ mod pty;
 mod screen;
 mod size;
 mod sys;
+mod upkeep;
 
 pub use answers::Palette;
 pub use console::Console;
 pub use process::{Mark, ProcessTree, leave_session};
-pub use pty::{Exit, Process, Program, Pty, SpawnError};
+pub use pty::{Exit, Process, Program, Pty, SpawnError, Supply};
 pub use screen::{ColorQuery, Notice, Screen};
 pub use size::Size;

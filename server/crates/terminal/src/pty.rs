@@ -79,6 +79,14 @@ impl Process {
     }
 }
 
+/// What was left after reading a PTY.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Supply {
+    More,
+    Drained,
+    Closed,
+}
+
 /// The master side of a pseudo-terminal. Dropping it hangs the terminal up, and types nothing.
 pub struct Pty {
     master: AsyncFd<OwnedFd>,
@@ -121,34 +129,31 @@ impl Pty {
         self.pid
     }
 
-    /// Waits for output, and appends as much as is there and fits in the buffer's capacity. False once nothing holds
-    /// the other side open. Cancel safe.
-    pub async fn read(&self, buffer: &mut Vec<u8>, capacity: usize) -> bool {
-        loop {
-            let Ok(mut ready) = self.master.readable().await else { return false };
-            let open = self.read_now(buffer, capacity);
-            if buffer.len() < capacity {
-                ready.clear_ready();
-            }
-            if !open || !buffer.is_empty() {
-                return !buffer.is_empty();
-            }
+    /// Waits until there may be output, and has `read` take some. Cancel safe.
+    pub async fn when_readable<R>(&self, read: impl FnOnce() -> (Supply, R)) -> (Supply, R) {
+        let ready = self.master.readable().await;
+        let (supply, result) = read();
+        if let (Ok(mut ready), Supply::Drained) = (ready, supply) {
+            ready.clear_ready();
         }
+        (supply, result)
     }
 
-    /// Appends the output that is there, until the buffer holds `capacity` bytes. False at the end of the output.
-    pub fn read_now(&self, buffer: &mut Vec<u8>, capacity: usize) -> bool {
-        // The kernel hands over this much at most.
-        const CHUNK: usize = 4096;
-        while buffer.len() < capacity {
-            buffer.reserve(if buffer.len() < CHUNK { CHUNK } else { capacity - buffer.len() });
-            match rustix::io::read(&self.master, rustix::buffer::spare_capacity(buffer)) {
-                Ok(1..) | Err(rustix::io::Errno::INTR) => {}
-                Err(rustix::io::Errno::AGAIN) => break,
-                Ok(0) | Err(_) => return false,
+    /// Hands over the output that is there, up to about `limit` bytes. It goes piece by piece, so that the kernel
+    /// fetches the next while `take` works on the last.
+    pub(crate) fn read(&self, limit: usize, mut take: impl FnMut(&[u8])) -> Supply {
+        let (mut buffer, mut total) = ([0; 8 << 10], 0);
+        while total < limit {
+            match rustix::io::retry_on_intr(|| rustix::io::read(&self.master, &mut buffer[..])) {
+                Ok(length @ 1..) => {
+                    take(&buffer[..length]);
+                    total += length;
+                }
+                Err(rustix::io::Errno::AGAIN) => return Supply::Drained,
+                Ok(0) | Err(_) => return Supply::Closed,
             }
         }
-        true
+        Supply::More
     }
 
     /// Waits until the program may take more input.

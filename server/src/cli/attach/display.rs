@@ -1,7 +1,6 @@
 //! The user's terminal while it shows a session. Whatever the program did to it is undone on drop.
 
 use std::{
-    env,
     fs::File,
     io::{self, Write},
     os::fd::AsFd,
@@ -10,6 +9,8 @@ use std::{
 use regex::bytes::Regex;
 use rustix::termios::{self, OptionalActions, Termios};
 
+/// A full reset, a change of screen or of focus reports, and a change of the palette.
+const WATCHED: &str = r"(?-u)\x1b(?:c|\[\?(?:\d+;)*(?:47|1004|104[79])[\d;]*[hl]|\](?:4;\d+|1[012]);[^?])";
 const SAVE_TITLE: &str = "\x1b[22;0t";
 const RESTORE_TITLE: &str = "\x1b[23;0t";
 const REPORT_FOCUS: &str = "\x1b[?1004h";
@@ -43,35 +44,21 @@ pub struct Display {
     has_changed_colors: bool,
     /// The sequences whose effect must be known here.
     watched: Regex,
-    /// The sequences that this terminal would print as text.
-    unsupported: Option<Regex>,
 }
 
 impl Display {
     pub fn take_over(is_embedded: bool) -> io::Result<Self> {
-        let pattern = |source| Regex::new(source).expect("the pattern is valid");
-        let watched = pattern(r"(?-u)\x1b(?:c|\[\?(?:\d+;)*(?:47|1004|104[79])[\d;]*[hl]|\](?:4;\d+|1[012]);[^?])");
-        let is_term_el = env::var("TERM").is_ok_and(|name| name.starts_with("eterm"));
-        let unsupported = is_term_el
-            .then(|| pattern(r"(?-u)\x1b(?:[\]P_][^\x07\x1b]*(?:\x07|\x1b\\)|\[[<=>][\d;]*[a-z]|\[\d* q|\(B|[=>])"));
+        let watched = Regex::new(WATCHED).expect("the pattern is valid");
         let out = io::stdout().as_fd().try_clone_to_owned()?.into();
         let settings = termios::tcgetattr(io::stdin())?;
         let mut raw = settings.clone();
         raw.make_raw();
         termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
         let (has_drawn, is_on_alternate_screen, has_changed_colors) = Default::default();
-        let mut display = Self {
-            out,
-            settings,
-            is_embedded,
-            has_drawn,
-            is_on_alternate_screen,
-            has_changed_colors,
-            watched,
-            unsupported,
-        };
+        let mut display =
+            Self { out, settings, is_embedded, has_drawn, is_on_alternate_screen, has_changed_colors, watched };
         // The daemon keeps the answers for programs that start unattached. A shell would get late ones as input.
-        display.write(if is_embedded { ASK_COLORS } else { SAVE_TITLE }.as_bytes())?;
+        display.out.write_all(if is_embedded { ASK_COLORS } else { SAVE_TITLE }.as_bytes())?;
         Ok(display)
     }
 
@@ -85,13 +72,13 @@ impl Display {
         };
         bytes.extend(["\x1b[H\x1b[J", if self.is_embedded { "\x1b[3J" } else { "" }, REPORT_FOCUS]);
         self.has_drawn = true;
-        self.write(bytes.as_bytes())
+        self.out.write_all(bytes.as_bytes())
     }
 
     pub fn show(&mut self, mut output: &[u8]) -> io::Result<()> {
         while let Some(found) = self.watched.find(output) {
             let (sequence, (before, rest)) = (String::from_utf8_lossy(found.as_bytes()), output.split_at(found.end()));
-            self.write(before)?;
+            self.out.write_all(before)?;
             output = rest;
             let is_full_reset = sequence == "\x1bc";
             let sets = |modes: &[&str]| sequence.split(|it: char| !it.is_ascii_digit()).any(|it| modes.contains(&it));
@@ -103,17 +90,10 @@ impl Display {
                 self.is_on_alternate_screen = sequence.ends_with('h');
             }
             if is_full_reset || (sets(&["1004"]) && sequence.ends_with('l')) {
-                self.write(REPORT_FOCUS.as_bytes())?;
+                self.out.write_all(REPORT_FOCUS.as_bytes())?;
             }
         }
-        self.write(output)
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        match &self.unsupported {
-            Some(unsupported) => self.out.write_all(&unsupported.replace_all(bytes, b"")),
-            None => self.out.write_all(bytes),
-        }
+        self.out.write_all(output)
     }
 
     /// The bytes that undo what the program has set.
@@ -126,7 +106,7 @@ impl Display {
     /// Puts the terminal back, with the cursor on a fresh line even if the program left it in the middle of its own.
     pub fn release_on_new_line(mut self) {
         let undoing = self.undoing() + "\r\n\x1b[J";
-        let _ = self.write(undoing.as_bytes());
+        let _ = self.out.write_all(undoing.as_bytes());
     }
 }
 
@@ -134,7 +114,7 @@ impl Drop for Display {
     fn drop(&mut self) {
         // A terminal that is gone needs nothing.
         let undoing = self.undoing() + if self.is_embedded { "" } else { RESTORE_TITLE };
-        let _ = self.write(undoing.as_bytes());
+        let _ = self.out.write_all(undoing.as_bytes());
         // Unread input is dropped, since it may hold mouse and focus reports.
         let _ = termios::tcsetattr(io::stdin(), OptionalActions::Flush, &self.settings);
     }

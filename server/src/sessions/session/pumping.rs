@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Instant};
 
 use ramet_protocol::SessionExited;
-use ramet_terminal::{Console, Exit};
+use ramet_terminal::{Console, Exit, Supply};
 
 use super::{Plan, Session};
 use crate::{
@@ -31,12 +31,13 @@ impl Session {
         result
     }
 
-    /// Returns a client that is behind with reading.
-    pub(in crate::sessions) fn output(self: &Arc<Self>, bytes: &[u8]) -> Option<Arc<Client>> {
-        self.pump(|console, viewers| {
-            let forwarded = console.output(bytes, viewers.any_is_current(), Instant::now());
-            viewers.send(&self.id, &forwarded)
-        })?
+    /// Also returns a client that is behind with reading.
+    pub(in crate::sessions) fn read_output(self: &Arc<Self>, limit: usize) -> (Supply, Option<Arc<Client>>) {
+        let read = self.pump(|console, viewers| {
+            let (supply, forwarded) = console.read_output(limit, viewers.any_is_current(), Instant::now());
+            (supply, viewers.send(&self.id, &forwarded))
+        });
+        read.unwrap_or((Supply::Closed, None))
     }
 
     /// Returns the next client that is behind.

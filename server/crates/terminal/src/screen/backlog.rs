@@ -18,18 +18,18 @@ pub struct Backlog {
 }
 
 /// Whether a token only adds to the line that is being written: text, a colour, or erasing the rest of the line.
+#[inline]
 pub fn can_wait(token: Token<'_>) -> bool {
-    match token {
-        Token::Text(_) | Token::Csi(Csi { body: b"" | b"0", action: b'K' }) => true,
-        Token::Csi(Csi { body, action: b'm' }) => body.iter().all(|byte| (b'0'..=b';').contains(byte)),
-        _ => false,
-    }
+    matches!(
+        token,
+        Token::Text(_)
+            | Token::Csi(Csi { action: b'm', is_numeric: true, .. } | Csi { action: b'K', body: b"" | b"0", .. })
+    )
 }
 
 impl Backlog {
-    /// Whether to put off a token that can wait. A backlog begins with the end of a line.
-    pub fn is_worthwhile(&self, token: Token<'_>) -> bool {
-        !self.bytes.is_empty() || matches!(token, Token::Text(text) if text.contains(&b'\n'))
+    pub fn is_empty(&self) -> bool {
+        self.bytes.is_empty()
     }
 
     /// Adds whole tokens that can wait.

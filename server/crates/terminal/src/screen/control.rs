@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
-use vte::ansi::{Attr, CharsetIndex, ClearMode, Handler, LineClearMode, Processor, StandardCharset, Timeout};
+use vte::ansi::{CharsetIndex, ClearMode, Handler, LineClearMode, Processor, StandardCharset, Timeout};
 
 use super::emulator::{self, Alternate, Emulator};
-use super::scanner::Csi;
+use super::pen;
+use super::scanner::{Csi, Parameters};
 
 const MAX_TITLE_CHARACTERS: usize = 1024;
 /// Every cell can hold a link of its own.
@@ -99,35 +100,41 @@ impl Emulator {
     }
 
     pub fn control_sequence(&mut self, csi: Csi<'_>, bytes: &[u8]) {
+        let numbers = csi.parameters();
         match csi.kind() {
-            (0, 0, b'm') if matches!(csi.body, b"" | b"0") => self.term.terminal_attribute(Attr::Reset),
-            (0, 0, b'm') if csi.body.iter().all(|&byte| byte >= b'0') => self.hand_to_term(bytes),
-            (0, 0, b'h' | b'l') => csi.parameters().for_each(|mode| match mode {
+            (0, 0, b'm') if csi.is_numeric => {
+                if !(numbers.is_complete && pen::try_apply(numbers.all(), &mut self.term.grid_mut().cursor.template)) {
+                    self.hand_to_term(bytes);
+                }
+            }
+            (0, 0, b'h' | b'l') => numbers.all().iter().for_each(|&mode| match mode {
                 4 => self.modes.insert = csi.action == b'h',
                 20 => self.modes.newline = csi.action == b'h',
                 _ => {}
             }),
-            (0, 0, b't') if csi.parameter(0) == 22 => self.modes.push_title(),
-            (0, 0, b't') if csi.parameter(0) == 23 => self.modes.pop_title(),
-            (0, 0, _) | (b'?', 0, b'J' | b'K') => self.move_or_edit(csi),
-            (0, b' ', b'q') => self.modes.cursor_style = csi.parameter(0),
+            (0, 0, b't') if numbers.get(0) == 22 => self.modes.push_title(),
+            (0, 0, b't') if numbers.get(0) == 23 => self.modes.pop_title(),
+            (0, 0, _) | (b'?', 0, b'J' | b'K') => self.move_or_edit(csi.action, &numbers),
+            (0, b' ', b'q') => self.modes.cursor_style = numbers.get(0),
             (0, b'!', b'p') => self.soft_reset(),
-            (b'?', 0, b'h' | b'l') => csi.parameters().for_each(|mode| self.set_private_mode(mode, csi.action == b'h')),
-            (b'>', 0, b'm') if matches!(csi.parameter(0), 0 | 4) => self.modes.modify_other_keys = csi.parameter(1),
-            (b'>', 0, b'u') => self.keyboard.push(csi.parameter(0)),
-            (b'<', 0, b'u') => self.keyboard.pop(csi.count(0)),
-            (b'=', 0, b'u') => self.keyboard.set(csi.parameter(0), csi.parameter(1)),
+            (b'?', 0, b'h' | b'l') => {
+                numbers.all().iter().for_each(|&mode| self.set_private_mode(mode, csi.action == b'h'))
+            }
+            (b'>', 0, b'm') if matches!(numbers.get(0), 0 | 4) => self.modes.modify_other_keys = numbers.get(1),
+            (b'>', 0, b'u') => self.keyboard.push(numbers.get(0)),
+            (b'<', 0, b'u') => self.keyboard.pop(numbers.count(0)),
+            (b'=', 0, b'u') => self.keyboard.set(numbers.get(0), numbers.get(1)),
             _ => {}
         }
     }
 
-    fn move_or_edit(&mut self, csi: Csi<'_>) {
+    fn move_or_edit(&mut self, action: u8, numbers: &Parameters) {
         let (row, column) = self.cursor();
-        let count = csi.count(0);
+        let count = numbers.count(0);
         // The margins stop a cursor that starts inside them.
         let up = row.saturating_sub(count).max(if row >= self.region.start { self.region.start } else { 0 });
         let down = if row < self.region.end { (row + count).min(self.region.end - 1) } else { row + count };
-        match csi.action {
+        match action {
             b'A' => self.move_to(up, column),
             b'B' | b'e' => self.move_to(down, column),
             b'C' | b'a' => self.move_to(row, column + count),
@@ -135,21 +142,16 @@ impl Emulator {
             b'E' => self.move_to(down, 0),
             b'F' => self.move_to(up, 0),
             b'G' | b'`' => self.move_to(row, count - 1),
-            b'H' | b'f' => self.move_from_origin(count - 1, csi.count(1) - 1),
+            b'H' | b'f' => self.move_from_origin(count - 1, numbers.count(1) - 1),
             b'd' => self.move_from_origin(count - 1, column),
             b'I' => self.tab_forward(count),
             b'Z' => self.move_to(row, (0..column).rev().filter(|&it| self.tab_stops[it]).nth(count - 1).unwrap_or(0)),
-            b'g' if csi.parameter(0) == 0 => self.set_tab_stop(false),
-            b'g' if csi.parameter(0) == 3 => self.tab_stops.fill(false),
-            b'J' => self.erase_in_display(csi.parameter(0)),
-            b'K' => match csi.parameter(0) {
-                0 => self.term.clear_line(LineClearMode::Right),
-                1 => self.term.clear_line(LineClearMode::Left),
-                2 => self.term.clear_line(LineClearMode::All),
-                _ => {}
-            },
+            b'g' if numbers.get(0) == 0 => self.set_tab_stop(false),
+            b'g' if numbers.get(0) == 3 => self.tab_stops.fill(false),
+            b'J' => self.erase_in_display(numbers.get(0)),
+            b'K' => self.erase_in_line(numbers.get(0)),
             b'L' | b'M' if self.region.contains(&row) => {
-                if csi.action == b'L' {
+                if action == b'L' {
                     self.term.insert_blank_lines(count)
                 } else {
                     self.term.delete_lines(count)
@@ -160,12 +162,12 @@ impl Emulator {
             b'P' => self.term.delete_chars(count.min(self.size.columns() - column)),
             b'X' => self.term.erase_chars(count),
             b'S' => self.scroll_up(count),
-            b'T' if !csi.body.contains(&b';') => self.term.scroll_down(count),
+            b'T' if numbers.all().len() == 1 => self.term.scroll_down(count),
             b'b' => {
                 let repeats = self.last_character.into_iter().cycle().take(count.min(self.size.columns() * 4));
                 repeats.for_each(|character| self.print(character));
             }
-            b'r' => self.set_region(count - 1, csi.parameter(1).into()),
+            b'r' => self.set_region(count - 1, numbers.get(1).into()),
             b's' => self.term.save_cursor_position(),
             b'u' => self.term.restore_cursor_position(),
             _ => {}
@@ -188,6 +190,16 @@ impl Emulator {
     fn set_tab_stop(&mut self, on: bool) {
         let (_, column) = self.cursor();
         self.tab_stops[column] = on;
+    }
+
+    fn erase_in_line(&mut self, part: u16) {
+        match (part, self.cursor()) {
+            // Resetting a row touches only the cells that were written.
+            (2, (row, _)) | (0, (row, 0)) => self.term.grid_mut().reset_region(Line::from(row)..=Line::from(row)),
+            (0, _) => self.term.clear_line(LineClearMode::Right),
+            (1, _) => self.term.clear_line(LineClearMode::Left),
+            _ => {}
+        }
     }
 
     fn erase_in_display(&mut self, part: u16) {

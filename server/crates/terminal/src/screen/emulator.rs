@@ -95,6 +95,11 @@ impl Emulator {
         self.term.grid()
     }
 
+    /// The visible grid, and the hidden one if there is one.
+    pub fn grids(&mut self) -> impl Iterator<Item = &mut Grid> {
+        std::iter::once(self.term.grid_mut()).chain(self.alternate.as_mut().map(|it| &mut it.primary_grid))
+    }
+
     /// The row and the column.
     pub fn cursor(&self) -> (usize, usize) {
         let point = self.grid().cursor.point;
@@ -113,6 +118,7 @@ impl Emulator {
         scanner::tokens(bytes).for_each(|(token, bytes)| self.apply(token, bytes));
     }
 
+    #[inline]
     pub fn apply(&mut self, token: Token<'_>, bytes: &[u8]) {
         match token {
             Token::Text(text) => self.text(text),
@@ -125,15 +131,14 @@ impl Emulator {
 
     fn text(&mut self, mut text: &[u8]) {
         while let Some(&first) = text.first() {
-            let run = |belongs: fn(&u8) -> bool| text.iter().position(|byte| !belongs(byte)).unwrap_or(text.len());
             let length = match first {
                 b' '..=b'~' => {
-                    let length = run(|byte| matches!(byte, b' '..=b'~'));
+                    let length = text.iter().position(|byte| !matches!(byte, b' '..=b'~')).unwrap_or(text.len());
                     self.print_ascii(&text[..length]);
                     length
                 }
                 0x80.. => {
-                    let length = run(|byte| !byte.is_ascii());
+                    let length = text.iter().position(u8::is_ascii).unwrap_or(text.len());
                     String::from_utf8_lossy(&text[..length]).chars().for_each(|character| self.print(character));
                     length
                 }
@@ -218,7 +223,10 @@ impl Emulator {
         }
         let cells = &mut row[start..end];
         for (cell, c) in cells.iter_mut().zip(characters) {
-            *cell = Cell { c, ..pen.clone() };
+            (cell.c, cell.fg, cell.bg, cell.flags) = (c, pen.fg, pen.bg, pen.flags);
+            if cell.extra.is_some() || pen.extra.is_some() {
+                cell.extra.clone_from(&pen.extra);
+            }
         }
         cells
     }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use alacritty_terminal::term::cell::Cell;
-use memchr::{memchr_iter, memrchr, memrchr_iter};
+use memchr::{memchr_iter, memrchr_iter};
 
 use super::paint::{self, Joint};
 
@@ -133,7 +133,6 @@ impl History {
         let count = count.min(self.limit);
         let start = memrchr_iter(b'\n', &self.open).nth(count).map_or(0, |end| end + 1);
         self.open_lines -= count.min(self.open_lines);
-        debug_assert_eq!(self.open_lines == 0, memrchr(b'\n', &self.open[..start]).is_none());
         (self.open.split_off(start), std::mem::take(&mut self.joint))
     }
 
@@ -141,10 +140,18 @@ impl History {
     pub fn compress_one_block(&mut self) -> bool {
         let Some(block) = self.blocks.iter_mut().find(|block| !block.is_compressed) else { return false };
         let mut buffer = vec![0; zlib_rs::compress_bound(block.bytes)];
-        let (data, status) = zlib_rs::compress_slice(&mut buffer, &block.data, zlib_rs::DeflateConfig::new(3));
+        let (data, status) = zlib_rs::compress_slice(&mut buffer, &block.data, zlib_rs::DeflateConfig::new(6));
         assert_eq!(status, zlib_rs::ReturnCode::Ok, "the buffer is large enough for any input");
         (block.data, block.is_compressed) = (data.to_vec(), true);
-        self.open.shrink_to_fit();
         true
+    }
+
+    /// Compresses all but the last few lines.
+    pub fn shrink(&mut self) {
+        if self.joint == Joint::NewLine && self.open.len() > BLOCK_BYTES / 4 {
+            self.close_block();
+        }
+        while self.compress_one_block() {}
+        self.open.shrink_to_fit();
     }
 }

@@ -9,7 +9,9 @@ mod control;
 mod emulator;
 mod history;
 mod modes;
+mod packed;
 mod paint;
+mod pen;
 mod queries;
 mod redraw;
 mod reflow;
@@ -20,6 +22,8 @@ mod tests;
 use backlog::Backlog;
 use emulator::Emulator;
 use history::History;
+use memchr::memchr;
+use packed::PackedGrid;
 pub use queries::ColorQuery;
 use scanner::Token;
 
@@ -43,14 +47,14 @@ pub struct Screen {
     unfinished: Vec<u8>,
     /// How much of its end clients have not been sent, since that may turn out to be a query.
     withheld: usize,
-    /// History was compressed since memory was last given back.
-    has_freed: bool,
+    /// The emulator's grids, while the screen is at rest.
+    packed: Vec<PackedGrid>,
 }
 
 impl Screen {
     pub fn new(size: Size, history_lines: usize) -> Self {
         let emulator = Emulator::new(size, History::new(history_lines));
-        Self { emulator, backlog: Backlog::default(), unfinished: Vec::new(), withheld: 0, has_freed: false }
+        Self { emulator, backlog: Backlog::default(), unfinished: Vec::new(), withheld: 0, packed: Vec::new() }
     }
 
     pub fn size(&self) -> Size {
@@ -69,6 +73,7 @@ impl Screen {
 
     /// Takes output, cut anywhere, and appends to `forwarded` all of it but the queries that are answered here.
     pub fn feed(&mut self, bytes: &[u8], forwarded: &mut Vec<u8>, mut notify: impl FnMut(Notice<'_>)) {
+        self.unpack();
         let mut sent = self.unfinished.len() - self.withheld;
         let mut joined = std::mem::take(&mut self.unfinished);
         let bytes = if joined.is_empty() {
@@ -79,15 +84,23 @@ impl Screen {
         };
 
         let (mut position, mut flow_start) = (0, 0);
+        let mut is_flowing = !self.backlog.is_empty();
+        let mut line_end = memchr(b'\n', bytes).unwrap_or(usize::MAX);
         while let Some((token, length)) = scanner::next(&bytes[position..]) {
             let (start, end) = (position, position + length);
             position = end;
-            // Short text between two other sequences, as in a full-screen program, is not worth putting off.
-            if backlog::can_wait(token) && (start > flow_start || self.backlog.is_worthwhile(token)) {
+            // A backlog begins with the end of a line: a full-screen program's scraps are not worth putting off.
+            if (is_flowing || line_end < end) && backlog::can_wait(token) {
+                is_flowing = true;
                 continue;
             }
-            self.backlog.push(&bytes[flow_start..start], &mut self.emulator);
-            self.backlog.settle(&mut self.emulator);
+            if std::mem::take(&mut is_flowing) {
+                self.backlog.push(&bytes[flow_start..start], &mut self.emulator);
+                self.backlog.settle(&mut self.emulator);
+            }
+            if line_end < end {
+                line_end = memchr(b'\n', &bytes[end..]).map_or(usize::MAX, |offset| end + offset);
+            }
             flow_start = end;
             if self.take(token, &bytes[start..end], &mut notify) && start >= sent {
                 forwarded.extend_from_slice(&bytes[sent..start]);
@@ -103,6 +116,7 @@ impl Screen {
     }
 
     /// Acts on one token, and says whether it was a query that needs no client.
+    #[inline]
     fn take(&mut self, token: Token<'_>, bytes: &[u8], notify: &mut impl FnMut(Notice<'_>)) -> bool {
         if let Some(answer) = queries::answer(token, &self.emulator) {
             notify(Notice::Answer(answer));
@@ -118,7 +132,7 @@ impl Screen {
                 }
             }
             Token::Csi(csi) if matches!(csi.kind(), (b'?', 0, b'h' | b'l')) => {
-                for mode in csi.parameters() {
+                for mode in csi.parameters().all() {
                     match mode {
                         2004 => notify(Notice::Signal(Signal::BracketedPaste(csi.action == b'h'))),
                         47 | 1047 | 1049 => notify(Notice::Signal(Signal::AlternateScreen(csi.action == b'h'))),
@@ -144,17 +158,18 @@ impl Screen {
 
     /// Bytes that bring an empty terminal of this size to the present state, ready for the output that follows.
     pub fn redraw(&mut self) -> Vec<u8> {
-        let mut bytes = redraw::everything(self.settled());
+        let mut bytes = self.look(redraw::everything);
         bytes.extend_from_slice(&self.unfinished[..self.unfinished.len() - self.withheld]);
         bytes
     }
 
     /// The rows of the screen as plain text, with the cursor.
     pub fn visible(&mut self) -> ScreenText {
-        let emulator = self.settled();
-        let rows: Vec<String> = emulator::rows(emulator.grid()).map(paint::plain_row).collect();
-        let (cursor_row, cursor_column) = emulator.cursor();
-        ScreenText { text: rows.join("\n"), cursor_row, cursor_column }
+        self.look(|emulator| {
+            let rows: Vec<String> = emulator::rows(emulator.grid()).map(paint::plain_row).collect();
+            let (cursor_row, cursor_column) = emulator.cursor();
+            ScreenText { text: rows.join("\n"), cursor_row, cursor_column }
+        })
     }
 
     /// The screen as plain text without its empty last rows, after that many lines of history. A line of history is
@@ -170,19 +185,41 @@ impl Screen {
         text
     }
 
-    /// Takes one short step towards using less memory, and says whether there are more.
-    pub fn compact(&mut self) -> bool {
-        self.settled();
+    /// Compresses a little of the history, and says whether there may be more.
+    pub fn compress(&mut self) -> bool {
+        self.emulator.history.compress_one_block()
+    }
+
+    /// Takes as little memory as can be, until the next output.
+    pub fn rest(&mut self) {
+        self.settled().history.shrink();
         self.backlog = Backlog::default();
-        let has_compressed = self.emulator.history.compress_one_block();
-        if std::mem::replace(&mut self.has_freed, has_compressed) && !has_compressed {
-            sys::release_memory();
-        }
-        has_compressed
+        self.pack();
+        sys::release_memory();
+    }
+
+    fn pack(&mut self) {
+        self.packed = self.emulator.grids().map(PackedGrid::take).collect();
+    }
+
+    fn unpack(&mut self) {
+        let size = self.size();
+        self.packed.drain(..).zip(self.emulator.grids()).for_each(|(packed, grid)| *grid = packed.unpack(size));
     }
 
     fn settled(&mut self) -> &mut Emulator {
+        self.unpack();
         self.backlog.settle(&mut self.emulator);
         &mut self.emulator
+    }
+
+    /// Reads the up-to-date screen without ending its rest.
+    fn look<R>(&mut self, read: impl FnOnce(&Emulator) -> R) -> R {
+        let was_packed = !self.packed.is_empty();
+        let result = read(self.settled());
+        if was_packed {
+            self.pack();
+        }
+        result
     }
 }

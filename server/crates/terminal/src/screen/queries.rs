@@ -38,7 +38,7 @@ fn control_sequence(csi: Csi<'_>, emulator: &Emulator) -> Option<String> {
     let (row, column) = emulator.cursor();
     let (row, column) = (row.saturating_sub(if modes.origin { emulator.region.start } else { 0 }) + 1, column + 1);
     let mode_value = |on: Option<bool>| on.map_or(0, |on| if on { 1 } else { 2 });
-    Some(match (csi.kind(), csi.parameter(0)) {
+    Some(match (csi.kind(), csi.parameters().get(0)) {
         ((0, 0, b'c'), 0) => IDENTITY.into(),
         ((b'>', 0, b'c'), 0) => "\x1b[>1;10;0c".into(),
         ((b'=', 0, b'c'), 0) => "\x1bP!|00000000\x1b\\".into(),

@@ -9,6 +9,7 @@ const SUBSTITUTE: u8 = 0x1a;
 
 /// A longer sequence still reaches the clients, but means nothing to the screen.
 pub const MAX_SEQUENCE: usize = 16 << 10;
+const MAX_PARAMETERS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token<'a> {
@@ -32,47 +33,70 @@ pub enum Token<'a> {
 pub struct Csi<'a> {
     pub body: &'a [u8],
     pub action: u8,
+    /// The body holds only digits and separators.
+    pub is_numeric: bool,
 }
 
-impl<'a> Csi<'a> {
+impl Csi<'_> {
     /// The private marker, the intermediate byte and the action, with 0 for those that are absent.
+    #[inline]
     pub fn kind(self) -> (u8, u8, u8) {
-        let marker = self.body.first().filter(|byte| (b'<'..=b'?').contains(byte));
+        if self.is_numeric {
+            return (0, 0, self.action);
+        }
+        let marker = self.body.first().filter(|byte| is_marker(byte));
         let intermediate = self.body.last().filter(|byte| (b' '..=b'/').contains(byte));
         (marker.copied().unwrap_or(0), intermediate.copied().unwrap_or(0), self.action)
     }
 
-    pub fn parameters(self) -> impl Iterator<Item = u16> + 'a {
-        self.body.split(|&byte| byte == b';').map(|digits| {
-            let digits = digits.iter().take_while(|&&byte| byte != b':').filter(|byte| byte.is_ascii_digit());
-            digits.fold(0_u16, |number, digit| number.saturating_mul(10).saturating_add(u16::from(digit - b'0')))
-        })
+    #[inline]
+    pub fn parameters(self) -> Parameters {
+        let mut parameters = Parameters { values: [0; MAX_PARAMETERS], count: 1, is_complete: true };
+        for &byte in self.body {
+            match byte {
+                b'0'..=b'9' => {
+                    let value = &mut parameters.values[parameters.count - 1];
+                    *value = (u32::from(*value) * 10 + u32::from(byte - b'0')).min(u16::MAX.into()) as u16;
+                }
+                b';' if parameters.count < MAX_PARAMETERS => parameters.count += 1,
+                b';' | b':' => return Parameters { is_complete: false, ..parameters },
+                _ => {}
+            }
+        }
+        parameters
+    }
+}
+
+/// The numbers of a control sequence. There is at least one, and a missing one is 0.
+pub struct Parameters {
+    values: [u16; MAX_PARAMETERS],
+    count: usize,
+    /// None was left out for being one too many, or for following a colon.
+    pub is_complete: bool,
+}
+
+impl Parameters {
+    pub fn all(&self) -> &[u16] {
+        &self.values[..self.count]
     }
 
-    /// A missing parameter is 0.
-    pub fn parameter(self, index: usize) -> u16 {
-        self.parameters().nth(index).unwrap_or(0)
+    pub fn get(&self, index: usize) -> u16 {
+        self.values[index]
     }
 
     /// A count or a position, for which 0 means 1.
-    pub fn count(self, index: usize) -> usize {
-        self.parameter(index).max(1).into()
+    pub fn count(&self, index: usize) -> usize {
+        self.get(index).max(1).into()
     }
 }
 
 /// The first token and its length, or nothing if more bytes are needed to tell.
+#[inline(always)]
 pub fn next(bytes: &[u8]) -> Option<(Token<'_>, usize)> {
     let (token, length) = match bytes {
         [] | [ESC] => return None,
         [BEL, ..] => (Token::Bell, 1),
-        [ESC, b'[', rest @ ..] => {
-            let end = rest.iter().position(|&byte| (0x40..0x7f).contains(&byte) || breaks_off(byte))?;
-            let (body, action) = (&rest[..end], rest[end]);
-            let is_broken = breaks_off(action);
-            let is_malformed = body.iter().skip(1).any(|byte| (b'<'..=b'?').contains(byte));
-            let token = if is_broken || is_malformed { Token::Ignored } else { Token::Csi(Csi { body, action }) };
-            (token, 2 + end + usize::from(!is_broken))
-        }
+        [ESC, b'[', rest @ ..] => control_sequence(rest)?,
         [ESC, kind @ (b']' | b'P' | b'X' | b'^' | b'_'), rest @ ..] => string(*kind, rest)?,
         [ESC, rest @ ..] => match rest.iter().position(|&byte| (0x30..0x7f).contains(&byte) || breaks_off(byte))? {
             end if breaks_off(rest[end]) => (Token::Ignored, 1 + end),
@@ -108,6 +132,27 @@ pub fn stand_in(overlong: &[u8]) -> Vec<u8> {
 
 fn breaks_off(byte: u8) -> bool {
     matches!(byte, ESC | CANCEL | SUBSTITUTE)
+}
+
+fn is_marker(byte: &u8) -> bool {
+    (b'<'..=b'?').contains(byte)
+}
+
+#[inline(always)]
+fn control_sequence(rest: &[u8]) -> Option<(Token<'_>, usize)> {
+    let is_action = |byte: u8| (0x40..0x7f).contains(&byte);
+    let numbers = rest.iter().position(|byte| !(b'0'..=b';').contains(byte))?;
+    if is_action(rest[numbers]) {
+        return Some((
+            Token::Csi(Csi { body: &rest[..numbers], action: rest[numbers], is_numeric: true }),
+            3 + numbers,
+        ));
+    }
+    let end = rest.iter().position(|&byte| is_action(byte) || breaks_off(byte))?;
+    let (body, action) = (&rest[..end], rest[end]);
+    let is_valid = is_action(action) && !body.iter().skip(1).any(is_marker);
+    let token = if is_valid { Token::Csi(Csi { body, action, is_numeric: false }) } else { Token::Ignored };
+    Some((token, 2 + end + usize::from(is_action(action))))
 }
 
 fn string(kind: u8, rest: &[u8]) -> Option<(Token<'_>, usize)> {

@@ -159,6 +159,7 @@ proptest! {
         let (before, after) = output.as_bytes().split_at(at.index(output.len() + 1));
         let mut session = screen(12, 5, before);
         let mut client = screen(12, 5, "");
+        session.rest();
         prop_assert_eq!(feed(&mut client, &session.redraw()).1, "");
         prop_assert_eq!(looks(&mut client), looks(&mut session));
         // Repeating the last character is the one thing that a redraw cannot prepare for.
@@ -175,6 +176,16 @@ proptest! {
         prop_assert_eq!(looks(&mut skipping), looks(&mut drawing));
         let words = |screen: &mut Screen| screen.text(1000).replace(' ', "");
         prop_assert_eq!(words(&mut skipping), words(&mut drawing));
+    }
+
+    #[test]
+    fn colours_read_directly_are_those_that_the_parser_reads(codes in prop::collection::vec(
+        prop::sample::select(&["", "0", "1", "2", "22", "33", "39", "49", "38", "48", "5", "38;5;9", "48;2;1;2;3", "300"]), 0..9
+    )) {
+        // An attribute that only the parser knows, and that changes nothing, sends the whole sequence there.
+        let sequence = codes.join(";");
+        let [mut direct, mut parsed] = ["", "29;"].map(|first| screen(4, 2, format!("\x1b[2;41m\x1b[{first}{sequence}m")));
+        prop_assert_eq!(looks(&mut direct), looks(&mut parsed));
     }
 
     #[test]
@@ -232,8 +243,8 @@ fn compressed_history_reads_the_same() {
     let lines: String = (0..3000).map(|number| format!("\x1b[32mline\x1b[0m {number:>90}\r\n")).collect();
     let mut screen = screen(120, 10, lines);
     let before = screen.redraw();
-    assert!(screen.compact());
-    while screen.compact() {}
+    assert!(screen.compress());
+    screen.rest();
     assert!(screen.redraw() == before);
     assert_eq!(screen.text(usize::MAX).lines().count(), 1009);
 }
