@@ -45,6 +45,7 @@ fn the_generator_gets_a_capped_diff_and_no_secret() {
     client.refused("needsReview", "worktree/merge", json!({}));
     assert!(!seen.exists(), "it ran before the checks had passed");
 
+    sandbox.git(&task, &["add", "--all"]);
     write(&task, "z-long.txt", "a line\n".repeat(100_000));
     client.call("worktree/message", json!({}));
     let diff = fs::read_to_string(&seen).unwrap();

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use ramet_git::DiffOptions;
+use ramet_git::{DiffOptions, change::Uncommitted};
 use ramet_protocol::{CommitParams, Result, SuggestMessage, SuggestedMessage};
 
 use crate::{
@@ -19,8 +19,11 @@ async fn suggest(call: Call, params: CommitParams) -> Result<SuggestedMessage> {
     let (repo, worktree) = targets::resolve(&call, &params.target).await?;
     let (settings, folder) = (call.service.settings(Some(repo.root()))?, worktree.path.clone());
     let diff = git::blocking(&call, move |cx| {
-        let options = DiffOptions { patch: true, ..DiffOptions::default() };
-        Ok(repo.monitor.diff(cx, &worktree, &options)?.patch.unwrap_or_default())
+        let include: Vec<_> = params.include.iter().map(Into::into).collect();
+        let mut work = Uncommitted::scan(cx, &repo, &worktree, &include)?;
+        // A generator may send the diff to a model, so what would need review stays out of it.
+        work.status.changes.retain(|change| work.concerns.iter().all(|concern| concern.path != change.path));
+        Ok(work.diff(cx, &repo, &DiffOptions { patch: true, ..DiffOptions::default() })?.patch.unwrap_or_default())
     });
     let generated = authorship::suggest_message(&call, &settings, &folder, diff).await?;
     let offer_agent = settings.commit.generator.is_none()
