@@ -30,6 +30,7 @@ impl State {
     /// Drops the records of a project that the user has removed. Its sessions go through `sessions`.
     pub fn forget_project(&mut self, project: &Path) {
         self.worktrees.forget_project(project);
+        self.changes.repositories.remove(project);
         self.agents.forget_project(project);
         self.workspace.forget_project(project);
     }

@@ -65,7 +65,8 @@ impl<T: Clone + Default + Serialize + DeserializeOwned + Send + 'static> Store<T
         read(&self.memory.lock().value)
     }
 
-    /// Changes the value now, and the file soon after.
+    /// Changes the value now, and the file soon after. Sessions call this under their own locks, so `change` must
+    /// take none, and neither may the closure of `read`.
     pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
         let mut memory = self.memory.lock();
         memory.revision += 1;

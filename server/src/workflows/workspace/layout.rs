@@ -27,12 +27,13 @@ async fn set(call: Call, SetLayoutParams { path, active_session, tabs }: SetLayo
         return Err(Error::refused(ErrorKind::Limit, format!("a layout holds at most {MAX_TABS} tabs"), "Close some."));
     }
     let active_session = active_session.map(|name| call.service.sessions.find(&name)).transpose()?;
+    let active_session = active_session.map(|session| session.id.to_string());
     let (project, folder) = locate(&call, path).await?;
     let (old, new) = call.service.state.update(|state| {
         let record = state.workspace.layouts.entry(folder.clone()).or_default();
         let new = LayoutRecord {
             project,
-            active_session: active_session.map(|session| session.describe().id).or(record.active_session.clone()),
+            active_session: active_session.or(record.active_session.clone()),
             tabs: tabs.unwrap_or_else(|| record.tabs.clone()),
         };
         (std::mem::replace(record, new.clone()), new)
