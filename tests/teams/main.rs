@@ -1,1 +1,8 @@
-//! End-to-end tests: teams.
+//! Publishing and pull requests, against real bare repositories.
+
+mod forge;
+mod publish;
+mod pull_requests;
+mod real_tools;
+mod team;
+mod upstream;

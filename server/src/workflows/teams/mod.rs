@@ -1,5 +1,101 @@
-//! Finishing a task with a pull request.
+//! Finishing a task with a push and a pull request.
 
-use crate::routes::Routes;
+use ramet_git::{
+    Context, ErrorKind, Repository, Worktree,
+    remote::{Proposal, PullRequest, Record, Upstream},
+};
+use ramet_protocol::{PublishParams, PublishWorktree, Published, Result};
 
-pub fn routes(_routes: &mut Routes) {}
+use super::{changes::commit_uncommitted, git, remotes::Lookup, targets};
+use crate::{call::Call, config::Settings, routes::Routes};
+
+pub fn routes(routes: &mut Routes) {
+    routes.request(PublishWorktree, publish);
+}
+
+async fn publish(call: Call, params: PublishParams) -> Result<Published> {
+    let (repo, worktree) = targets::resolve(&call, &params.commit.target).await?;
+    let settings = call.service.settings(Some(repo.root()))?;
+    settings.require_trust(&["publish"])?;
+    let target = git::blocking(&call, {
+        let (repo, worktree, remote) = (repo.clone(), worktree.clone(), settings.publish.remote.clone());
+        move |cx| check(cx, &repo, &worktree, remote.as_deref())
+    })
+    .await?;
+    let committed = commit_uncommitted(&call, &repo, &worktree, &params.commit).await?;
+    git::blocking(&call, move |cx| {
+        let said = repo.push(cx, &worktree, &target, params.force_with_lease).map_err(|mut error| {
+            let commit =
+                committed.or(worktree.head).map(|commit| format!(" at {:.8}", commit.to_string())).unwrap_or_default();
+            error.message += &format!("\nNothing is lost: the commit stays on {}{commit}.", target.branch);
+            error
+        });
+        repo.announce_change();
+        let said = said?;
+
+        cx.report("Opening the pull request");
+        let proposal = repo.propose(cx, &worktree, target.clone(), &settings.commit.template)?;
+        let (title, body) = (params.title.unwrap_or(proposal.title), params.body.unwrap_or(proposal.body));
+        let proposal = Proposal { title, body, draft: params.draft, ..proposal };
+        let mut published = Published { remote: target.remote, url: None, notice: None, compare_url: None };
+        match find_or_open(cx, &repo, &worktree, &settings, &proposal) {
+            Ok(pull_request) => {
+                published.url = Some(pull_request.url.clone());
+                if let Err(error) = Record::write(&worktree, pull_request, false) {
+                    tracing::warn!(%error, "cannot record a pull request");
+                }
+                repo.announce_change();
+            }
+            Err(error) => {
+                // glab pads its errors into a box.
+                let cause = error.message.split_whitespace().collect::<Vec<_>>().join(" ");
+                published.notice = Some(format!("The branch is pushed, but no pull request was opened: {cause}"));
+                let forge = repo.forge(&cx.uncancellable(), &published.remote)?;
+                published.compare_url = forge.compare_url(&target.branch, proposal.base.as_ref(), &said);
+            }
+        }
+        Ok(published)
+    })
+    .await
+}
+
+/// All that could refuse the push without the network, so that nothing is committed in vain.
+fn check(cx: &Context, repo: &Repository, worktree: &Worktree, remote: Option<&str>) -> ramet_git::Result<Upstream> {
+    let refusal = |kind, cause: String, hint| Err(ramet_git::Error::new(kind, cause).hint(hint));
+    worktree.check_intact()?;
+    let reader = repo.reader(cx)?;
+    match &worktree.branch {
+        None => refusal(
+            ErrorKind::NotFound,
+            format!("{} is on no branch", worktree.path),
+            "Give it one with `git switch -c NAME`, then publish again.",
+        ),
+        Some(branch) if *branch == reader.default_branch()? => refusal(
+            ErrorKind::Protected,
+            format!("{branch} is the default branch, so publishing it would skip the pull request"),
+            "Carry the work into a new worktree, and publish that.",
+        ),
+        Some(branch) => reader.push_target(branch, remote),
+    }
+}
+
+fn find_or_open(
+    cx: &Context,
+    repo: &Repository,
+    worktree: &Worktree,
+    settings: &Settings,
+    proposal: &Proposal,
+) -> ramet_git::Result<PullRequest> {
+    if let Some((program, args)) = settings.publish.command.as_ref().and_then(|line| line.words().split_first()) {
+        // A script that the command names may have been replaced by the stranger.
+        let folder = if worktree.is_untrusted() { repo.command_dir() } else { &worktree.path };
+        return proposal.open_with(cx, folder, program, args);
+    }
+    let lookup = Lookup::new(cx, repo, &proposal.source.remote)?;
+    lookup.with_any_tool(|tool| {
+        // If the look-up fails, creating fails too and says why.
+        let existing = tool.list(cx, &worktree.path, &lookup.forge, &proposal.source.branch).unwrap_or_default();
+        let open = existing.into_iter().find(PullRequest::is_open);
+        open.map_or_else(|| tool.create(cx, &worktree.path, &lookup.forge, proposal), Ok)
+    })
+}

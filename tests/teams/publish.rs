@@ -1,0 +1,169 @@
+//! Committing and pushing.
+
+use std::{fs, thread};
+
+use ramet_test_support::{Sandbox, json, write, write_script};
+
+use crate::team::{Team, listed, path_of};
+
+#[test]
+fn commits_and_pushes_under_the_same_name() {
+    let team = Team::new();
+    let (client, main) = (team.connect(), team.tip(&team.repo, "main"));
+    let login = client.create("feature/login");
+    team.git(&team.repo, &["tag", "feature/login"]);
+    write(&login, "login.txt", "form\n");
+    assert!(listed(&client, "feature/login").get("pushed").is_none());
+
+    let published = client.call("worktree/publish", json!({ "message": "Add the form" }));
+
+    assert_eq!(published["remote"], "origin");
+    assert!(published["notice"].as_str().unwrap().contains("not logged in") && published.get("url").is_none());
+    assert_eq!(team.git(&team.remote, &["log", "-1", "--format=%s", "feature/login"]), "Add the form");
+    assert_eq!(team.git(&login, &["rev-parse", "--symbolic-full-name", "@{u}"]), "refs/remotes/origin/feature/login");
+    assert_eq!([team.tip(&team.repo, "main"), team.tip(&team.remote, "main")], [main.clone(), main]);
+    assert_eq!(listed(&client, "feature/login")["pushed"], true);
+    team.sandbox.commit(&login, &[("login.txt", "more\n")]);
+    assert_eq!(listed(&client, "feature/login")["pushed"], false);
+}
+
+#[test]
+fn a_branch_that_tracks_main_is_never_pushed_to_main() {
+    let team = Team::new();
+    team.git(&team.repo, &["branch", "--quiet", "--track", "fix", "origin/main"]);
+    team.git(&team.repo, &["config", "push.default", "upstream"]);
+    let (client, main) = (team.connect(), team.tip(&team.remote, "main"));
+    let commit = team.sandbox.commit(client.create("fix"), &[("fix.txt", "fix\n")]);
+
+    client.call("worktree/publish", json!({}));
+
+    assert_eq!([team.tip(&team.remote, "main"), team.tip(&team.remote, "fix")], [main, commit]);
+}
+
+#[test]
+fn a_secret_is_neither_committed_nor_pushed_until_included() {
+    let team = Team::new();
+    let client = team.connect();
+    write(client.create("fix"), ".env.production", "TOKEN=1\n");
+
+    assert_eq!(client.refused("needsReview", "worktree/publish", json!({})).paths, [".env.production"]);
+    assert_eq!(team.git(&team.remote, &["branch", "--list", "fix"]), "");
+
+    client.call("worktree/publish", json!({ "include": [".env.production"] }));
+    assert_eq!(team.git(&team.remote, &["show", "fix:.env.production"]), "TOKEN=1");
+}
+
+#[test]
+fn what_cannot_be_pushed_is_not_committed() {
+    let sandbox = Sandbox::new();
+    let repo = sandbox.repo();
+    let (client, main) = (sandbox.connect(&repo), sandbox.git(&repo, &["rev-parse", "main"]));
+    write(&repo, "here.txt", "here\n");
+    client.refused("protected", "worktree/publish", json!({}));
+    write(client.create("fix"), "fix.txt", "fix\n");
+    assert!(client.refused("notFound", "worktree/publish", json!({})).message.contains("no remote"));
+    assert_eq!(sandbox.git(&repo, &["rev-parse", "main", "fix"]), format!("{main}\n{main}"));
+}
+
+#[test]
+fn a_rejected_push_keeps_both_sides_even_when_forced() {
+    let team = Team::new();
+    team.git(&team.repo, &["config", "remote.origin.push", "+refs/heads/*:refs/heads/*"]);
+    let client = team.connect();
+    let fix = client.create("fix");
+    let theirs = team.colleague_pushes("main", "refs/heads/fix", &[("theirs.txt", "theirs\n")]);
+    write(&fix, "mine.txt", "mine\n");
+
+    let refusal = client.refused("git", "worktree/publish", json!({}));
+    assert!(refusal.message.contains("rejected") && refusal.message.contains("the commit stays"), "{refusal:?}");
+    assert_eq!(team.git(&fix, &["show", "HEAD:mine.txt"]), "mine");
+
+    client.refused("git", "worktree/publish", json!({ "forceWithLease": true }));
+    team.git(&team.repo, &["fetch", "--quiet"]);
+    client.refused("git", "worktree/publish", json!({ "forceWithLease": true }));
+    assert_eq!(team.tip(&team.remote, "fix"), theirs);
+}
+
+#[test]
+fn rewritten_commits_are_replaced_only_when_asked_also_from_a_bare_clone() {
+    let team = Team::new();
+    team.git(&team.sandbox.dir, &["clone", "--quiet", "--bare", "remote.git", "layout/.bare"]);
+    write(&team.sandbox.dir, "layout/.git", "gitdir: .bare\n");
+    for root in [team.repo.clone(), team.sandbox.dir.join("layout")] {
+        let (client, branch) = (team.sandbox.connect(&root), root.file_name().unwrap().to_str().unwrap());
+        let folder = client.create(branch);
+        let first = team.sandbox.commit(&folder, &[("fix.txt", "fix\n")]);
+        client.call("worktree/publish", json!({}));
+        assert_eq!(listed(&client, branch)["pushed"], true);
+        team.git(&folder, &["commit", "--quiet", "--amend", "--message", "Better"]);
+
+        client.refused("git", "worktree/publish", json!({}));
+        assert_eq!(team.tip(&team.remote, branch), first);
+
+        client.call("worktree/publish", json!({ "forceWithLease": true }));
+        assert_eq!(team.tip(&team.remote, branch), team.tip(&folder, "HEAD"));
+    }
+}
+
+#[test]
+fn offline_the_commit_stays_and_the_error_says_so() {
+    let team = Team::new();
+    let client = team.connect();
+    let fix = client.create("fix");
+    write(&fix, "fix.txt", "fix\n");
+    team.go_offline();
+
+    let refusal = client.refused("git", "worktree/publish", json!({}));
+
+    assert!(refusal.message.contains(&format!("the commit stays on fix at {}", &team.tip(&fix, "HEAD")[..8])));
+    assert!(refusal.hint.contains("network"));
+    assert_eq!(team.git(&fix, &["show", "HEAD:fix.txt"]), "fix");
+}
+
+#[test]
+fn hooks_on_either_side_are_heard() {
+    let team = Team::new();
+    let client = team.connect();
+    team.sandbox.commit(client.create("fix"), &[("fix.txt", "fix\n")]);
+    let hook = write_script(&team.repo, ".git/hooks/pre-push", "echo 'tests are red'; exit 1");
+    assert!(client.refused("hookFailed", "worktree/publish", json!({})).message.contains("tests are red"));
+
+    fs::remove_file(hook).unwrap();
+    write_script(&team.remote, "hooks/pre-receive", "echo 'sign your commits'; exit 1");
+    assert!(client.refused("git", "worktree/publish", json!({})).message.contains("sign your commits"));
+}
+
+#[test]
+fn a_passphrase_prompt_reaches_the_client() {
+    let team = Team::new().hosted_at("git@git.example.test:acme/shop.git");
+    let serve = format!(
+        r#"[ "$("$SSH_ASKPASS" 'Enter passphrase:')" = sesame ] && git-receive-pack '{}'"#,
+        team.remote.display()
+    );
+    write_script(&team.sandbox.dir, "bin/ssh", &serve);
+    let client = team.connect();
+    let commit = team.sandbox.commit(client.create("fix"), &[("fix.txt", "fix\n")]);
+
+    let request = client.begin("worktree/publish", json!({}));
+    assert_eq!(client.answer("ramet/ask", json!({ "answer": "sesame" }))["secret"], true);
+
+    client.finish(request).unwrap();
+    assert_eq!(team.tip(&team.remote, "fix"), commit);
+}
+
+#[test]
+fn several_at_once_all_get_their_upstream() {
+    let team = Team::new();
+    let client = team.connect();
+    let branches = ["a", "b", "c", "d"];
+    thread::scope(|scope| {
+        for branch in branches {
+            write(path_of(&client.call("worktree/create", json!({ "branch": branch }))), branch, branch);
+            let client = &client;
+            scope.spawn(move || client.call("worktree/publish", json!({ "branch": branch })));
+        }
+    });
+    for branch in branches {
+        assert_eq!(team.tip(&team.repo, &format!("{branch}@{{u}}")), team.tip(&team.remote, branch));
+    }
+}
