@@ -57,8 +57,9 @@ pub fn merge(cli: &mut Invocation, args: MergeArgs) -> Result {
     })?;
     refuge.use_if_stranded(cli, Some(&merged.into))?;
     cli.print(&merged, |merged| {
-        let (name, at) = (commit.worktree.label(), text::short_commit(&merged.commit));
-        output::done(format!("Merged {name} into {} ({at})", merged.into));
+        let (name, at) = (commit.worktree.name.as_deref().unwrap_or("this branch"), text::short_commit(&merged.commit));
+        let removed = if merged.removed { ", and removed its worktree" } else { "" };
+        output::done(format!("Merged {name} into {} ({at}){removed}", merged.into));
         output::next_step("take it back", ["undo", &merged.undo_id]);
     })
 }
