@@ -3,6 +3,8 @@
 pub mod agents;
 pub mod authorship;
 pub mod changes;
+mod checkpoint;
+mod conversation;
 mod daemon;
 pub mod git;
 pub mod indexing;

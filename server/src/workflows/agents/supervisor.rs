@@ -1,24 +1,20 @@
 //! Acts on what happens in sessions: checkpoints, notices and the queue.
 
-use std::{collections::HashSet, path::PathBuf, sync::Arc};
+use std::{collections::HashSet, sync::Arc};
 
 use ramet_protocol::Outcome;
 use ramet_terminal::agent::{Event, State};
 
-use super::{notice, queue};
+use super::{notice, queue, task};
 use crate::{
     service::Service,
     sessions::{Change, Session, Settled, wire_outcome},
-    state::agents::TaskRecord,
+    workflows::{checkpoint, conversation},
 };
 
 pub async fn start(service: Arc<Service>) {
     pause_old_queues(&service);
-    if service.state.read(|state| state.agents.unstarted_tasks.keys().any(|worktree| !worktree.exists())) {
-        // A repository on a disk that is missing for now keeps its tasks.
-        let is_kept = |worktree: &PathBuf, task: &mut TaskRecord| worktree.exists() || !task.repo.exists();
-        service.state.update(|state| state.agents.unstarted_tasks.retain(is_kept));
-    }
+    task::forget_removed(&service);
     let mut changes = service.sessions.subscribe();
     tokio::spawn(async move {
         let mut waiting = HashSet::new();
@@ -48,6 +44,11 @@ fn react(service: &Arc<Service>, session: &Arc<Session>, change: Change, waiting
             notice::waiting(service, session, status.question);
         }
         Change::Detected(Event::Done { turn, outcome, .. }) => end_turn(service, session, turn, wire_outcome(outcome)),
+        // One that ramet starts has its first checkpoint by then.
+        Change::Detected(Event::Agent(Some(_))) => {
+            let (environment, record) = (session.prompting.environment.lock().clone(), session.record());
+            service.tasks.spawn(async move { checkpoint::take(&environment, &record, 0).await });
+        }
         Change::Exited => {
             waiting.remove(&session.id);
             queue::pause(service, session);
@@ -64,11 +65,16 @@ fn end_turn(service: &Arc<Service>, session: &Arc<Session>, turn: u64, outcome: 
     notice::done(service, session, outcome);
     let (service, session) = (service.clone(), session.clone());
     service.tasks.clone().spawn(async move {
+        let (_alive, environment) = (service.activity.keep_alive(), session.prompting.environment.lock().clone());
+        if session.describe().agent.is_some() {
+            checkpoint::take(&environment, &session.record(), turn).await;
+        }
         session.prompting.settled.send_modify(|settled| {
             if turn > settled.turn {
                 *settled = Settled { turn, outcome: Some(outcome) };
             }
         });
         queue::advance(&service, &session);
+        service.stopping.run_until_cancelled(conversation::look_up(&service, &session, &environment)).await;
     });
 }

@@ -8,16 +8,17 @@ use std::{
 use futures_util::future::join_all;
 use ramet_git::{BranchName, WorktreePath};
 use ramet_protocol::{
-    CreateParams, Error, ErrorKind, Result, SpawnParams, Target, Task, TaskList, TaskParams, Worktree,
+    CleanupParams, CreateParams, Error, ErrorKind, Result, SpawnParams, Target, Task, TaskList, TaskParams, Worktree,
 };
 
 use super::profiles;
 use crate::{
     call::Call,
     repos::OpenRepo,
+    service::Service,
     sessions::{Session, check_prompt},
     state::agents::TaskRecord,
-    workflows::{git, listing, targets, terminals, worktrees},
+    workflows::{changes, git, listing, targets, terminals, worktrees},
 };
 
 const MAX_AGENTS: usize = 32;
@@ -35,6 +36,7 @@ pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
     prompt.as_deref().map(check_prompt).transpose()?;
     let repo = targets::repository(&call, named.clone()).await?;
     check_agents(&call, &repo, &agents)?;
+    forget_removed(&call.service);
     let subfolder = subfolder(&call, &repo, named.as_deref()).await?;
     let branches = branch_names(&branch, &agents);
     let mut failed_before = Vec::new();
@@ -42,23 +44,37 @@ pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
         failed_before.push(check_branch(&call, &repo, branch).await?);
     }
 
-    let mut tasks = Vec::new();
+    let old_branches = match agents.len() {
+        1 => Vec::new(),
+        _ => local_branches(&call, &repo).await?,
+    };
+
+    let (mut tasks, mut made) = (Vec::new(), Vec::new());
     for ((agent, branch), existing) in agents.into_iter().zip(branches).zip(failed_before) {
         let (prompt, subfolder) = (prompt.clone(), subfolder.clone());
         let record = TaskRecord { repo: repo.root().to_path_buf(), agent, prompt, subfolder, set_up: None };
-        tasks.push(match existing {
+        let task = match existing {
             Some((worktree, kept)) => {
                 let record = TaskRecord { prompt: record.prompt.or(kept.prompt), set_up: kept.set_up, ..record };
-                set_up_again(&call, &repo, worktree, record).await?
+                set_up_again(&call, &repo, worktree, record).await
             }
             None => {
                 let (repo, base, sparse) = (named.clone(), base.clone(), sparse.clone());
                 let (branch, switch) = (Some(branch), Some(false));
                 let params = CreateParams { repo, branch, base, sparse, switch, ..CreateParams::default() };
-                let created = worktrees::create_worktree(&call, params).await?;
-                Unstarted::record(&call, created.worktree, record, created.set_up)
+                worktrees::create_worktree(&call, params).await.map(|created| {
+                    made.push(created.worktree.clone());
+                    Unstarted::record(&call, created.worktree, record, created.set_up)
+                })
             }
-        });
+        };
+        match task {
+            Ok(task) => tasks.push(task),
+            Err(error) => {
+                take_back(&call, made, &old_branches).await;
+                return Err(error);
+            }
+        }
     }
     let started = join_all(tasks.into_iter().map(|task| task.finish(&call))).await;
     Ok(TaskList { tasks: started.into_iter().collect::<Result<_>>()? })
@@ -72,6 +88,28 @@ pub async fn retry(call: Call, target: Target) -> Result<TaskList> {
     })?;
     check_agents(&call, &repo, std::slice::from_ref(&record.agent))?;
     Ok(TaskList { tasks: vec![set_up_again(&call, &repo, worktree, record).await?.finish(&call).await?] })
+}
+
+/// Drops the tasks whose worktree is gone. A repository on a disk that is missing for now keeps its own.
+pub fn forget_removed(service: &Service) {
+    let is_kept = |worktree: &Path, task: &TaskRecord| worktree.exists() || !task.repo.exists();
+    if !service.state.read(|state| state.agents.unstarted_tasks.iter().all(|(path, task)| is_kept(path, task))) {
+        service.state.update(|state| state.agents.unstarted_tasks.retain(|path, task| is_kept(path, task)));
+    }
+}
+
+/// Takes back the worktrees of a task that could not get them all.
+async fn take_back(call: &Call, made: Vec<Worktree>, old_branches: &[String]) {
+    let call = Call::new(call.service.clone(), call.client.clone(), None);
+    for Worktree { path, branch, .. } in made {
+        let delete_branch = branch.map(|branch| !old_branches.contains(&format!("refs/heads/{branch}")));
+        let target = Target { path: Some(path), ..Target::default() };
+        if let Err(error) = changes::cleanup(call.clone(), CleanupParams { target, force: true, delete_branch }).await {
+            call.warn(&format!("A worktree of the task that did not start is still there: {error}"));
+        }
+    }
+    forget_removed(&call.service);
+    call.replied();
 }
 
 fn check_agents(call: &Call, repo: &OpenRepo, agents: &[String]) -> Result<()> {
@@ -127,6 +165,12 @@ fn kept_task(call: &Call, worktree: &ramet_git::Worktree) -> Result<Option<TaskR
 
 fn last_set_up(call: &Call, record: &TaskRecord) -> Option<Arc<Session>> {
     call.service.sessions.find(record.set_up.as_ref()?).ok()
+}
+
+async fn local_branches(call: &Call, repo: &Arc<OpenRepo>) -> Result<Vec<String>> {
+    let repo = repo.clone();
+    let refs = git::blocking(call, move |cx| repo.reader(cx)?.refs("refs/heads/")).await?;
+    Ok(refs.into_iter().map(|(name, _)| name).collect())
 }
 
 /// Where the caller stands inside its worktree.

@@ -45,15 +45,15 @@ pub async fn suggest_message(
 ) -> Result<Option<String>> {
     settings.require_trust(&["commit.generator"])?;
     let environment = call.client.environment();
-    let (words, variables, instructions) = match &settings.commit.generator {
+    let (words, variables, instructions, _file) = match &settings.commit.generator {
         None => return Ok(None),
-        Some(Generator::Command(command)) => (command.words().to_vec(), Vec::new(), ""),
+        Some(Generator::Command(command)) => (command.words().to_vec(), Vec::new(), "", None),
         Some(Generator::Agent(_)) => {
             let agent = agent_of(call, settings, worktree);
-            let Some(launch) = agent.and_then(|name| settings.profiles.get(&name)?.print_command()) else {
+            let Some((launch, file)) = agent.and_then(|name| settings.profiles.get(&name)?.print_command().ok()) else {
                 return Ok(None);
             };
-            (launch.command, launch.env, INSTRUCTIONS)
+            (launch.command, launch.env, INSTRUCTIONS, Some(file))
         }
     };
     let diff = diff.await?;
@@ -76,7 +76,7 @@ pub async fn suggest_message(
 pub fn agent_of(call: &Call, settings: &Settings, worktree: &Path) -> Option<String> {
     let sessions = call.service.sessions.list().into_iter().rev();
     let mut agents = sessions.filter(|session| session.worktree.as_deref() == Some(worktree)).filter_map(|s| s.agent);
-    agents.find(|name| settings.profiles.get(name).is_some_and(|agent| agent.print_command().is_some()))
+    agents.find(|name| settings.profiles.get(name).is_some_and(|agent| agent.has_print_mode()))
 }
 
 async fn generate(mut command: Command, input: &str) -> io::Result<String> {

@@ -1,31 +1,13 @@
-//! A snapshot for each agent turn, and rewinding to one.
+//! Listing the snapshots of agents' turns, and rewinding to one.
 
-use ramet_git::{Context, Repository, change};
+use ramet_git::change;
 use ramet_protocol::{Checkpoint, CheckpointList, Result, RewindParams, Target, Undoable};
-use tokio::task::spawn_blocking;
 
 use super::{guards, site::Site};
 use crate::{
     call::Call,
-    sessions::Session,
-    state::sessions::SessionRecord,
     workflows::{git, targets},
 };
-
-/// Records the session's worktree as it is at the end of `turn`, or for turn 0 at the session's start.
-pub async fn checkpoint(session: &Session, turn: u64) {
-    let SessionRecord { repo: Some(root), worktree: Some(path), .. } = session.record() else { return };
-    let cx = Context::new(session.prompting.environment.lock().iter());
-    let id = session.id.clone();
-    let taken = spawn_blocking(move || {
-        let repo = Repository::discover(&cx, root)?;
-        let worktree = repo.worktrees(&cx)?.into_iter().find(|worktree| *worktree.path == *path);
-        worktree.map_or(Ok(()), |worktree| change::take_checkpoint(&cx, &repo, &worktree, &id, turn))
-    });
-    if let Ok(Err(error)) = taken.await {
-        tracing::warn!(session = session.id, turn, %error, "no checkpoint was taken");
-    }
-}
 
 pub async fn list(call: Call, target: Target) -> Result<CheckpointList> {
     let (_, worktree) = targets::resolve(&call, &target).await?;

@@ -12,7 +12,7 @@ mod sync;
 mod undo;
 mod upkeep;
 
-pub use checkpoints::checkpoint;
+pub use cleanup::cleanup;
 pub use commit::commit_uncommitted;
 use ramet_protocol::{
     CleanupWorktree, CommitWorktree, EmptyTrash, ListCheckpoints, ListHistory, ListTrash, MergeWorktree, PreviewMerge,

@@ -5,8 +5,15 @@ use ramet_protocol::SESSION_VARIABLE;
 use crate::{call::Call, environment::Environment, state::sessions::SessionRecord};
 
 /// They describe the terminal or the session that the client runs in, which is not the one that the program gets.
-const OUTER_VARIABLES: [&str; 24] = [
+const OUTER_VARIABLES: &[&str] = &[
     "ALACRITTY_WINDOW_ID",
+    "CLAUDECODE",
+    "CLAUDE_CODE_CHILD_SESSION",
+    "CLAUDE_CODE_ENTRYPOINT",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
+    "CLAUDE_CODE_SESSION_ID",
+    "CLAUDE_PID",
     "COLUMNS",
     "INSIDE_EMACS",
     "ITERM_SESSION_ID",
@@ -14,6 +21,7 @@ const OUTER_VARIABLES: [&str; 24] = [
     "LC_TERMINAL",
     "LINES",
     "OLDPWD",
+    "OSC7577_TOKEN",
     "RAMET_BRANCH",
     "RAMET_PORT",
     "RAMET_REPO",

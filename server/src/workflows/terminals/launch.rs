@@ -21,6 +21,7 @@ use crate::{
     sessions::{Launch, Pump, Session, check_prompt},
     state::sessions::SessionRecord,
     workflows::authorship,
+    workflows::{checkpoint, conversation},
 };
 
 const MAX_NAME_CHARACTERS: usize = 200;
@@ -76,6 +77,7 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
     record.name = name.unwrap_or_else(|| call.service.sessions.unused_name(&plan.default_name(&record)));
     let unpassed_prompt = prompt.filter(|_| !plan.run.prompted);
     let launch = plan.into_launch(call, &record, env, size(cols, rows))?;
+    checkpoint_start(call, &record).await;
     let (session, pump) = call.service.sessions.start(record, launch).await?;
     if let Some(prompt) = unpassed_prompt {
         call.service.state.update(|state| state.agents.enqueue(&session.id, prompt));
@@ -85,6 +87,10 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
 
 pub async fn resume(call: Call, SessionRef { id }: SessionRef) -> Result<protocol::Session> {
     let session = call.service.sessions.find(&id)?;
+    let before = session.describe();
+    if before.pid.is_none() && before.turn > 0 && before.conversation_id.is_none() {
+        conversation::look_up(&call.service, &session, call.client.environment()).await;
+    }
     let mut record = session.record();
     place::locate(&call, Some(record.cwd.clone()), &mut record).await?;
     // An agent saves no conversation before its first turn.
@@ -92,10 +98,20 @@ pub async fn resume(call: Call, SessionRef { id }: SessionRef) -> Result<protoco
         0 => agent.launch(None),
         _ => agent.resume(record.conversation_id.as_deref()),
     })?;
+    if before.pid.is_none() {
+        checkpoint_start(&call, &record).await;
+    }
     let pump = session.resume(plan.into_launch(&call, &record, BTreeMap::new(), None)?).await?;
     session.edit(|saved| (saved.repo, saved.worktree, saved.branch) = (record.repo, record.worktree, record.branch));
     call.after_reply(|| drop(pump));
     Ok(session.describe())
+}
+
+/// Before the agent runs, so that its first turn can be told apart from what was there.
+async fn checkpoint_start(call: &Call, record: &SessionRecord) {
+    if record.agent.is_some() {
+        checkpoint::take(call.client.environment(), record, 0).await;
+    }
 }
 
 /// What to run for a session.

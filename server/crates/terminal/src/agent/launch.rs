@@ -1,5 +1,8 @@
 //! The command lines that start, resume and query an agent.
 
+use std::io::{self, Write};
+
+use tempfile::NamedTempFile;
 use uuid::Uuid;
 
 use super::profile::Agent;
@@ -26,6 +29,7 @@ impl Agent {
         if launch.append(&profile.new_args, "{id}", &id) {
             launch.conversation_id = Some(id);
         }
+        launch.command.extend(profile.terminal_args.iter().flatten().cloned());
         // An argument parser would take a leading `-` for an option, and a leading `@` for a file.
         let passable = |text: &String| !text.starts_with(['-', '@']) && text.len() <= MAX_PROMPT_ARGUMENT;
         if let Some(text) = first_prompt.map(prompt::as_text).filter(passable) {
@@ -42,23 +46,34 @@ impl Agent {
             Some(id) if launch.append(&profile.resume_args, "{id}", id) => launch.conversation_id = Some(id.to_owned()),
             _ => launch.command.extend(profile.continue_args.iter().flatten().cloned()),
         }
+        launch.command.extend(profile.terminal_args.iter().flatten().cloned());
         launch
     }
 
-    /// Answers the prompt on its stdin and exits, with tools off.
-    pub fn print_command(&self) -> Option<Launch> {
-        let profile = self.profile();
-        let mut launch = self.bare();
-        launch.command.extend(profile.print_args.clone().filter(|args| !args.is_empty())?);
-        launch.env.extend(profile.print_env.clone().unwrap_or_default());
-        Some(launch)
+    pub fn has_print_mode(&self) -> bool {
+        self.profile().print_args.as_ref().is_some_and(|args| !args.is_empty())
     }
 
-    /// The id in a resume command that the agent printed, if it is safe as an argument.
+    /// Answers the prompt on its stdin and exits, with tools off. Keep the file until it has.
+    pub fn print_command(&self) -> io::Result<(Launch, NamedTempFile)> {
+        let profile = self.profile();
+        let mut file = NamedTempFile::with_suffix(".toml")?;
+        file.write_all(profile.print_file.as_deref().unwrap_or_default().as_bytes())?;
+        let mut launch = self.bare();
+        launch.append(&profile.print_args, "{file}", &file.path().to_string_lossy());
+        launch.env.extend(profile.print_env.clone().unwrap_or_default());
+        Ok((launch, file))
+    }
+
+    /// Prints its conversations as JSON.
+    pub fn list_command(&self) -> Option<Launch> {
+        let mut launch = Launch { command: Vec::new(), ..self.bare() };
+        launch.append(&self.profile().list_command, "{program}", &self.command()[0]).then_some(launch)
+    }
+
+    /// The id in a resume command that the agent printed.
     pub(super) fn conversation_in(&self, text: &str) -> Option<String> {
-        let id = self.profile().conversation.as_ref()?.capture(text)?;
-        let plain = id.len() <= 128 && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-        (plain && id.starts_with(|c: char| c.is_ascii_alphanumeric())).then(|| id.to_owned())
+        self.profile().conversation.as_ref()?.capture(text).filter(|id| is_conversation_id(id)).map(str::to_owned)
     }
 
     fn interactive(&self) -> Launch {
@@ -74,6 +89,12 @@ impl Agent {
         let env = self.profile().env.clone().unwrap_or_default().into_iter().collect();
         Launch { command: self.command().to_vec(), env, conversation_id: None, prompted: false }
     }
+}
+
+/// Whether an id that came from a program is safe as an argument.
+pub fn is_conversation_id(id: &str) -> bool {
+    let is_plain = id.len() <= 128 && id.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    is_plain && id.starts_with(|c: char| c.is_ascii_alphanumeric())
 }
 
 impl Launch {

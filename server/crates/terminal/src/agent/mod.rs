@@ -20,7 +20,7 @@ mod turn;
 
 pub use detector::{Detector, Start};
 pub use evidence::Signal;
-pub use launch::Launch;
+pub use launch::{Launch, is_conversation_id};
 pub use look::{Foreground, ScreenText, Terminal};
 pub use profile::{Agent, Profile, ProfileError, Profiles};
 pub use status::{Event, Explanation, Outcome, Readiness, State, Status};

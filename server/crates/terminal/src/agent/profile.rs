@@ -31,6 +31,8 @@ profile! {
     extends: String,
     command: Vec<String>,
     env: BTreeMap<String, String>,
+    /// Added to `command` whenever it runs in a terminal.
+    terminal_args: Vec<String>,
     /// Pass the first prompt, as `{prompt}`. Without them it is typed.
     prompt_args: Vec<String>,
     /// Give a new conversation its `{id}`.
@@ -39,9 +41,14 @@ profile! {
     resume_args: Vec<String>,
     /// Continue the folder's last conversation, when no id is known.
     continue_args: Vec<String>,
+    /// Prints the agent's conversations as JSON, latest first, each with `id` and `directory` or `cwd`. `{program}`
+    /// is the first word of `command`.
+    list_command: Vec<String>,
     /// Answer the prompt on stdin and exit, with tools off.
     print_args: Vec<String>,
     print_env: BTreeMap<String, String>,
+    /// The content of a temporary `.toml` file that `print-args` name as `{file}`.
+    print_file: String,
     /// Captures the conversation id from the resume command that the agent announces, or prints as it exits.
     conversation: Pattern,
     /// The first that applies gives the state.

@@ -39,7 +39,9 @@ impl Detector {
     }
 
     pub(super) fn follow(&mut self, reading: Reading, look: &mut Look) {
-        let since = self.note(reading.shown, look.now);
+        // A screen has been as it is since the last output.
+        let drawn = if reading.source == Source::Rule { self.evidence.last_activity } else { look.now };
+        let since = self.note(reading.shown, drawn);
         match reading.shown {
             Shown::Working => {
                 if self.turn.is_some() || look.passed(since + if self.is_up { UNPROMPTED } else { START_UP }) {
@@ -57,8 +59,8 @@ impl Detector {
     }
 
     /// Records what is shown, and says since when.
-    fn note(&mut self, shown: Shown, now: Instant) -> Instant {
-        let since = self.shown.filter(|(before, _)| *before == shown).map_or(now, |(_, since)| since);
+    fn note(&mut self, shown: Shown, from: Instant) -> Instant {
+        let since = self.shown.filter(|(before, _)| *before == shown).map_or(from, |(_, since)| since);
         self.shown = Some((shown, since));
         since
     }

@@ -1,0 +1,20 @@
+//! The snapshot that is taken as an agent starts, and as each of its turns ends.
+
+use ramet_git::{Context, Repository, change};
+use tokio::task::spawn_blocking;
+
+use crate::{environment::Environment, state::sessions::SessionRecord};
+
+/// Records the session's worktree as it is at the end of `turn`, or for turn 0 at the session's start.
+pub async fn take(environment: &Environment, session: &SessionRecord, turn: u64) {
+    let SessionRecord { id, repo: Some(root), worktree: Some(path), .. } = session.clone() else { return };
+    let cx = Context::new(environment.iter());
+    let taken = spawn_blocking(move || {
+        let repo = Repository::discover(&cx, root)?;
+        let worktree = repo.worktrees(&cx)?.into_iter().find(|worktree| *worktree.path == *path);
+        worktree.map_or(Ok(()), |worktree| change::take_checkpoint(&cx, &repo, &worktree, &id, turn))
+    });
+    if let Ok(Err(error)) = taken.await {
+        tracing::warn!(session = session.id, turn, %error, "no checkpoint was taken");
+    }
+}

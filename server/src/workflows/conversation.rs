@@ -1,0 +1,46 @@
+//! Finds the conversation of an agent that neither takes an id nor announces one, in the agent's own list.
+
+use std::{path::Path, process::Stdio, time::Duration};
+
+use serde_json::{Deserializer, Value};
+use tokio::{io::AsyncReadExt, time::timeout};
+
+use crate::{environment::Environment, service::Service, sessions::Session, sys};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+const MAX_LIST_BYTES: u64 = 16 << 20;
+
+/// Gives the session the latest conversation in its folder that no other session has.
+pub async fn look_up(service: &Service, session: &Session, environment: &Environment) {
+    let Some(found) = find(service, session, environment).await else { return };
+    session.edit(|record| record.conversation_id = Some(found));
+}
+
+async fn find(service: &Service, session: &Session, environment: &Environment) -> Option<String> {
+    let record = session.record();
+    let settings = service.settings(record.repo.as_deref()).ok()?;
+    let agent = settings.profiles.get(record.agent.as_ref().filter(|_| record.command.is_none())?)?;
+    let launch = agent.list_command()?;
+    let mut command = environment.command(&launch.command[0]);
+    command.args(&launch.command[1..]).envs(launch.env).env("PWD", &record.cwd).current_dir(&record.cwd);
+    let mut lister = sys::Group(command.stdout(Stdio::piped()).spawn().ok()?);
+    let mut list = Vec::new();
+    timeout(PATIENCE, lister.0.stdout.take()?.take(MAX_LIST_BYTES).read_to_end(&mut list)).await.ok()?.ok()?;
+
+    let others = service.sessions.list().into_iter().filter(|other| other.id != session.id);
+    let taken: Vec<_> = others.filter_map(|other| other.conversation_id).collect();
+    let is_free = |id: &str| ramet_terminal::agent::is_conversation_id(id) && !taken.iter().any(|it| it == id);
+    let mut values = Deserializer::from_slice(&list).into_iter().map_while(Result::ok);
+    values.find_map(|value| first_in(&value, &record.cwd, &is_free))
+}
+
+/// The `id` of the first object, at any depth, that names the folder.
+fn first_in(value: &Value, folder: &Path, is_free: &impl Fn(&str) -> bool) -> Option<String> {
+    let is_here = ["directory", "cwd"].iter().any(|key| value[key].as_str().map(Path::new) == Some(folder));
+    match value {
+        _ if is_here => value["id"].as_str().filter(|id| is_free(id)).map(str::to_owned),
+        Value::Array(items) => items.iter().find_map(|item| first_in(item, folder, is_free)),
+        Value::Object(fields) => fields.values().find_map(|field| first_in(field, folder, is_free)),
+        _ => None,
+    }
+}
