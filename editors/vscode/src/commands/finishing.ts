@@ -41,8 +41,9 @@ export async function merge(ramet: Ramet, node?: Node): Promise<void> {
   await ramet.folders.removing(place, async () => {
     const params = { ...target(place), ...chosen };
     const merged = await attempt(ramet, "worktree/merge", params, { title: `Merging ${name}`, place });
-    await ramet.diffs.closeAll(place);
-    return { repo: place.repo, undoId: merged.undoId, message: `Merged ${name} into ${merged.into}.` };
+    if (merged.removed) await ramet.diffs.closeAll(place);
+    const message = `Merged ${name} into ${merged.into}${merged.removed ? "" : ", and kept its worktree"}.`;
+    return { repo: place.repo, undoId: merged.undoId, message };
   });
 }
 

@@ -49,7 +49,7 @@ export async function attempt<M extends Method>(
     const hasDetails = message.includes("\n") || unnamed.length > MOST_PATHS_NAMED;
     const details = [message, "", ...(refusal.paths ?? [])].join("\n");
     const amendment = await notify<Amendment | undefined>("Warning", paths ? `${message} (${paths})` : message, {
-      ...waysForward(ramet, refusal, { ...how, ...params, forceable: FORCEABLE.includes(method) }),
+      ...waysForward(ramet, refusal, { ...how, ...params, method }),
       ...how.also?.(refusal),
       Details: hasDetails && (() => ramet.pages.show("Refusal", details).then(() => undefined)),
     });
@@ -65,10 +65,10 @@ export function waysOutOfConflict(place: Place): Buttons<undefined> {
 function waysForward(
   ramet: Ramet,
   { kind, paths = [] }: Refusal,
-  request: Amendment & { repo?: string; pr?: number; place?: Place; forceable: boolean },
+  request: Amendment & { repo?: string; pr?: number; place?: Place; method: Method },
 ): Buttons<Amendment | undefined> {
   const { place, repo } = request;
-  const Force = request.forceable && !request.force && ((): Amendment => ({ force: true }));
+  const Force = FORCEABLE.includes(request.method) && !request.force && ((): Amendment => ({ force: true }));
   const again = (): Amendment => ({});
   switch (kind) {
     case "conflict":
@@ -92,11 +92,14 @@ function waysForward(
           };
         },
       };
-    case "untrusted":
-      if (request.pr !== undefined && request.trust === undefined) {
-        return { "Check Out Only": () => ({ trust: false }), "Trust and Run Hooks": () => ({ trust: true }) };
-      }
-      return { "Review and Trust…": () => approveSettings(ramet, repo).then(again) };
+    case "untrusted": {
+      // The branch that a pull request left behind is a stranger's code too.
+      const settingsAreTrusted = ramet.store.repositories.get(repo ?? "")?.settings?.untrusted.length === 0;
+      const isStranger = request.pr !== undefined || (request.method === "worktree/create" && settingsAreTrusted);
+      return isStranger && request.trust === undefined
+        ? { "Check Out Only": () => ({ trust: false }), "Trust and Run Hooks": () => ({ trust: true }) }
+        : { "Review and Trust…": () => approveSettings(ramet, repo).then(again) };
+    }
     case "config":
     case "spawnFailed":
       return { "Open Configuration": runs("ramet.openConfig"), Retry: again };

@@ -1,4 +1,3 @@
-import * as vscode from "vscode";
 import { byUrgency, isRunning, isShown, needsUser } from "../model/attention";
 import type { Node } from "../model/nodes";
 import type { Session, SpawnParams } from "../protocol";
@@ -21,7 +20,7 @@ export async function split(ramet: Ramet, node?: Node): Promise<void> {
     "Session to open beside this terminal",
     ({ id }) => id !== ramet.terminals.active?.id,
   );
-  await reveal(ramet, session, vscode.window.activeTerminal);
+  await reveal(ramet, session, "openBeside");
 }
 
 export async function reopen(ramet: Ramet, node?: Node): Promise<void> {
@@ -46,14 +45,18 @@ async function cycle(ramet: Ramet, ring: readonly Session[], whenEmpty: string):
   else void notify("Information", whenEmpty);
 }
 
-async function reveal({ server, terminals }: Ramet, session: Session, beside?: vscode.Terminal): Promise<void> {
+async function reveal(
+  { server, terminals }: Ramet,
+  session: Session,
+  how: "open" | "openBeside" = "open",
+): Promise<void> {
   const { id } = session;
   if (session.closed) await server.request("pty/reopen", { id });
   if (session.state === "interrupted") {
     const Resume = runs("ramet.resume", { kind: "session", session } satisfies Node);
     void notify("Information", `${sessionTitle(session)} was interrupted.`, { Resume });
   } else {
-    await terminals.open(session, { beside });
+    await terminals[how](session);
   }
   if (session.unseen) await server.request("pty/seen", { id });
 }

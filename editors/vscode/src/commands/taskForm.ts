@@ -33,7 +33,10 @@ export async function fillIn(
   ]);
   for (;;) {
     const placeholder = "What should the agent do? Leave empty to say it in the terminal.";
-    form.prompt = await askPrompt(ramet, { ...FRAME, step: 1, placeholder, value: form.prompt });
+    const value = form.prompt;
+    // Backing out of the prompt itself discards it.
+    form.prompt = "";
+    form.prompt = await askPrompt(ramet, { ...FRAME, step: 1, placeholder, value });
     for (;;) {
       const branch = await askBranch(ramet, repo, form, branches);
       if (branch === undefined) break;

@@ -10,35 +10,39 @@ import { fillIn, type TaskForm } from "./taskForm";
 
 export { newTask as new };
 
-/** What was entered for a task that did not start, so that the next try need not type it again. */
-let unstarted: TaskForm | undefined;
+/** The prompt of a task that did not start, so that the next try need not type it again. */
+let unsent = "";
 
 async function newTask(ramet: Ramet, node?: Node): Promise<void> {
   const repo = await chooseProject(ramet, node);
   ramet.server.inBackground(() => ramet.server.request("worktree/prepare", { repo }));
-  unstarted = { prompt: unstarted?.prompt ?? "" };
-  const { prompt, agents, branch, base, sparse } = await fillIn(ramet, repo, unstarted);
+  const form: TaskForm = { prompt: unsent };
+  unsent = "";
+  const { prompt, agents, ...checkout } = await fillIn(ramet, repo, form).catch((error: unknown) => {
+    unsent = form.prompt;
+    throw error;
+  });
   if (agents.length === 0) {
-    await create(ramet, { repo, branch, base, sparse });
+    await create(ramet, { repo, ...checkout });
     return;
   }
 
-  // The set-up can take minutes, and the next task's form must not open with this one's prompt.
-  const form = unstarted;
-  unstarted = undefined;
   await standInThisWindow(ramet, repo);
-  const params = { repo, branch, base, sparse, agents, prompt: prompt || undefined };
-  const started = await attempt(ramet, "task/start", params, {
-    title: `Starting ${branch}`,
-    also: ({ kind }) => {
-      if (kind === "hookFailed") return { Retry: false, "Retry Set-up…": runs("ramet.retrySetup") };
-      unstarted = kind === "untrusted" ? unstarted : form;
-      return {
-        "Edit Task": (kind === "exists" || kind === "invalidName" || kind === "notFound") && runs("ramet.new", node),
-      };
+  const started = await attempt(
+    ramet,
+    "task/start",
+    { repo, ...checkout, agents, prompt: prompt || undefined },
+    {
+      title: `Starting ${checkout.branch}`,
+      also: ({ kind }) => {
+        // The worktree exists, and the server has kept the prompt.
+        if (kind === "hookFailed") return { Retry: false, "Retry Set-up…": runs("ramet.retrySetup") };
+        unsent = prompt;
+        return { "Edit Task": ["exists", "invalidName", "notFound"].includes(kind) && runs("ramet.new", node) };
+      },
     },
-  });
-
+  );
+  if (unsent === prompt) unsent = "";
   await showTasks(ramet, started);
 }
 
@@ -92,5 +96,5 @@ async function standInThisWindow({ server, store }: Ramet, repo: string): Promis
 async function showTasks({ store, terminals }: Ramet, { tasks }: TaskList): Promise<void> {
   await store.refreshSessions();
   // The user goes on coding, and keys meant for the editor must not land in an agent.
-  for (const { session } of tasks) await terminals.open(session, { preserveFocus: true });
+  for (const { session } of tasks) await terminals.open(session, true);
 }

@@ -100,7 +100,7 @@ async function askAgentToResolve(ramet: Ramet, place: Place, { base, conflicts }
     const agent = await pickAgent(ramet, place.repo);
     session = await server.request("pty/spawn", { cwd: place.worktree.path, agent, prompt: text, attach: false });
   }
-  await terminals.open(session, { preserveFocus: true });
+  await terminals.open(session, true);
 }
 
 async function openIn({ worktree }: Place, path: string): Promise<void> {

@@ -10,7 +10,7 @@ export interface Place {
 export type Row =
   | { readonly kind: "project"; readonly project: Project }
   | { readonly kind: "untrusted"; readonly repo: string }
-  | { readonly kind: "problem"; readonly repo: string; readonly message: string }
+  | { readonly kind: "problem"; readonly message: string }
   | { readonly kind: "elsewhere" }
   | { readonly kind: "worktree"; readonly place: Place }
   | { readonly kind: "changes"; readonly place: Place }

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { Conflict, Project, Queue, Session, Settings, Worktree } from "../protocol";
-import { messageOf } from "../server/errors";
+import { messageOf, refusalOf } from "../server/errors";
 import type { Server } from "../server/server";
 import { Coalescer } from "./coalesce";
 import type { Place } from "./nodes";
@@ -27,8 +27,8 @@ export class Store implements vscode.Disposable {
   readonly queues = new Map<string, Queue>();
   /** Only those that this window has needed, since listing one makes the daemon watch it. */
   readonly repositories = new Map<string, Repository>();
-  /** This window's folders, each with its repository if it is in one. */
-  folders: readonly (Folder & { readonly repo?: string })[] = [];
+  /** This window's folders, each with its repository if it is in one, or with why that cannot be told. */
+  folders: readonly (Folder & { readonly repo?: string; readonly problem?: string })[] = [];
   /** Settles when everything above has been fetched from the present connection. */
   loaded: Promise<void> = Promise.resolve();
 
@@ -53,7 +53,10 @@ export class Store implements vscode.Disposable {
       server.on("queue/changed", ({ id }) => void this.refreshQueue(id)),
       server.on("worktree/changed", ifKnown(this.refreshWorktrees.bind(this))),
       server.on("worktree/conflictsChanged", ifKnown(this.refreshConflicts.bind(this))),
-      server.on("config/changed", () => this.repositories.forEach((_, repo) => void this.refreshSettings(repo))),
+      server.on("config/changed", () => {
+        if (this.folders.some(({ problem }) => problem)) this.reload();
+        else for (const repo of this.repositories.keys()) this.refreshAllOf(repo);
+      }),
     );
   }
 
@@ -138,7 +141,7 @@ export class Store implements vscode.Disposable {
     });
   }
 
-  reload(): void {
+  private reload(): void {
     this.loaded = this.loads.run("all", async () => {
       const followed = [...this.repositories.keys()];
       await this.refreshFolders();
@@ -147,9 +150,7 @@ export class Store implements vscode.Disposable {
         this.refreshSessions(),
         ...this.folders.flatMap(({ repo }) => (repo ? [this.refreshRepository(repo)] : [])),
       ]);
-      for (const repo of followed) {
-        void Promise.all([this.refreshWorktrees(repo), this.refreshSettings(repo), this.refreshConflicts(repo)]);
-      }
+      for (const repo of followed) this.refreshAllOf(repo);
       for (const { id } of this.sessions) void this.refreshQueue(id);
       this.didLoad.fire();
     });
@@ -159,11 +160,19 @@ export class Store implements vscode.Disposable {
     this.subscriptions.dispose();
   }
 
+  private refreshAllOf(repo: string): void {
+    void Promise.all([this.refreshWorktrees(repo), this.refreshSettings(repo), this.refreshConflicts(repo)]);
+  }
+
   private refreshFolders(): Promise<void> {
     const locate = async (folder: Folder): Promise<Store["folders"][number]> => {
-      const listed = await this.server.request("worktree/list", { repo: folder.path }).catch(() => undefined);
-      if (listed) await this.server.request("project/open", { repo: listed.repo });
-      return { ...folder, repo: listed?.repo };
+      try {
+        const { repo } = await this.server.request("worktree/list", { repo: folder.path });
+        await this.server.request("project/open", { repo });
+        return { ...folder, repo };
+      } catch (error) {
+        return refusalOf(error)?.kind === "notARepository" ? folder : { ...folder, problem: messageOf(error) };
+      }
     };
     return this.refresh("folders", async () => {
       this.folders = await Promise.all((await windowFolders()).map(locate));

@@ -64,9 +64,9 @@ export async function connect(
 }
 
 async function findBinary(): Promise<string> {
-  const setting = vscode.workspace.getConfiguration("ramet").get("path", "") || "ramet";
+  const setting = vscode.workspace.getConfiguration("ramet").get<string>("path", "") || "ramet";
   const binary = await which(setting.replace(/^~(?=\/)/, homedir), { nothrow: true });
-  if (binary === null) {
+  if (!binary) {
     throw new Unavailable("missing", `The program "${setting}" was not found. Install ramet, or set ramet.path.`);
   }
   return binary;

@@ -31,11 +31,17 @@ export function showNotices(server: Server, store: Store): vscode.Disposable {
     });
   };
 
+  const waiting = new Set<string>();
   return vscode.Disposable.from(
-    server.on("pty/state", ({ id, state, question }) => {
-      if (state !== "waiting") return;
-      const news = question ? `is waiting: ${oneLine(question)}` : "is waiting for you.";
-      ifUnseen(id, ["all", "waiting"], (session) => tell(session, "Warning", news));
+    server.on("pty/state", ({ id, state }) => {
+      // The state is sent again as a dialog is redrawn with more of its question.
+      const isNews = state === "waiting" && !waiting.has(id);
+      if (state === "waiting") waiting.add(id);
+      else waiting.delete(id);
+      if (!isNews) return;
+      ifUnseen(id, ["all", "waiting"], (session) =>
+        tell(session, "Warning", session.question ? `is waiting: ${oneLine(session.question)}` : "is waiting for you."),
+      );
     }),
     server.on("pty/done", ({ id, outcome }) => {
       if (outcome === "cancelled") return;

@@ -81,13 +81,16 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
       this.store.projects.toSorted((a, b) => isHere(b) - isHere(a)),
       (project) => this.store.sessionsOf(project),
     ).map((project): Row => ({ kind: "project", project }));
-    return this.strays().some(isShown) ? [...projects, { kind: "elsewhere" }] : projects;
+    const problems = this.store.folders.flatMap(({ problem }): Row[] =>
+      problem ? [{ kind: "problem", message: problem }] : [],
+    );
+    return [...problems, ...projects, ...(this.strays().some(isShown) ? [{ kind: "elsewhere" } as const] : [])];
   }
 
   private welcome(): string | undefined {
-    const { projects, sessions, current } = this.store;
+    const { projects, sessions, folders, current } = this.store;
     if (this.server.status !== "ready") return this.server.status;
-    if (sessions.length > 0) return undefined;
+    if (sessions.length > 0 || folders.some(({ problem }) => problem)) return undefined;
     if (projects.length === 0) return "noProject";
     const isBare = current && projects.length === 1 && this.store.places().length === 1;
     return isBare && this.notes(current.repo).length === 0 ? "noTask" : undefined;
@@ -110,7 +113,7 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
 
   private notes(repo: string): Row[] {
     const { problem, settings } = this.store.repositories.get(repo) ?? {};
-    if (problem !== undefined) return [{ kind: "problem", repo, message: problem }];
+    if (problem !== undefined) return [{ kind: "problem", message: problem }];
     return settings?.untrusted.length ? [{ kind: "untrusted", repo }] : [];
   }
 
@@ -127,7 +130,7 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
       const { files } = await this.server.request("worktree/diff", { ...target(place), contents: false });
       return files.map((file) => ({ kind: "file", place, file }));
     } catch (error) {
-      return [{ kind: "problem", repo: place.repo, message: messageOf(error) }];
+      return [{ kind: "problem", message: messageOf(error) }];
     }
   }
 

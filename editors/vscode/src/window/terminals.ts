@@ -1,30 +1,30 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import * as vscode from "vscode";
 import { isRunning } from "../model/attention";
 import type { Store } from "../model/store";
 import type { Session } from "../protocol";
 import type { Server } from "../server/server";
 import { sessionTitle } from "../ui/text";
+import { attachedSession, isAlive, launchOptions } from "./attach";
 
-const ATTACH = ["attach", "--embedded"];
 /** In global state: the sessions whose tab the user closed, which no window opens unasked. */
 const DISMISSED = "dismissedTerminals";
-/** In workspace state: the sessions that had a tab here, which VS Code may be about to restore. */
+/** In workspace state: each session that has a tab here, with the process id of its `ramet attach`. */
 const OPEN_HERE = "openTerminals";
-const RESTORE_WAIT_MS = 3_000;
+/** How long VS Code gets to bring tabs back. It reconnects to a live process for sure, and may revive an ended one. */
+const RESTORE_WAIT_MS = { reconnecting: 20_000, reviving: 2_000 };
 const MOST_REOPENED = 16;
 
 /** The integrated terminals that show sessions. Each runs `ramet attach`, so closing one ends nothing. */
 export class Terminals implements vscode.Disposable {
   private readonly bySession = new Map<string, vscode.Terminal>();
   private readonly titles = new WeakMap<vscode.Terminal, string>();
-  private readonly adopted = new vscode.EventEmitter<void>();
   private readonly activated = new vscode.EventEmitter<string>();
   /** Fires with the id of the session whose terminal became the active one. */
   readonly onDidActivate = this.activated.event;
+  private readonly formerTabs: Readonly<Record<string, number>>;
+  /** Settles when VS Code has brought back the former tabs that it is going to. */
+  private readonly restoredByEditor: Promise<void>;
   private interrupted: readonly string[] = [];
-  private readonly expected: readonly string[];
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
@@ -32,11 +32,25 @@ export class Terminals implements vscode.Disposable {
     private readonly store: Store,
     private readonly extension: vscode.ExtensionContext,
   ) {
-    this.expected = extension.workspaceState.get<string[]>(OPEN_HERE, []);
-    const adopt = (terminal: vscode.Terminal): void => server.inBackground(() => this.adopt(terminal));
-    vscode.window.terminals.forEach(adopt);
+    this.formerTabs = extension.workspaceState.get(OPEN_HERE, {});
+    const pids = Object.values(this.formerTabs);
+    let finishRestoring: () => void;
+    this.restoredByEditor = new Promise((resolve) => {
+      finishRestoring = resolve;
+      setTimeout(resolve, pids.length && RESTORE_WAIT_MS[pids.some(isAlive) ? "reconnecting" : "reviving"]);
+    });
+    let examining = 0;
+    const examine = (terminal: vscode.Terminal): void =>
+      server.inBackground(async () => {
+        examining++;
+        await this.adopt(terminal).finally(() => examining--);
+        // They come back together.
+        if (examining === 0 && this.bySession.size > 0) finishRestoring();
+      });
+    vscode.window.terminals.forEach(examine);
+
     this.subscriptions = vscode.Disposable.from(
-      vscode.window.onDidOpenTerminal(adopt),
+      vscode.window.onDidOpenTerminal(examine),
       vscode.window.onDidCloseTerminal((terminal) => this.closed(terminal)),
       vscode.window.onDidChangeActiveTerminal(() => {
         this.retitle();
@@ -54,12 +68,22 @@ export class Terminals implements vscode.Disposable {
     return this.store.session(this.idOf(vscode.window.activeTerminal));
   }
 
-  async open(session: Session, how: { preserveFocus?: boolean; beside?: vscode.Terminal } = {}): Promise<void> {
+  async open(session: Session, preserveFocus = false): Promise<void> {
     const { binary } = await this.server.ready();
-    if (how.beside && how.beside !== this.bySession.get(session.id)) this.close(session.id);
-    const terminal = this.bySession.get(session.id) ?? this.create(binary, session, how.beside);
-    terminal.show(how.preserveFocus);
+    if (session.id in this.formerTabs) await this.restoredByEditor;
+    (this.bySession.get(session.id) ?? this.create(binary, session)).show(preserveFocus);
     this.setDismissed(session.id, false);
+  }
+
+  /** Opens a session as a split of the active terminal, where it is then adopted like a restored one. */
+  async openBeside(session: Session): Promise<void> {
+    if (!vscode.window.activeTerminal || this.active?.id === session.id) return this.open(session);
+    const { shellPath, shellArgs, iconPath, ...options } = launchOptions((await this.server.ready()).binary, session);
+    this.close(session.id);
+    this.setDismissed(session.id, false);
+    // The API's `parentTerminal` is ignored for a parent that has finished opening.
+    const config = { ...options, executable: shellPath, args: shellArgs, icon: iconPath };
+    await vscode.commands.executeCommand("workbench.action.terminal.split", { config });
   }
 
   close(id: string): void {
@@ -70,10 +94,11 @@ export class Terminals implements vscode.Disposable {
 
   /** Gives a tab to each running session of this window's projects that VS Code did not bring back itself. */
   async restore(activeId: string | undefined): Promise<void> {
-    await this.restoredByEditor();
+    if (this.missing().some(({ id }) => id in this.formerTabs)) await this.restoredByEditor;
     const missing = this.missing().slice(0, MOST_REOPENED);
-    for (const session of missing) await this.open(session, { preserveFocus: true });
-    if (missing.length > 0 && activeId !== undefined) this.bySession.get(activeId)?.show(true);
+    const isFresh = this.bySession.size === 0;
+    for (const session of missing) await this.open(session, true);
+    if (isFresh && activeId !== undefined) this.bySession.get(activeId)?.show(true);
   }
 
   dispose(): void {
@@ -84,68 +109,35 @@ export class Terminals implements vscode.Disposable {
     const dismissed = this.extension.globalState.get<string[]>(DISMISSED, []);
     return this.store.sessions
       .filter((session) => isRunning(session) && !session.closed && !dismissed.includes(session.id))
-      .filter((session) => this.store.belongsHere(session) || this.expected.includes(session.id))
+      .filter((session) => this.store.belongsHere(session) || session.id in this.formerTabs)
       .filter(({ id }) => !this.bySession.has(id));
   }
 
   /** `ramet restart` and other editors resume sessions too. */
   private followResumed(): void {
     for (const session of this.missing().filter(({ id }) => this.interrupted.includes(id))) {
-      this.server.inBackground(() => this.open(session, { preserveFocus: true }));
+      this.server.inBackground(() => this.open(session, true));
     }
     this.interrupted = this.store.sessions.filter(({ state }) => state === "interrupted").map(({ id }) => id);
   }
 
-  private create(binary: string, session: Session, parentTerminal?: vscode.Terminal): vscode.Terminal {
-    const name = sessionTitle(session);
-    const terminal = vscode.window.createTerminal({
-      name,
-      shellPath: binary,
-      shellArgs: [...ATTACH, session.id],
-      // File links in the output are resolved against it.
-      cwd: session.cwd,
-      env: { RAMET_HOME: process.env.RAMET_HOME ?? null },
-      iconPath: new vscode.ThemeIcon(session.agent === undefined ? "terminal" : "hubot"),
-      location: parentTerminal && { parentTerminal },
-      // Other extensions type into new terminals, to activate a Python environment for one, unless they start hidden.
-      hideFromUser: true,
-    });
-    this.titles.set(terminal, name);
+  private create(binary: string, session: Session): vscode.Terminal {
+    // Other extensions type into new terminals, to activate a Python environment for one, unless they start hidden.
+    const terminal = vscode.window.createTerminal({ ...launchOptions(binary, session), hideFromUser: true });
+    this.titles.set(terminal, sessionTitle(session));
     this.track(session.id, terminal);
     return terminal;
   }
 
-  /** A restored terminal has lost its options, and after a restart its process id too. Its command line remains. */
   private async adopt(terminal: vscode.Terminal): Promise<void> {
-    const pid = await terminal.processId;
-    if (!pid || pid < 0 || this.idOf(terminal) !== undefined) return;
-    const { stdout } = await promisify(execFile)("ps", ["-ww", "-o", "args=", "-p", String(pid)]);
-    const id = stdout.split(` ${ATTACH.join(" ")} `)[1]?.trim();
+    const id = this.titles.has(terminal) ? undefined : await attachedSession(terminal);
     if (id === undefined || terminal.exitStatus) return;
-    // The restored one has the user's split and place, so it wins over one that was opened while it was on its way.
-    this.close(id);
+    if (this.bySession.has(id)) {
+      terminal.dispose();
+      return;
+    }
     this.titles.set(terminal, terminal.name);
     this.track(id, terminal);
-    this.adopted.fire();
-  }
-
-  private restoredByEditor(): Promise<void> {
-    return new Promise((resolve) => {
-      const finish = (): void => {
-        clearTimeout(timer);
-        listener.dispose();
-        resolve();
-      };
-      const check = (): void => {
-        const running = this.store.sessions.filter(
-          (session) => isRunning(session) && this.expected.includes(session.id),
-        );
-        if (running.every(({ id }) => this.bySession.has(id))) finish();
-      };
-      const timer = setTimeout(finish, RESTORE_WAIT_MS);
-      const listener = this.adopted.event(check);
-      check();
-    });
   }
 
   private closed(terminal: vscode.Terminal): void {
@@ -172,7 +164,10 @@ export class Terminals implements vscode.Disposable {
   private track(id: string, terminal: vscode.Terminal | undefined): void {
     if (terminal) this.bySession.set(id, terminal);
     else this.bySession.delete(id);
-    void this.extension.workspaceState.update(OPEN_HERE, [...this.bySession.keys()]);
+    this.server.inBackground(async () => {
+      const tabs = await Promise.all([...this.bySession].map(async ([id, { processId }]) => [id, await processId]));
+      await this.extension.workspaceState.update(OPEN_HERE, Object.fromEntries(tabs));
+    });
   }
 
   private setDismissed(id: string, dismissed: boolean): void {

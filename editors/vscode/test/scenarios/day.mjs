@@ -8,20 +8,20 @@ scenario(
   async ({ repo, open, worktree }) => {
     const window = await open();
     await window.sideBar.getByRole("button", { name: "New Task" }).last().click();
-    await window.answer("New Task (1/3)", "Please greet the user then ask then write hello.txt hello then await go");
+    await window.answer("New Task (1/3)", "Please greet the user then ask then write hello.txt hello then away");
     assert.equal(await (await window.box("New Task (2/3)")).inputValue(), "greet-user-then-ask");
     await window.answer("New Task (2/3)", "greet");
     await window.answer("New Task (3/3)", "fake");
 
-    await window.withNotice("is waiting: May I go on?");
+    await window.findNotice("is waiting: May I go on?");
     await window.row(/greet.*waiting/).waitFor();
     await window.badge.getByText("1").waitFor();
     await window.statusBar.getByText("1 waiting").waitFor();
+    await window.terminal("May I go on?").waitFor();
     await window.typeInTerminal("y");
     await window.statusBar.getByText("1 working").waitFor();
 
-    await window.openFile("notes.txt");
-    sandbox.write("go", "");
+    await window.editor.click();
     await window.pressInNotice("is done", "Review");
     await window.tab("greet ↔ main").waitFor();
     await window.editor.locator(".multiDiffEntry .view-lines", { hasText: "hello" }).waitFor();
@@ -39,7 +39,7 @@ scenario(
     await window.pressOnRow(/greet.*done/, "Merge");
     await window.option("hello.txt").waitFor();
     await window.answer("Merge greet into main", "Greet the user");
-    await window.withNotice("Merged greet into main");
+    await window.findNotice("Merged greet into main");
     assert.equal(sandbox.git(repo, "log", "-1", "--format=%s"), "Greet the user");
     assert.equal(readFileSync(`${repo}/hello.txt`, "utf8"), "hello\n");
     assert.ok(!existsSync(worktree("greet")));
@@ -89,7 +89,7 @@ scenario(
     await window.answer("Publish greet", "Greet the user");
     assert.equal(await (await window.box("Enter passphrase")).getAttribute("type"), "password");
     await window.answer("Enter passphrase", "sesame");
-    await window.withNotice("Pushed greet to origin");
+    await window.findNotice("Pushed greet to origin");
     assert.equal(sandbox.git(`${repo}.git`, "log", "-1", "--format=%s", "greet"), "Greet the user");
     await window.row(/greet.*pushed/).hover();
     await window

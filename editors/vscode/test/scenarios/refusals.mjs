@@ -23,7 +23,7 @@ scenario(
     await eventually(() => assert.equal(readFileSync(`${worktree("clash")}/notes.txt`, "utf8"), "both\n"));
     await window.pressOnRow(/clash.*done/, "Merge");
     await window.answer("Merge clash into main");
-    await window.withNotice("Merged clash");
+    await window.findNotice("Merged clash");
     assert.equal(readFileSync(`${repo}/notes.txt`, "utf8"), "both\n");
   },
 );
@@ -36,7 +36,7 @@ scenario(
     await window.row(/secret.*done.*●/).waitFor();
     await window.chooseInMenu(/secret.*done/, "Clean Up");
     await window.pressInNotice("uncommitted", "Force");
-    await window.withNotice("Removed the worktree of secret");
+    await window.findNotice("Removed the worktree of secret");
     assert.ok(!existsSync(worktree("secret")));
 
     await window.command("ramet: Undo");
@@ -47,7 +47,7 @@ scenario(
     await window.pressInNotice(".env.production", "Choose Files to Include…");
     await window.pick("Files to commit", ".env.production");
     await window.answer("Files to commit");
-    await window.withNotice("Merged secret");
+    await window.findNotice("Merged secret");
     assert.equal(sandbox.git(repo, "ls-files", ".env.production"), ".env.production");
   },
 );
@@ -85,7 +85,7 @@ scenario(
     await window.pressInDialog("test -e ~/installed", "Trust");
     await window.row("Review .ramet.toml").waitFor({ state: "hidden" });
 
-    await window.withNotice("Retry Set-up");
+    await window.findNotice("Retry Set-up");
     sandbox.write("installed", "");
     await window.pressInNotice("Retry Set-up", "Retry Set-up…");
     await window.pick("Task whose set-up failed", "hooked");

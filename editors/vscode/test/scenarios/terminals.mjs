@@ -2,16 +2,14 @@ import assert from "node:assert/strict";
 import { sandbox, scenario } from "../support/harness.mjs";
 import { eventually } from "../support/workbench.mjs";
 
-const hasTabs = (window, ...titles) =>
-  eventually(async () =>
+const hasTabs = (window, ...branches) =>
+  eventually(async () => {
+    const titles = await window.terminalTabs().allInnerTexts();
     assert.deepEqual(
-      await window
-        .terminalTabs()
-        .allInnerTexts()
-        .then((all) => all.map((title) => title.replace(/^\W+/, ""))),
-      titles,
-    ),
-  );
+      titles.map((title) => title.match(/(\w+) · fake/)?.[1]),
+      branches,
+    );
+  });
 
 scenario(
   "terminals keep their order through a reload and a switch of folder, and closing one ends nothing",
@@ -21,24 +19,24 @@ scenario(
       await window.startTask(`say ${name}`, name);
       await window.terminal(`finished: say ${name}`).waitFor();
     }
-    await hasTabs(window, "one · fake", "two · fake", "three · fake");
+    await hasTabs(window, "one", "two", "three");
 
     await window.loading(() => window.command("Developer: Reload Window"));
     await window.isIn("main");
     await window.command("ramet: Next Session");
     await window.terminal("finished: say one").waitFor();
-    await hasTabs(window, "one · fake", "two · fake", "three · fake");
+    await hasTabs(window, "one", "two", "three");
     await window.command("Terminal: Kill the Active Terminal Instance");
-    await hasTabs(window, "two · fake", "three · fake");
+    await hasTabs(window, "two", "three");
 
     await window.command("ramet: Switch to Worktree");
     await window.pick("Worktree to switch to", "two");
     await window.loading(() => window.pick("Open two in", "This Window"));
     await window.isIn("two");
-    await hasTabs(window, "two · fake", "three · fake");
+    await hasTabs(window, "two", "three");
 
     await window.command("ramet: Open Session");
-    await window.pick("Session to open", "one");
+    await window.pick("Session to open", "one · fake");
     await window.terminal("finished: say one").waitFor();
     await window.typeInTerminal("still here");
     await window.terminal("finished: still here").waitFor();
@@ -50,13 +48,14 @@ scenario("the terminal in focus gets no notice, and the others do", async ({ ope
   await window.startTask("await other", "other");
   await window.terminal("fake agent ready").waitFor();
   await window.startTask("", "watched");
-  await hasTabs(window, "other · fake", "watched · fake");
+  await hasTabs(window, "other", "watched");
   await window.terminal("fake agent ready").waitFor();
   await window.typeInTerminal("say hello");
   await window.row(/watched.*done/).waitFor();
 
   sandbox.write("other", "");
-  await window.withNotice("other · fake is done", async () => assert.equal(await window.notice("watched").count(), 0));
+  await window.findNotice("other · fake is done");
+  assert.equal(await window.notice("watched").count(), 0);
   await window.badge.getByText("1").waitFor();
   await eventually(async () => assert.match(await window.sideBar.getByRole("treeitem").nth(1).innerText(), /other/));
 
@@ -78,17 +77,16 @@ scenario("a shell is split, renamed, closed, reopened and killed, and its name s
 
   await window.command("ramet: Open Session to the Side");
   await window.pick("Session to open beside", "task");
-  await window.page.locator(".terminal-group .terminal-split-pane").nth(1).waitFor();
+  await eventually(async () => assert.equal(await window.page.locator(".terminal-wrapper.active:visible").count(), 2));
   await window.chooseInMenu("bash", "Rename");
   await window.answer("Rename Session", name);
   await window.pressOnRow(name, "Close Session");
   await window.row(name).waitFor({ state: "hidden" });
 
   sandbox.write("shell", "");
-  await window.withNotice("is done", async (notice) => {
-    assert.ok((await notice.innerText()).replaceAll("\u200b", "").includes(name));
-    assert.equal(await notice.locator(".notification-list-item-message a").count(), 0);
-  });
+  const notice = await window.findNotice("is done");
+  assert.ok((await notice.innerText()).replaceAll("\u200b", "").includes(name));
+  assert.equal(await notice.locator(".notification-list-item-message a").count(), 0);
   await window.command("ramet: Reopen Closed Session");
   await window.pick("Session to reopen", "(bug)");
   await window.terminal("42").waitFor();

@@ -2,24 +2,38 @@
 //   write FILE TEXT   replaces a file
 //   ask               waits for permission, which any line gives
 //   await FILE        works until that file appears in HOME
+//   away              works until its terminal loses the focus
 import { existsSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
+import { emitKeypressEvents } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 
 const report = (fields) => process.stdout.write(`\x1b]7501;state=${fields}:app=fake\x1b\\`);
-const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+const entered = [];
+let [typed, isPasting, hasFocus] = ["", false, false];
 
-/** The next line, or all the lines of a bracketed paste. */
+emitKeypressEvents(process.stdin.setRawMode(true));
+process.stdin.on("keypress", (character = "", { name, sequence }) => {
+  if (name === "paste-start" || name === "paste-end") isPasting = name === "paste-start";
+  else if (sequence === "\x1b[I" || sequence === "\x1b[O") hasFocus = sequence === "\x1b[I";
+  else {
+    const text = character.replace("\r", "\n");
+    process.stdout.write(text);
+    typed += text;
+    if (text !== "\n" || isPasting) return;
+    entered.push(typed.trim());
+    typed = "";
+  }
+});
+
+async function until(condition) {
+  while (!condition()) await setTimeout(20);
+}
+
 async function read() {
-  let text = "";
-  do {
-    const { value, done } = await lines.next();
-    if (done) process.exit(0);
-    text += `${value}\n`;
-  } while (text.includes("\x1b[200~") && !text.includes("\x1b[201~"));
-  return text.replace("\x1b[200~", "").replace("\x1b[201~", "").trim();
+  await until(() => entered.length > 0);
+  return entered.shift();
 }
 
 const steps = {
@@ -31,12 +45,11 @@ const steps = {
     await read();
     report("working");
   },
-  async await(file) {
-    while (!existsSync(join(homedir(), file))) await setTimeout(50);
-  },
+  await: (file) => until(() => existsSync(join(homedir(), file))),
+  away: () => until(() => !hasFocus),
 };
 
-console.log("\x1b[?2004hfake agent ready");
+console.log("\x1b[?2004h\x1b[?1004hfake agent ready");
 report("idle");
 for (;;) {
   const prompt = await read();

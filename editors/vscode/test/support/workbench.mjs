@@ -2,7 +2,9 @@ import { setTimeout } from "node:timers/promises";
 
 export const PATIENCE_MS = Number(process.env.RAMET_TEST_PATIENCE_MS ?? 120_000);
 
-/** Retries a check of something outside the page until it stops throwing. */
+const GLANCE = { timeout: 5_000 };
+
+/** Retries a check until it stops throwing. */
 export async function eventually(check) {
   for (const deadline = Date.now() + PATIENCE_MS; ; await setTimeout(100)) {
     try {
@@ -29,10 +31,13 @@ export class Workbench {
     if ((await tab.getAttribute("aria-selected")) !== "true") await tab.click();
   }
 
-  async command(title) {
-    await this.page.keyboard.press("F1");
-    await this.input.locator("input[type=text]").fill(`>${title}`);
-    await this.option(title).click();
+  /** Anything that takes the focus closes the palette, as a terminal that is starting does. */
+  command(title) {
+    return eventually(async () => {
+      await this.page.keyboard.press("F1");
+      await this.input.locator("input[type=text]").fill(`>${title}`, GLANCE);
+      await this.option(title).click({ ...GLANCE, trial: true });
+    }).then(() => this.option(title).click());
   }
 
   option(text) {
@@ -84,17 +89,16 @@ export class Workbench {
   }
 
   /** A toast goes after some seconds, which a loaded machine can outlast, so this looks in the notification centre. */
-  async withNotice(text, act = () => {}) {
+  async findNotice(text) {
     const centre = this.page.locator(".notifications-center");
+    if (!(await centre.isVisible())) await this.statusBar.locator("[id='status.notifications']").click();
     const notice = centre.locator(".notification-list-item", { hasText: text }).first();
-    await this.statusBar.locator("[id='status.notifications']").click();
     await notice.waitFor();
-    await act(notice);
-    if (await centre.isVisible()) await this.statusBar.locator("[id='status.notifications']").click();
+    return notice;
   }
 
-  pressInNotice(text, name) {
-    return this.withNotice(text, (notice) => notice.getByRole("button", { name, exact: true }).click());
+  async pressInNotice(text, name) {
+    await (await this.findNotice(text)).getByRole("button", { name, exact: true }).click();
   }
 
   pressInDialog(text, name) {
@@ -109,7 +113,11 @@ export class Workbench {
   }
 
   async typeInTerminal(line) {
-    await this.page.locator(".terminal-wrapper.active .xterm").locator("visible=true").first().click();
+    await this.page
+      .locator(".terminal-wrapper.active .xterm")
+      .locator("visible=true")
+      .first()
+      .click({ position: { x: 40, y: 10 } });
     await this.page.keyboard.type(`${line}\n`);
   }
 
