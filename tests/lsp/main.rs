@@ -1,1 +1,7 @@
-//! End-to-end tests: lsp.
+//! The standard LSP methods, as any editor uses them.
+
+mod agents;
+mod commands;
+mod editor;
+mod forecast;
+mod unsaved;

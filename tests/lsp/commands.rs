@@ -1,0 +1,173 @@
+//! Worktrees through code actions and commands.
+
+use std::fs;
+
+use ramet_test_support::{Sandbox, json, wait_until, write};
+
+use crate::editor::{CART, Editor, change_line, range, uri};
+
+#[test]
+fn the_server_says_what_it_offers() {
+    let sandbox = Sandbox::new();
+    let capabilities = sandbox.serve().initialize(None, json!({}))["capabilities"].take();
+    assert_eq!(capabilities["codeActionProvider"], true);
+    assert_eq!(capabilities["textDocumentSync"], json!({ "openClose": true, "change": 2, "save": true }));
+    let manual = include_str!("../../docs/editors/helix.md");
+    for command in capabilities["executeCommandProvider"]["commands"].as_array().unwrap() {
+        assert!(manual.contains(&format!("| `{}`", command.as_str().unwrap())), "{command} is not documented");
+    }
+}
+
+#[test]
+fn a_branch_is_made_reviewed_merged_and_brought_back() {
+    let editor = Editor::new();
+    let main_file = editor.repo.join(CART);
+    editor.open(&main_file);
+    assert_eq!(editor.titles(&main_file), ["Write a prompt or start a task"]);
+
+    let worktree = editor.new_worktree("feature/login");
+    editor.expect_message("Created feature/login");
+    let file = worktree.join(CART);
+    assert_eq!(editor.shown_file(), file);
+    editor.open(&file);
+    assert_eq!(editor.titles(&file)[1..], ["Clean up feature/login", "Switch to main"]);
+
+    write(&worktree, "login.txt", "login\n");
+    assert_eq!(editor.titles(&file)[1..], ["Review feature/login", "Merge feature/login into main", "Switch to main"]);
+    editor.pick(&file, "Review").unwrap();
+    editor.expect_message("feature/login changes 1 file, +1 -0");
+    let diff = editor.shown_file();
+    assert!(fs::read_to_string(&diff).unwrap().contains("+login\n"));
+
+    editor.open(&diff);
+    editor.pick(&diff, "Merge feature/login into main").unwrap();
+    editor.expect_message("Merged feature/login into main");
+    assert_eq!(editor.shown_file(), main_file);
+    assert!(editor.repo.join("login.txt").exists() && !worktree.exists());
+
+    editor.pick(&main_file, "Undo").unwrap();
+    editor.expect_message("Restored feature/login");
+    assert!(!editor.repo.join("login.txt").exists() && worktree.join("login.txt").exists());
+    assert!(editor.heard("worktree/changed").is_empty());
+
+    editor.close_stdin();
+    wait_until("the diff to be deleted", || !diff.exists());
+}
+
+#[test]
+fn switching_opens_the_same_file_at_the_same_place() {
+    let editor = Editor::new();
+    let worktree = editor.new_worktree("topic");
+    editor.open(&worktree.join(CART));
+    editor.open(&worktree.join("README.md"));
+    editor.pick_at(&worktree.join(CART), range((7, 2), (7, 3)), "Switch to main").unwrap();
+    editor.expect_message("Switched to main");
+    assert_eq!(editor.shown_file(), editor.repo.join(CART));
+    assert_eq!(editor.heard("window/showDocument")[0]["selection"], range((7, 2), (7, 3)));
+
+    editor.open(&write(&editor.repo, "only-here.txt", "x"));
+    editor.run("ramet.switch", json!([worktree]));
+    editor.expect_message("Switched to topic");
+    assert!(editor.heard("window/showDocument").is_empty());
+}
+
+#[test]
+fn every_error_is_also_one_line_on_the_screen() {
+    let editor = Editor::new();
+    for (command, arguments, code, text) in [
+        ("ramet.new", json!(["bad\nname"]), -32803, "bad"),
+        ("ramet.new", json!([]), -32602, "name the branch"),
+        ("ramet.new", json!([7]), -32602, "branch"),
+        ("ramet.cleanup", json!(["a", "b"]), -32602, "ramet.cleanup takes [branch]"),
+        ("ramet.merge", json!(["nowhere"]), -32803, "nowhere has no worktree; name one of main"),
+        ("ramet.nothing", json!([]), -32602, "there is no command ramet.nothing"),
+    ] {
+        assert_eq!(editor.try_run(command, arguments).unwrap_err().code, code, "{command}");
+        assert_eq!(editor.expect_message(text)["type"], 1);
+    }
+}
+
+#[test]
+fn nothing_is_offered_outside_a_repository_or_to_a_fix_on_save() {
+    let editor = Editor::new();
+    let context = json!({ "diagnostics": [], "only": ["source.fixAll"] });
+    let document = json!({ "uri": uri(&editor.repo.join(CART)) });
+    let params = json!({ "textDocument": document, "range": range((0, 0), (0, 0)), "context": context });
+    assert_eq!(editor.call("textDocument/codeAction", params.clone()), json!([]));
+
+    let rootless = editor.sandbox.serve();
+    rootless.initialize(None, json!({}));
+    let document = json!({ "uri": uri(&editor.sandbox.dir.join("notes.txt")) });
+    let params = json!({ "textDocument": document, "range": params["range"], "context": { "diagnostics": [] } });
+    assert_eq!(rootless.call("textDocument/codeAction", params), json!([]));
+}
+
+#[test]
+fn a_refusal_puts_its_way_forward_first() {
+    let editor = Editor::new();
+    let (worktree, file) = (editor.new_worktree("topic"), editor.repo.join(CART));
+    write(&worktree, ".env.production", "KEY=1\n");
+    assert_eq!(editor.try_run("ramet.cleanup", json!([])).unwrap_err().kind, "dirty");
+    assert_eq!(editor.titles(&file)[0], "Force: cleanup topic all the same");
+    // The action is about the worktree that was refused, wherever the user has gone since.
+    editor.call("worktree/switch", json!({ "branch": "main" }));
+    editor.pick(&file, "Force").unwrap();
+    assert!(!worktree.exists());
+    editor.run("ramet.undo", json!([]));
+
+    assert_eq!(
+        editor.try_run("ramet.merge", json!(["topic", { "strategy": "squash" }])).unwrap_err().kind,
+        "needsReview"
+    );
+    editor.expect_message(".env.production");
+    editor.pick(&file, "Include .env.production and merge topic").unwrap();
+    assert!(editor.repo.join(".env.production").exists());
+    assert!(!editor.titles(&file)[0].starts_with("Include"));
+}
+
+#[test]
+fn a_conflict_is_synced_resolved_and_merged() {
+    let editor = Editor::new();
+    let worktree = editor.new_worktree("topic");
+    change_line(&worktree, 5, "topic");
+    change_line(&editor.repo, 5, "main");
+    editor.sandbox.git(&editor.repo, &["commit", "--quiet", "--all", "--message", "Change"]);
+    let file = worktree.join(CART);
+    assert_eq!(editor.pick(&file, "Merge topic into main").unwrap_err().kind, "conflict");
+    editor.pick(&file, "Sync, to resolve").unwrap();
+    assert_eq!(editor.shown_file(), file);
+    assert!(fs::read_to_string(&file).unwrap().contains("<<<<<<<"));
+    fs::write(&file, "both\n").unwrap();
+    editor.sandbox.git(&worktree, &["add", CART]);
+    editor.pick(&file, "Merge topic into main").unwrap();
+    assert_eq!(fs::read_to_string(editor.repo.join(CART)).unwrap(), "both\n");
+}
+
+#[test]
+fn commands_of_the_repository_are_shown_before_they_are_trusted() {
+    let editor = Editor::new();
+    editor.sandbox.commit(&editor.repo, &[(".ramet.toml", "[hooks]\npost-create = \"touch ready\"\n")]);
+    assert_eq!(editor.try_run("ramet.new", json!(["topic"])).unwrap_err().kind, "untrusted");
+    editor.pick(&editor.repo.join(CART), "See what .ramet.toml asks for").unwrap();
+    let question = editor.shown_file();
+    assert!(fs::read_to_string(&question).unwrap().contains("touch ready"));
+    assert_eq!(editor.try_run("ramet.new", json!(["topic"])).unwrap_err().kind, "untrusted");
+    editor.pick(&question, "Trust these lines").unwrap();
+    let worktree = editor.new_worktree("topic");
+    wait_until("the hook", || worktree.join("ready").exists());
+}
+
+#[test]
+fn a_team_is_offered_publish_in_place_of_merge() {
+    let editor = Editor::new();
+    let git = |arguments: &[&str]| editor.sandbox.git(&editor.repo, arguments);
+    git(&["clone", "--quiet", "--bare", ".", "../origin.git"]);
+    git(&["remote", "add", "origin", editor.sandbox.dir.join("origin.git").to_str().unwrap()]);
+    git(&["push", "--quiet", "--set-upstream", "origin", "main"]);
+    editor.sandbox.configure("[worktree]\nfinish = \"publish\"\n");
+    let file = write(editor.new_worktree("topic"), "new.txt", "new\n");
+    assert!(!editor.titles(&file).iter().any(|title| title.starts_with("Merge")));
+    editor.pick(&file, "Publish topic").unwrap();
+    editor.expect_message("Pushed topic to origin");
+    assert_eq!(git(&["--git-dir=../origin.git", "show", "topic:new.txt"]), "new");
+}
