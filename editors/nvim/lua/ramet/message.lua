@@ -1,0 +1,32 @@
+--- Messages to the user that need no answer.
+local text = require('ramet.text')
+
+local M = {}
+
+--- Starts on a clean command line, since a second message there brings up the hit-enter prompt.
+function M.clear()
+  if vim.fn.mode():match('^[^cr]') then
+    vim.cmd.redraw()
+  end
+end
+
+---@param message string
+---@param level? integer One of `vim.log.levels`.
+function M.show(message, level)
+  M.clear()
+  vim.notify(message, level or vim.log.levels.INFO, { title = 'ramet' })
+end
+
+--- For what comes unasked: one line, so that it never stops the user's typing with a hit-enter prompt.
+---@param message string
+---@param level? integer
+function M.brief(message, level)
+  M.show(text.clip(message, math.max(vim.v.echospace, 40)), level)
+end
+
+---@param err ramet.Error
+function M.error(err)
+  M.show(table.concat(text.error(err), '\n'), vim.log.levels.ERROR)
+end
+
+return M

@@ -1,0 +1,39 @@
+if vim.g.loaded_ramet then
+  return
+end
+vim.g.loaded_ramet = true
+
+if vim.fn.has('nvim-0.12') == 0 then
+  vim.notify('ramet needs Neovim 0.12 or later', vim.log.levels.ERROR)
+  return
+end
+
+vim.api.nvim_create_user_command('Ramet', function(command)
+  require('ramet.cmdline').execute(command)
+end, {
+  desc = 'Worktrees and coding agents',
+  nargs = '*',
+  range = true,
+  bang = true,
+  complete = function(lead, line, position)
+    return require('ramet.completion').complete(lead, line:sub(1, position))
+  end,
+})
+
+local mapped = 'dashboard task new switch project review merge publish cleanup undo settings '
+  .. 'open toggle next previous attention close agent shell send queue broadcast prompts'
+for name in mapped:gmatch('%S+') do
+  vim.keymap.set('n', ('<Plug>(ramet-%s)'):format(name), ('<Cmd>Ramet %s<CR>'):format(name))
+end
+for _, name in ipairs({ 'task', 'send', 'queue', 'broadcast' }) do
+  vim.keymap.set('x', ('<Plug>(ramet-%s)'):format(name), (':Ramet %s --edit<CR>'):format(name), { silent = true })
+end
+
+vim.api.nvim_create_autocmd('UIEnter', {
+  desc = 'Connect to ramet inside a git repository',
+  group = vim.api.nvim_create_augroup('ramet.autostart', {}),
+  once = true,
+  callback = vim.schedule_wrap(function()
+    require('ramet').autostart()
+  end),
+})
