@@ -22,6 +22,7 @@ pub fn one_for_client(call: &Call, cx: &Context, repo: &OpenRepo, listed: Listed
 /// None is marked as current.
 pub fn for_client(call: &Call, cx: &Context, repo: &OpenRepo, all: Vec<Listed>) -> ramet_git::Result<Vec<Worktree>> {
     let reader = repo.reader(cx)?;
+    let remote_names = reader.remotes()?;
     let describe = |Listed { worktree, dirty, ahead, behind }| Worktree {
         branch: worktree.branch.as_ref().map(ToString::to_string),
         head: worktree.head.map(String::from),
@@ -35,7 +36,7 @@ pub fn for_client(call: &Call, cx: &Context, repo: &OpenRepo, all: Vec<Listed>) 
         broken: worktree.broken.then_some(true),
         operation: worktree.operation.map(|operation| operation.to_string()),
         port: call.service.repos.known_port(&worktree.path),
-        pushed: reader.is_pushed(&worktree).unwrap_or_default(),
+        pushed: repo.monitor.is_pushed(&reader, &remote_names, &worktree),
         pull_request: remotes::pull_request(&worktree),
         path: worktree.path.to_path_buf(),
     };

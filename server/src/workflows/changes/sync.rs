@@ -15,8 +15,8 @@ use crate::{
 
 pub async fn sync(call: Call, params: SyncParams) -> Result<Synced> {
     let site = Site::of(&call, &params.commit.target).await?;
-    if site.worktree.base.as_ref().is_some_and(|base| base.remote().is_some()) {
-        remotes::refresh(&call, &site.repo).await?;
+    if let Some(base) = site.worktree.base.as_ref().filter(|base| base.remote().is_some()) {
+        remotes::fetch_base(&call, &site.repo, base).await?;
     }
     let checked = check(&site, &params).await?;
     let base = checked.base.to_string();

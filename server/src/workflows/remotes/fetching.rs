@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use ramet_git::{Context, ErrorKind, Repository, remote::Upstream};
+use ramet_git::{Base, Context, ErrorKind, Repository, remote::Upstream};
 use ramet_protocol::Result;
 
 use super::standing::ask_forge;
@@ -14,6 +14,16 @@ pub fn fresh_base(call: &Call, cx: &Context, repo: &Repository) -> ramet_git::Re
     let Some(upstream) = reader.upstream(&reader.default_branch()?)? else { return Ok(None) };
     fetch_or_warn(call, cx, repo, &upstream)?;
     Ok(reader.find_ref(&upstream.tracking_ref())?.map(|_| upstream.tracking_ref()))
+}
+
+/// Fetches a base that is a remote branch.
+pub async fn fetch_base(call: &Call, repo: &Arc<OpenRepo>, base: &Base) -> Result<()> {
+    let (caller, repo, base) = (call.clone(), repo.clone(), base.clone());
+    git::blocking(call, move |cx| {
+        let upstream = repo.reader(cx)?.upstream_of_base(&base)?;
+        upstream.map_or(Ok(()), |upstream| fetch_or_warn(&caller, cx, &repo, &upstream).map(drop))
+    })
+    .await
 }
 
 /// Fetches the upstream of every worktree's base, and hears how their pull requests stand.
@@ -32,7 +42,11 @@ pub async fn refresh(call: &Call, repo: &Arc<OpenRepo>) -> Result<()> {
                 unreachable.insert(&upstream.remote);
             }
         }
-        if unreachable.is_empty() { ask_forge(cx, &repo) } else { Ok(()) }
+        if upstreams.is_empty() || !unreachable.is_empty() {
+            return Ok(());
+        }
+        cx.report("Asking how the pull requests stand");
+        ask_forge(cx, &repo)
     })
     .await
 }

@@ -3,5 +3,5 @@
 mod fetching;
 mod standing;
 
-pub use fetching::{fresh_base, refresh};
+pub use fetching::{fetch_base, fresh_base, refresh};
 pub use standing::{Lookup, ask_forge_in_background, pull_request};

@@ -51,16 +51,18 @@ pub fn ask_forge_in_background(call: &Call, repo: &Arc<OpenRepo>) {
 /// Updates the record of every worktree that has, or may have, a pull request.
 pub(super) fn ask_forge(cx: &Context, repo: &OpenRepo) -> ramet_git::Result<()> {
     let reader = repo.reader(cx)?;
-    let default_branch = reader.default_branch()?;
+    let (default_branch, remotes) = (reader.default_branch()?, reader.remotes()?);
     let mut lookups: BTreeMap<String, Option<Lookup>> = BTreeMap::new();
     for worktree in reader.worktrees(&default_branch)? {
         let Some(branch) = worktree.branch.clone().filter(|branch| *branch != default_branch) else { continue };
-        let Some(Upstream { remote, .. }) = reader.upstream(&branch)? else { continue };
-        let (source, known) = (Upstream { remote, branch }, Record::read(&worktree));
+        let known = Record::read(&worktree);
+        // The remote branch is often deleted as its pull request is merged.
+        let source = match reader.pushed_as(&branch, &remotes)? {
+            None if known.is_some() => reader.upstream(&branch)?.map(|upstream| Upstream { branch, ..upstream }),
+            pushed => pushed,
+        };
         let is_settled = worktree.head.is_some() && remote::merged_on_forge(&worktree) == worktree.head;
-        if is_settled || known.is_none() && reader.find_ref(&source.tracking_ref())?.is_none() {
-            continue;
-        }
+        let Some(source) = source.filter(|_| !is_settled) else { continue };
         let lookup = lookups.entry(source.remote.clone()).or_insert_with(|| Lookup::new(cx, repo, &source.remote).ok());
         let Some(usable) = lookup.as_ref().filter(|lookup| known.is_some() || lookup.forge.is_on_the_web()) else {
             continue;

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::names::REMOTE_PREFIX;
-use crate::{Base, BranchName, Error, ErrorKind, Reader, Result, Worktree};
+use crate::{Base, BranchName, Error, ErrorKind, Monitor, Reader, Result, Worktree};
 
 /// A branch on a remote. Displays as `origin/main`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,12 +70,24 @@ impl Reader<'_> {
         Ok(Upstream { remote, branch: branch.clone() })
     }
 
+    /// The remote branch of the same name, if one has been seen. Of several, the one that `branch` tracks.
+    pub fn pushed_as(&self, branch: &BranchName, remotes: &[String]) -> Result<Option<Upstream>> {
+        let mut seen = Vec::new();
+        for remote in remotes {
+            let namesake = Upstream { remote: remote.clone(), branch: branch.clone() };
+            seen.extend(self.find_ref(&namesake.tracking_ref())?.map(|_| namesake));
+        }
+        let tracked = if seen.len() > 1 { self.upstream(branch)? } else { None };
+        Ok(seen.into_iter().min_by_key(|namesake| Some(namesake) != tracked.as_ref()))
+    }
+}
+
+impl Monitor {
     /// Whether the remote branch, as last seen, holds the worktree's last commit. `None` if there is no such branch.
-    pub fn is_pushed(&self, worktree: &Worktree) -> Result<Option<bool>> {
-        let (Some(branch), Some(head)) = (&worktree.branch, worktree.head) else { return Ok(None) };
-        let Some(Upstream { remote, .. }) = self.upstream(branch)? else { return Ok(None) };
-        let pushed = self.find_ref(&Upstream { remote, branch: branch.clone() }.tracking_ref())?;
-        pushed.map(|pushed| self.is_ancestor(head, pushed)).transpose()
+    pub fn is_pushed(&self, reader: &Reader, remotes: &[String], worktree: &Worktree) -> Option<bool> {
+        let pushed = reader.pushed_as(worktree.branch.as_ref()?, remotes).ok()??;
+        let against_it = Worktree { base: Base::from_ref(&pushed.tracking_ref()), ..worktree.clone() };
+        self.ahead_behind(reader, &against_it).map(|(ahead, _)| ahead == 0)
     }
 }
 
