@@ -1,1 +1,9 @@
-//! End-to-end tests: cli.
+//! The command line, through pipes, terminals and real shells.
+
+mod daemon;
+mod sessions;
+mod settings;
+mod shells;
+mod terminal;
+mod user;
+mod worktrees;

@@ -1,6 +1,10 @@
 //! One run of a command: where it stands, its connection, and how it asks and answers.
 
-use std::{env, path::PathBuf, process::ExitCode};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use clap::ValueHint;
 use ramet_protocol::Request;
@@ -53,6 +57,20 @@ impl Invocation {
             env::set_current_dir(folder).map_err(at(folder))?;
         }
         Ok(Self { options, shell_folder, folder: env::current_dir().ok(), client: None })
+    }
+
+    /// The root of the worktree that holds the folder.
+    pub fn checkout(&self) -> Option<&Path> {
+        self.folder.as_ref()?.ancestors().find(|folder| folder.join(".git").exists())
+    }
+
+    /// A shell follows its folder into the trash, which is in the `ramet` folder of the repository's git folder.
+    pub fn is_in_removed_folder(&self) -> bool {
+        let is_private = |folder: &Path| {
+            let is_beside = |name| folder.with_file_name(name).exists();
+            folder.ends_with("ramet") && is_beside("HEAD") && is_beside("objects") && !folder.join(".git").exists()
+        };
+        self.folder.as_ref().is_none_or(|folder| folder.ancestors().any(is_private))
     }
 
     /// Connects on first use, and starts the daemon if none runs.

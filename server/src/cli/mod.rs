@@ -28,7 +28,7 @@ use ramet_protocol::ErrorKind;
 
 pub fn run() -> ExitCode {
     clap_complete::CompleteEnv::with_factory(Cli::command).var(shell::COMPLETE_VARIABLE).complete();
-    let Cli { options, command } = Cli::parse();
+    let Cli { options, command } = Cli::from_arguments();
     let as_json = options.json;
     let result = Invocation::new(options).and_then(|mut cli| dispatch(&mut cli, command.unwrap_or(Command::List)));
     result.unwrap_or_else(|failure| with_way_forward(failure).report(as_json))

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{
     attach,
@@ -11,6 +11,10 @@ use super::{
     setup,
     shell::Shell,
 };
+
+/// The first command of each group in the help, and its heading.
+const GROUPS: [(&str, &str); 4] =
+    [("new", "Worktrees"), ("undo", "Going back"), ("run", "Sessions and agents"), ("config", "Set-up")];
 
 const EXAMPLES: &str = "\
 Examples:
@@ -21,16 +25,38 @@ Examples:
   ramet merge fix-login    # or: ramet publish fix-login
   ramet undo";
 
-/// Run coding agents side by side, each in its own git worktree
-///
+/// Run coding agents side by side, each in its own git worktree.
 /// With no command, shows this repository's worktrees and their sessions.
 #[derive(Parser)]
-#[command(name = "ramet", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "ramet", version, verbatim_doc_comment, after_help = EXAMPLES, max_term_width = 100)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
     pub options: Options,
+}
+
+impl Cli {
+    pub fn from_arguments() -> Self {
+        let command = Self::command();
+        let template = grouped_help(&command);
+        Self::from_arg_matches_mut(&mut command.help_template(template).get_matches())
+            .unwrap_or_else(|error| error.exit())
+    }
+}
+
+/// clap puts all commands under one heading.
+fn grouped_help(root: &clap::Command) -> String {
+    let (header, literal) = (root.get_styles().get_header(), root.get_styles().get_literal());
+    let mut template = "{about-with-newline}\n{usage-heading} {usage}\n".to_owned();
+    for command in root.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let (name, about) = (command.get_name(), command.get_about().cloned().unwrap_or_default());
+        if let Some((_, heading)) = GROUPS.iter().find(|(first, _)| *first == name) {
+            template += &format!("\n{header}{heading}:{header:#}\n");
+        }
+        template += &format!("  {literal}{name:<12}{literal:#} {about}\n");
+    }
+    template + &format!("\n{header}Options:{header:#}\n{{options}}{{after-help}}")
 }
 
 #[derive(Subcommand)]
@@ -51,9 +77,9 @@ pub enum Command {
     /// With `ramet init`, the shell moves there, into the same subfolder if it exists. Otherwise this prints the
     /// folder.
     Switch(new::SwitchArgs),
-    /// Show what a worktree changes against its base, uncommitted work included
+    /// Show what a worktree changes against its base, committed or not
     Diff(diff::DiffArgs),
-    /// Show which worktrees would conflict with their base or with each other
+    /// Show which worktrees would conflict with their base or each other
     ///
     /// Runs real trial merges, uncommitted work included, and changes nothing.
     Conflicts,
@@ -101,7 +127,7 @@ pub enum Command {
     /// Put a worktree's files back as they were at a checkpoint
     Rewind(undo::RewindArgs),
 
-    /// Start a command, an agent or a shell as a session that outlives this terminal
+    /// Start a command, agent or shell that outlives this terminal
     ///
     /// On a terminal it attaches at once. Otherwise, or with `--detach`, it prints the session's id.
     Run(sessions::RunArgs),
@@ -118,7 +144,7 @@ pub enum Command {
     Rename(sessions::RenameArgs),
     /// End a session and everything that it started
     Kill(names::SessionName),
-    /// Start an interrupted or exited session again, in the same conversation
+    /// Start an interrupted or exited session again, where it left off
     Resume(sessions::ResumeArgs),
     /// Submit a prompt to one or more sessions now
     ///
@@ -150,14 +176,14 @@ pub enum Command {
     ///
     /// The approval holds until the file changes.
     Trust,
-    /// Say whether `index.command` runs for this project and its new worktrees
+    /// Run `index.command` for this project and its new worktrees
     Index(settings::IndexArgs),
     /// Print the shell code for completion and for changing folder
     #[command(after_help = super::shell::INSTALL_HELP)]
     Init { shell: Shell },
     /// Configure an editor
     Setup(setup::Args),
-    /// Check git, the daemon, the settings, the agents and the watch limit
+    /// Check git, the daemon, settings, agents and the watch limit
     ///
     /// Says how to mend each fault. The exit code is 1 if ramet cannot work as things are.
     Doctor,

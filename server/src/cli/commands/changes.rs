@@ -23,8 +23,12 @@ pub struct CommitArgs {
 }
 
 impl CommitArgs {
-    pub fn params(&self, cli: &Invocation) -> CommitParams {
-        CommitParams { target: self.worktree.target(cli), message: self.message.clone(), include: self.include.clone() }
+    pub fn params(&self, cli: &Invocation) -> Result<CommitParams> {
+        Ok(CommitParams {
+            target: self.worktree.target(cli)?,
+            message: self.message.clone(),
+            include: self.include.clone(),
+        })
     }
 }
 
@@ -56,7 +60,7 @@ pub struct PublishArgs {
 }
 
 pub fn commit(cli: &mut Invocation, args: CommitArgs) -> Result {
-    let params = args.params(cli);
+    let params = args.params(cli)?;
     offer_generator(cli, &params)?;
     let committed = cli.call(CommitWorktree, params)?;
     cli.print(&committed, |committed| {
@@ -69,7 +73,7 @@ pub fn commit(cli: &mut Invocation, args: CommitArgs) -> Result {
 }
 
 pub fn sync(cli: &mut Invocation, args: SyncArgs) -> Result {
-    let synced = cli.call(SyncWorktree, SyncParams { commit: args.commit.params(cli), force: args.force })?;
+    let synced = cli.call(SyncWorktree, SyncParams { commit: args.commit.params(cli)?, force: args.force })?;
     let (worktree, base) = (&args.commit.worktree, &synced.base);
     cli.print(&synced, |synced| match (synced.conflicts.as_slice(), &synced.undo_id) {
         ([], None) => output::done(format!("Nothing to do: {} is up to date with {base}", worktree.label())),
@@ -89,7 +93,7 @@ pub fn sync(cli: &mut Invocation, args: SyncArgs) -> Result {
 
 pub fn publish(cli: &mut Invocation, args: PublishArgs) -> Result {
     let PublishArgs { commit, title, body, draft, force_with_lease } = args;
-    let params = PublishParams { commit: commit.params(cli), title, body, draft, force_with_lease };
+    let params = PublishParams { commit: commit.params(cli)?, title, body, draft, force_with_lease };
     let published = cli.call(PublishWorktree, params)?;
     cli.print(&published, |published| {
         output::done(format!("Pushed {} to {}", commit.worktree.label(), published.remote));

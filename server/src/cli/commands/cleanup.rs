@@ -31,19 +31,19 @@ pub fn cleanup(cli: &mut Invocation, args: CleanupArgs) -> Result {
         return sweep(cli, args.dry_run);
     }
     let CleanupArgs { worktree, force, .. } = args;
-    let target = worktree.target(cli);
+    let target = worktree.target(cli)?;
     let name = target.path.as_deref().map_or_else(|| worktree.label().to_owned(), text::path);
     let taken = if force { ", with any uncommitted work," } else { "" };
     cli.confirm(&format!("Move the worktree {name}{taken} to the trash and end its sessions?"))?;
     let delete_branch = (args.delete_branch || args.keep_branch).then_some(args.delete_branch);
     let refuge = Refuge::find(cli);
     let cleaned = cli.call(CleanupWorktree, CleanupParams { target, force, delete_branch })?;
-    refuge.use_if_stranded(cli, None)?;
     cli.print(&cleaned, |cleaned| {
         let branch = if cleaned.branch_deleted { " and its branch" } else { "; no branch was deleted" };
         output::done(format!("Removed the worktree {name}{branch}"));
         output::next_step("take it back", ["undo", &cleaned.undo_id]);
-    })
+    })?;
+    refuge.use_if_stranded(cli, None)
 }
 
 fn sweep(cli: &mut Invocation, dry_run: bool) -> Result {
@@ -56,7 +56,6 @@ fn sweep(cli: &mut Invocation, dry_run: bool) -> Result {
         let Swept { removed, kept } = cli.call(SweepWorktrees, SweepParams { worktrees, ..SweepParams::default() })?;
         swept = Swept { removed, kept: [swept.kept, kept].concat() };
     }
-    refuge.use_if_stranded(cli, None)?;
     cli.print(&swept, |swept| {
         for worktree in &swept.removed {
             match &worktree.undo_id {
@@ -71,7 +70,8 @@ fn sweep(cli: &mut Invocation, dry_run: bool) -> Result {
         if swept.removed.is_empty() && swept.kept.is_empty() {
             output::line("No worktree is merged.");
         }
-    })
+    })?;
+    refuge.use_if_stranded(cli, None)
 }
 
 fn name(worktree: &SweptWorktree) -> String {

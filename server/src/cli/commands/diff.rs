@@ -35,7 +35,7 @@ pub struct DiffArgs {
 pub fn diff(cli: &mut Invocation, args: DiffArgs) -> Result {
     let DiffArgs { worktree, stat, last_turn, checkpoint, paths } = args;
     let (contents, patch) = (Some(cli.options.json && !stat), !cli.options.json && !stat);
-    let params = DiffParams { target: worktree.target(cli), checkpoint, last_turn, paths, contents, patch };
+    let params = DiffParams { target: worktree.target(cli)?, checkpoint, last_turn, paths, contents, patch };
     let diff = cli.call(DiffWorktree, params)?;
     cli.print(&diff, |diff| match &diff.patch {
         _ if diff.files.is_empty() => output::aside("No changes."),

@@ -48,20 +48,20 @@ pub fn merge(cli: &mut Invocation, args: MergeArgs) -> Result {
         StrategyName::Squash => Strategy::Squash,
         StrategyName::Rebase => Strategy::Rebase,
     };
-    let params = MergeParams { commit: commit.params(cli), into, strategy, keep, force };
+    let params = MergeParams { commit: commit.params(cli)?, into, strategy, keep, force };
     let confirmed = if cli.confirms() { confirm(cli, &params) } else { Ok(()) };
     let refuge = Refuge::find(cli);
     let merged = confirmed.and_then(|()| cli.call(MergeWorktree, params)).map_err(|failure| match failure.kind() {
         Some(ErrorKind::Conflict) => failure.suggest(commit.worktree.with("sync")),
         _ => failure,
     })?;
-    refuge.use_if_stranded(cli, Some(&merged.into))?;
     cli.print(&merged, |merged| {
         let (name, at) = (commit.worktree.name.as_deref().unwrap_or("this branch"), text::short_commit(&merged.commit));
         let removed = if merged.removed { ", and removed its worktree" } else { "" };
         output::done(format!("Merged {name} into {} ({at}){removed}", merged.into));
         output::next_step("take it back", ["undo", &merged.undo_id]);
-    })
+    })?;
+    refuge.use_if_stranded(cli, Some(&merged.into))
 }
 
 fn confirm(cli: &mut Invocation, params: &MergeParams) -> Result<()> {

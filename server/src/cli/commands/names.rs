@@ -4,7 +4,11 @@ use std::{io, path::Path};
 
 use ramet_protocol::{SessionRef, Target};
 
-use crate::cli::{complete, failure::Result, invocation::Invocation};
+use crate::cli::{
+    complete,
+    failure::{Failure, Result},
+    invocation::Invocation,
+};
 
 #[derive(clap::Args)]
 pub struct WorktreeName {
@@ -14,19 +18,19 @@ pub struct WorktreeName {
 }
 
 impl WorktreeName {
-    pub fn target(&self, cli: &Invocation) -> Target {
+    pub fn target(&self, cli: &Invocation) -> Result<Target> {
         let here = cli.folder.as_deref().unwrap_or(Path::new("/"));
-        match &self.name {
+        let (branch, path) = match &self.name {
             // No branch name starts that way.
-            Some(folder) if folder.starts_with(['/', '.']) => {
-                Target { path: Some(here.join(folder)), ..Target::default() }
-            }
-            Some(branch) => Target { branch: Some(branch.clone()), ..Target::default() },
-            None => {
-                let checkout = here.ancestors().find(|folder| folder.join(".git").exists());
-                Target { path: checkout.map(Path::to_owned), ..Target::default() }
-            }
+            Some(folder) if folder.starts_with(['/', '.']) => (None, Some(here.join(folder))),
+            Some(branch) => (Some(branch.clone()), None),
+            None => (None, cli.checkout().map(Path::to_owned)),
+        };
+        // The trash lies inside the main checkout, which must not pass for the worktree that the shell was in.
+        if branch.is_none() && !self.label().starts_with('/') && cli.is_in_removed_folder() {
+            return Err(Failure::new("this folder has been removed", "Change to another folder, or name a branch."));
         }
+        Ok(Target { repo: None, branch, path })
     }
 
     /// For a sentence.

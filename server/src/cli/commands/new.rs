@@ -64,6 +64,9 @@ pub fn new(cli: &mut Invocation, args: NewArgs) -> Result {
         return start_task(cli, args);
     }
     let NewArgs { branch, base, sparse, carry, pr, .. } = args;
+    if carry {
+        WorktreeName { name: None }.target(cli)?;
+    }
     let trust = (args.trust || args.no_trust).then_some(args.trust);
     let params = CreateParams { branch, pr, trust, base, sparse, carry, switch: Some(false), ..Default::default() };
     let worktree = create(cli, params)?;
@@ -108,7 +111,7 @@ fn start_task(cli: &mut Invocation, args: NewArgs) -> Result {
 }
 
 pub fn retry(cli: &mut Invocation, worktree: WorktreeName) -> Result {
-    let started = cli.call(RetryTask, worktree.target(cli))?;
+    let started = cli.call(RetryTask, worktree.target(cli)?)?;
     cli.print(&started, announce_agents)
 }
 
@@ -119,7 +122,7 @@ pub fn prepare(cli: &mut Invocation) -> Result {
 
 pub fn switch(cli: &mut Invocation, args: SwitchArgs) -> Result {
     let target = match &args.branch {
-        Some(_) => WorktreeName { name: args.branch.clone() }.target(cli),
+        Some(_) => WorktreeName { name: args.branch.clone() }.target(cli)?,
         None => {
             let list = cli.call(ListWorktrees, RepoParams::default())?;
             let default = list.worktrees.into_iter().find(|it| it.branch.as_ref() == Some(&list.default_branch));
@@ -145,7 +148,7 @@ pub fn switch(cli: &mut Invocation, args: SwitchArgs) -> Result {
 
 /// The folder in `worktree` that matches the one where the user stands, or the nearest above it.
 fn same_subfolder(cli: &Invocation, worktree: &Path) -> PathBuf {
-    let checkout = WorktreeName { name: None }.target(cli).path;
+    let checkout = cli.checkout();
     let below = cli.folder.as_ref().zip(checkout).and_then(|(folder, checkout)| folder.strip_prefix(checkout).ok());
     let mut matching = below.into_iter().flat_map(Path::ancestors).map(|below| worktree.join(below));
     matching.find(|folder| folder.is_dir()).as_deref().unwrap_or(worktree).components().collect()

@@ -44,11 +44,11 @@ pub struct RewindArgs {
 pub fn undo(cli: &mut Invocation, args: UndoArgs) -> Result {
     let refuge = Refuge::find(cli);
     let worktree = cli.call(Undo, UndoParams { repo: None, undo_id: args.id })?;
-    refuge.use_if_stranded(cli, worktree.branch.as_deref())?;
     cli.print(&worktree, |worktree| {
         let name = worktree.branch.as_deref().unwrap_or("the worktree");
         output::done(format!("Undone: {name} is back as it was, in {}", text::path(&worktree.path)));
-    })
+    })?;
+    refuge.use_if_stranded(cli, worktree.branch.as_deref())
 }
 
 pub fn history(cli: &mut Invocation) -> Result {
@@ -84,7 +84,7 @@ pub fn trash(cli: &mut Invocation, action: Option<TrashAction>) -> Result {
 }
 
 pub fn checkpoints(cli: &mut Invocation, worktree: WorktreeName) -> Result {
-    let list = cli.call(ListCheckpoints, worktree.target(cli))?;
+    let list = cli.call(ListCheckpoints, worktree.target(cli)?)?;
     cli.print(&list, |list| {
         let mut table = Table::new(&["ID", "WHEN", "SESSION", "TAKEN"]);
         for checkpoint in &list.checkpoints {
@@ -105,13 +105,13 @@ pub fn rewind(cli: &mut Invocation, args: RewindArgs) -> Result {
     let RewindArgs { checkpoint, worktree, force } = args;
     let what = format!("the files of {} back to checkpoint {checkpoint}", worktree.label());
     cli.confirm(&format!("Put {what}?"))?;
-    let (refuge, target) = (Refuge::find(cli), worktree.target(cli));
+    let (refuge, target) = (Refuge::find(cli), worktree.target(cli)?);
     let rewound = cli.call(Rewind, RewindParams { target, checkpoint, force })?;
-    refuge.use_if_stranded(cli, worktree.name.as_deref())?;
     cli.print(&rewound, |rewound| {
         output::done(format!("Put {what}"));
         output::next_step("take it back", ["undo", &rewound.undo_id]);
-    })
+    })?;
+    refuge.use_if_stranded(cli, worktree.name.as_deref())
 }
 
 fn cells(operation: &Operation) -> [String; 3] {

@@ -4,6 +4,7 @@ use std::{
     env, fs, io,
     os::unix::ffi::OsStrExt,
     path::{self, Path, PathBuf},
+    process::ExitCode,
 };
 
 use clap_complete::env::{Bash, EnvCompleter, Fish, Zsh};
@@ -73,9 +74,15 @@ impl Refuge {
     }
 
     /// Goes to the worktree of `branch` if it has one, else to the main checkout.
-    pub fn use_if_stranded(self, cli: &mut Invocation, branch: Option<&str>) -> Result<()> {
-        let is_stranded = cli.shell_folder.as_ref().is_some_and(|folder| !folder.exists());
-        let Some(root) = self.0.filter(|_| is_stranded) else { return Ok(()) };
+    pub fn use_if_stranded(self, cli: &mut Invocation, branch: Option<&str>) -> Result {
+        // An undo takes the folder out of the trash with the shell in it, back to where the shell thinks it is.
+        let is_back = || {
+            env::var_os("PWD")
+                .and_then(|known| fs::canonicalize(known).ok())
+                .is_some_and(|known| Some(known) == env::current_dir().ok() && cli.options.directory.is_none())
+        };
+        let is_stranded = cli.shell_folder.as_ref().is_some_and(|folder| !folder.exists()) && !is_back();
+        let Some(root) = self.0.filter(|_| is_stranded) else { return Ok(ExitCode::SUCCESS) };
         // The change is made, so a failure here must not be reported as its failure.
         let list = branch.and_then(|_| cli.call(ListBranches, RepoParams { repo: Some(root.clone()) }).ok());
         let mut branches = list.into_iter().flat_map(|list| list.branches);
@@ -86,6 +93,6 @@ impl Refuge {
                 "This shell's folder is gone. Run `cd {folder}`; with `ramet init`, ramet does that."
             ));
         }
-        Ok(())
+        Ok(ExitCode::SUCCESS)
     }
 }
