@@ -50,7 +50,13 @@ fn a_shell_left_in_the_trash_cannot_commit_in_the_main_checkout_but_can_undo() {
     user.create("fix");
     write(&user.repo, "draft.txt", "not ready\n");
     let transcript = user.transcript(&["cd ../shop.worktrees/fix; ramet cleanup >/dev/null; ramet commit; ramet undo"]);
-    insta::assert_snapshot!(transcript, @"");
+    insta::assert_snapshot!(transcript, @r"
+    $ cd ../shop.worktrees/fix; ramet cleanup >/dev/null; ramet commit; ramet undo
+    hint: This shell's folder is gone. Run `cd ~/shop`; with `ramet init`, ramet does that.
+    error: this folder has been removed
+    hint: Change to another folder, or name a branch.
+    ✓ Undone: fix is back as it was, in ~/shop.worktrees/fix
+    ");
     assert_eq!(user.sandbox.git(&user.repo, &["status", "--porcelain"]), "?? draft.txt");
 }
 

@@ -95,3 +95,22 @@ fn the_forge_vouches_for_a_merge_that_git_cannot_see() {
     team.sandbox.commit(&fix, &[("later.txt", "later\n")]);
     assert_eq!(client.call("worktree/sweep", json!({}))["removed"], json!([]));
 }
+
+#[test]
+fn from_a_fork_the_branch_goes_to_origin_and_the_pull_request_names_its_owner() {
+    let team = Team::new().hosted_at(GITHUB);
+    team.git(&team.repo, &["remote", "rename", "origin", "upstream"]);
+    team.git(&team.repo, &["remote", "add", "origin", "git@github.example.test:me/shop.git"]);
+    let theirs =
+        json!([{ "url": "https://github.example.test/acme/shop/pull/1", "headRepositoryOwner": { "login": "acme" } }]);
+    let create = r#"echo "$*" >~/seen; echo https://github.example.test/acme/shop/pull/2"#;
+    write_script(&team.sandbox.dir, "bin/gh", &format!("if [ $2 = list ]; then echo '{theirs}'; else {create}; fi"));
+    let client = team.connect();
+    write(client.create("fix"), "fix.txt", "fix\n");
+
+    let published = client.call("worktree/publish", json!({ "title": "T", "body": "B" }));
+
+    assert_eq!(published, json!({ "remote": "origin", "url": "https://github.example.test/acme/shop/pull/2" }));
+    let seen = fs::read_to_string(team.sandbox.dir.join("seen")).unwrap();
+    assert_eq!(seen, "pr create --title T --body B --head me:fix --base main\n");
+}

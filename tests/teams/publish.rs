@@ -167,3 +167,35 @@ fn several_at_once_all_get_their_upstream() {
         assert_eq!(team.tip(&team.repo, &format!("{branch}@{{u}}")), team.tip(&team.remote, branch));
     }
 }
+
+#[test]
+fn nothing_is_pushed_in_the_middle_of_a_sync_or_a_rebase() {
+    let team = Team::new();
+    let client = team.connect();
+    let fix = client.create("fix");
+    team.sandbox.commit(&fix, &[("README.md", "mine\n")]);
+    team.sandbox.commit(&team.repo, &[("README.md", "theirs\n")]);
+    client.call("worktree/sync", json!({}));
+    client.refused("conflict", "worktree/publish", json!({}));
+
+    client.call("worktree/undo", json!({}));
+    team.git(&fix, &["-c", "sequence.editor=echo break >", "rebase", "--quiet", "--interactive", "HEAD"]);
+    client.refused("busy", "worktree/publish", json!({}));
+    assert_eq!(team.git(&team.remote, &["branch", "--list", "fix"]), "");
+}
+
+#[test]
+fn publishing_a_strangers_code_runs_none_of_it() {
+    let team = Team::new();
+    team.sandbox.configure("[publish]\ncommand = ['./hooks/pre-push']\n");
+    team.git(&team.repo, &["config", "core.hooksPath", "hooks"]);
+    write_script(&team.colleague, "hooks/pre-push", "");
+    team.colleague_pushes("main", "refs/pull/7/head", &[("hooks/pre-push", "#!/bin/sh\ntouch ~/ran\n")]);
+    let client = team.connect();
+    client.refused("untrusted", "worktree/create", json!({ "pr": 7 }));
+    client.call("worktree/create", json!({ "pr": 7, "trust": false }));
+
+    client.call("worktree/publish", json!({}));
+
+    assert!(!team.sandbox.dir.join("ran").exists());
+}
