@@ -30,7 +30,7 @@ local function announce(event, params, news, level)
   end
   state.emit(event, vim.tbl_extend('keep', { session = session }, params))
   if news and config.get().notify and terminal.focused() ~= session.id then
-    message.brief(('%s %s'):format(text.session(session), news), level)
+    message.news(('%s %s'):format(text.session(session), news), level)
   end
 end
 
