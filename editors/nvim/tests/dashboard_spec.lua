@@ -74,6 +74,7 @@ end
 T['g? lists every key, and so does the help file'] = function(box)
   local nvim = box:editor()
   nvim:command('Ramet')
+  nvim:shows('@ main')
   local keys = nvim:lua('return vim.tbl_map(function(map) return map.lhs end, vim.api.nvim_buf_get_keymap(0, "n"))')
   nvim:keys('g?')
   nvim:shows('This help')
