@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ramet_git::Worktree;
-use ramet_protocol::{Switched, WorktreeSwitched};
+use ramet_protocol::{RepoEvent, Switched, WorktreeSwitched, WorktreesChanged};
 
 use super::{OpenRepo, Repos};
 use crate::clients::{Client, Place};
@@ -65,6 +65,7 @@ fn move_to(client: &Client, to: &Path, repo: &Path) {
     let from = before.map_or_else(|| repo.to_owned(), |place| place.folder);
     if from != to {
         client.notify::<WorktreeSwitched>(&Switched { from, to: to.to_owned() });
+        client.notify::<WorktreesChanged>(&RepoEvent { repo: repo.to_owned() });
     }
 }
 

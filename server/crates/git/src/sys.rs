@@ -40,6 +40,13 @@ pub fn lower_thread_priority() {
     let _ = unsafe { libc::pthread_set_qos_class_self_np(libc::qos_class_t::QOS_CLASS_UTILITY, 0) };
 }
 
+/// An index takes megabytes, which glibc would keep once they are freed.
+pub fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only returns pages that are free.
+    let _ = unsafe { libc::malloc_trim(0) };
+}
+
 /// The bytes that the user may still write on a filesystem, and its size.
 pub fn disk_space(path: &Path) -> io::Result<(u64, u64)> {
     let disk = rustix::fs::statvfs(path)?;

@@ -27,6 +27,10 @@ pub(crate) struct Edits {
     pub removed_folders: BTreeSet<PathBuf>,
 }
 
+pub(crate) fn tree_of(objects: &impl Find, commit: Oid) -> Result<Oid> {
+    Ok(Oid(objects.find_commit_iter(&commit.0, &mut Vec::new())?.tree_id()?))
+}
+
 pub(crate) fn tree_diff(objects: &impl Find, before: Oid, after: Oid) -> Result<Edits> {
     let (mut old, mut new, mut recorder) = (Vec::new(), Vec::new(), gix::diff::tree::Recorder::default());
     let (old, new) = (objects.find_tree_iter(&before.0, &mut old)?, objects.find_tree_iter(&after.0, &mut new)?);

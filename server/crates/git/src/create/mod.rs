@@ -14,6 +14,7 @@ pub use spare::{Spare, SpareRequest};
 
 use crate::change::{self, Journal};
 use crate::repository::UNTRUSTED_FILE;
+use crate::tree_diff::tree_of;
 use crate::{BranchName, Context, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath};
 
 #[derive(Clone, Debug)]
@@ -116,7 +117,7 @@ impl Monitor {
     fn check_out(&self, cx: &Context, plan: &Plan, gix: Option<gix::Repository>, commit: Oid) -> Result<()> {
         cx.report("Checking out files");
         if let Some(gix) = gix {
-            let tree = Oid(gix.find_commit(commit.0)?.tree_id()?.detach());
+            let tree = tree_of(&gix.objects, commit)?;
             let destination = files::Destination { folder: &plan.path, index: &plan.git_dir.join("index") };
             let written = match self.spare.claim(cx, &gix, tree, &destination)? {
                 Some(written) => Ok(written),

@@ -52,6 +52,9 @@ impl Forecast {
         reader: &Reader,
         snapshots: &[(Worktree, Snapshot)],
     ) -> Result<Vec<Conflict>> {
+        if snapshots.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut judge = Judge::new(cx, repo, reader, &mut self.memory)?;
         let mut found = BTreeMap::<[String; 2], Conflict>::new();
         for sides in pairs(reader, &mut judge, snapshots)? {

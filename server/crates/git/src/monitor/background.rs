@@ -22,7 +22,7 @@ pub(super) fn spawn(monitor: &Arc<Monitor>) {
 }
 
 fn run(watcher: &Watcher, monitor: &Weak<Monitor>) {
-    let (mut timeout, mut is_polling, mut cost) = (None, false, Duration::ZERO);
+    let (mut timeout, mut is_polling, mut cost) = (Some(COOL_DOWN), false, Duration::ZERO);
     loop {
         let is_woken = watcher.wait(timeout);
         if is_woken {
@@ -33,6 +33,7 @@ fn run(watcher: &Watcher, monitor: &Weak<Monitor>) {
         let Some(monitor) = monitor.upgrade() else { return };
         if !is_woken && !is_polling {
             monitor.all_tracked().values().for_each(|tracked| tracked.lock().cool_down());
+            crate::sys::release_memory();
             timeout = None;
             continue;
         }

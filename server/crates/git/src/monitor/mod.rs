@@ -172,7 +172,10 @@ impl Monitor {
         let (forecast, told) = &mut *self.forecast.lock();
         let reader = self.repo.reader(cx)?;
         let worktrees = self.finished_worktrees(&reader, &reader.default_branch()?)?;
-        let ready = worktrees.into_iter().filter(|worktree| !worktree.broken && !worktree.is_being_added());
+        // A lone main checkout has nothing to conflict with, so its files need not be read.
+        let has_others = worktrees.len() > 1;
+        let can_conflict = |worktree: &Worktree| has_others || worktree.base.is_some();
+        let ready = worktrees.into_iter().filter(|it| !it.broken && !it.is_being_added() && can_conflict(it));
         let mut snapshots = Vec::new();
         for worktree in ready {
             match self.snapshot(cx, &worktree) {

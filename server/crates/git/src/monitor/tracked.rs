@@ -9,6 +9,7 @@ use super::watcher::Watched;
 use crate::snapshot::KnownBlobs;
 use crate::stamp::Stamp;
 use crate::status::{Checkout, Scanned, Subtrees, WHOLE_WORKTREE, porcelain};
+use crate::tree_diff::{tree_diff, tree_of};
 use crate::{Context, Oid, Repository, Result, Snapshot, Status, Worktree};
 
 /// Taking a snapshot again marks its objects as in use, which keeps them from being evicted.
@@ -29,10 +30,13 @@ pub(super) struct Tracked {
 struct Seen {
     status: Arc<Status>,
     unwatched: Vec<PathBuf>,
-    /// What the status depends on besides the worktree's files.
+    /// The status depends on these besides the worktree's files.
     head: Option<Oid>,
+    index: Option<Stamp>,
     config_key: u64,
-    inputs: Vec<(PathBuf, Option<Stamp>)>,
+    settings: Vec<(PathBuf, Option<Stamp>)>,
+    /// Every path that is not a change is the same in HEAD, in the index and on disk.
+    is_plain: bool,
 }
 
 impl Tracked {
@@ -44,18 +48,21 @@ impl Tracked {
     pub fn status(&mut self, cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Arc<Status>> {
         worktree.check_intact()?;
         let mut doubted = self.watched.take_touched();
-        let is_current = |seen: &Seen| {
-            (seen.head, seen.config_key) == (worktree.head, cx.config_key())
-                && seen.inputs.iter().all(|(path, stamp)| Stamp::at(path) == *stamp)
+        let index = Stamp::at(&worktree.git_dir.join("index"));
+        let has_same_settings = |seen: &Seen| {
+            seen.config_key == cx.config_key() && seen.settings.iter().all(|(path, stamp)| Stamp::at(path) == *stamp)
         };
-        let current = self.seen.take().filter(|seen| is_current(seen) && self.watched.is_exact());
-        current.iter().flat_map(|seen| &seen.unwatched).for_each(|folder| doubted.insert(folder.clone()));
-        let updated = match current {
+        let usable = self.seen.take().filter(|seen| has_same_settings(seen) && self.watched.is_exact());
+        usable.iter().flat_map(|seen| &seen.unwatched).for_each(|folder| doubted.insert(folder.clone()));
+        let updated = match usable.filter(|_| !doubted.covers(Path::new(""))) {
+            Some(seen) if (seen.head, seen.index) != (worktree.head, index) => self
+                .follow_index(cx, repo, worktree, seen, doubted)
+                .map(|seen| Seen { head: worktree.head, index, ..seen }),
             Some(seen) if doubted.is_empty() => return Ok(Arc::clone(&self.seen.insert(seen).status)),
-            Some(seen) if !doubted.covers(Path::new("")) => self.look_again(cx, repo, worktree, seen, &doubted),
-            _ => None,
+            Some(seen) => self.look_again(cx, repo, worktree, seen, &doubted),
+            None => None,
         };
-        let seen = updated.map_or_else(|| self.look_at_everything(cx, repo, worktree), Ok)?;
+        let seen = updated.map_or_else(|| self.look_at_everything(cx, repo, worktree, index), Ok)?;
         self.snapshot = None;
         let mut version = DefaultHasher::new();
         seen.head.hash(&mut version);
@@ -82,6 +89,28 @@ impl Tracked {
         self.checkout = None;
     }
 
+    /// After a commit, a `git add` or the like, only the paths that it concerned can have another status.
+    fn follow_index(
+        &mut self,
+        cx: &Context,
+        repo: &Repository,
+        worktree: &Worktree,
+        seen: Seen,
+        mut doubted: Subtrees,
+    ) -> Option<Seen> {
+        self.checkout = seen.is_plain.then(|| Checkout::open(cx, repo, worktree)).flatten();
+        let checkout = self.checkout.as_ref().filter(|checkout| checkout.is_plain())?;
+        let [before, after] = [seen.head, worktree.head].map(|head| tree_of(&checkout.gix.objects, head?).ok());
+        let committed = tree_diff(&checkout.gix.objects, before?, after?).ok()?;
+        let ignored: Subtrees = seen.status.ignored.iter().cloned().collect();
+        for path in committed.files.keys().chain(checkout.staged.keys()).chain(seen.status.paths()) {
+            // A folder that has gained its first tracked file, or lost its last, is seen otherwise as a whole.
+            let is_in_doubt = |folder: &&Path| ignored.covers(folder) || !checkout.is_tracked_folder(folder);
+            doubted.insert(path.ancestors().skip(1).filter(is_in_doubt).last().unwrap_or(path).to_owned());
+        }
+        self.look_again(cx, repo, worktree, seen, &doubted)
+    }
+
     /// `None` if it takes a look at everything.
     fn look_again(
         &mut self,
@@ -100,21 +129,28 @@ impl Tracked {
         Some(Seen { status: status.into(), unwatched, ..seen })
     }
 
-    fn look_at_everything(&mut self, cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Seen> {
-        let inputs = inputs(cx, repo, worktree).map(|path| (path.clone(), Stamp::at(&path))).collect();
+    fn look_at_everything(
+        &mut self,
+        cx: &Context,
+        repo: &Repository,
+        worktree: &Worktree,
+        index: Option<Stamp>,
+    ) -> Result<Seen> {
+        let settings = settings_files(cx, repo, worktree).map(|path| (path.clone(), Stamp::at(&path))).collect();
         let was_warm = self.checkout.take().is_some();
         let checkout = Checkout::open(cx, repo, worktree);
-        let scanned = match checkout.as_ref().and_then(|checkout| self.scan(cx, checkout, &Subtrees::everything())) {
-            Some(scanned) => scanned,
-            None => self.ask_git(cx, worktree)?,
-        };
+        let scanned = checkout.as_ref().and_then(|checkout| self.scan(cx, checkout, &Subtrees::everything()));
+        let is_plain = scanned.is_some() && checkout.as_ref().is_some_and(Checkout::is_plain);
+        let Scanned { status, unwatched } = scanned.map_or_else(|| self.ask_git(cx, worktree), Ok)?;
         self.checkout = checkout.filter(|_| was_warm);
         Ok(Seen {
-            status: scanned.status.into(),
-            unwatched: scanned.unwatched,
+            status: status.into(),
+            unwatched,
             head: worktree.head,
+            index,
             config_key: cx.config_key(),
-            inputs,
+            settings,
+            is_plain,
         })
     }
 
@@ -151,8 +187,8 @@ impl Tracked {
 }
 
 /// The files outside a worktree that its status depends on.
-fn inputs(cx: &Context, repo: &Repository, worktree: &Worktree) -> impl Iterator<Item = PathBuf> {
-    let own = ["index", "config.worktree", "info/sparse-checkout"].map(|name| worktree.git_dir.join(name));
+fn settings_files(cx: &Context, repo: &Repository, worktree: &Worktree) -> impl Iterator<Item = PathBuf> {
+    let own = ["config.worktree", "info/sparse-checkout"].map(|name| worktree.git_dir.join(name));
     let shared = ["config", "info/exclude", "info/attributes"].map(|name| repo.common_dir().join(name));
     let home = PathBuf::from(cx.var("HOME").unwrap_or_default());
     let user = cx.var("XDG_CONFIG_HOME").map_or_else(|| home.join(".config"), PathBuf::from);

@@ -49,12 +49,21 @@ impl Repository {
 
 /// The git folder that `dir/.git` is or points to.
 pub(crate) fn linked_git_dir(dir: &Path) -> Option<PathBuf> {
+    link_target(dir)?.canonicalize().ok().filter(|git_dir| is_git_dir(git_dir))
+}
+
+/// Whether `dir/.git` leads to `git_dir`.
+pub(super) fn is_linked_to(dir: &Path, git_dir: &Path) -> bool {
+    link_target(dir)
+        .is_some_and(|target| target == git_dir || target.canonicalize().is_ok_and(|target| target == git_dir))
+}
+
+fn link_target(dir: &Path) -> Option<PathBuf> {
     let dot_git = dir.join(".git");
-    let git_dir = match read_line(&dot_git) {
-        Some(link) => dir.join(path_from_bytes(link.strip_prefix(b"gitdir: ")?)),
-        None => dot_git,
-    };
-    git_dir.canonicalize().ok().filter(|git_dir| is_git_dir(git_dir))
+    match read_line(&dot_git) {
+        Some(link) => Some(dir.join(path_from_bytes(link.strip_prefix(b"gitdir: ")?))),
+        None => Some(dot_git),
+    }
 }
 
 fn bare_git_dir(dir: &Path) -> Option<PathBuf> {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::Repository;
 use crate::names::REMOTE_PREFIX;
+use crate::tree_diff::tree_of;
 use crate::{BranchName, Context, Error, ErrorKind, Git, Oid, Result};
 
 /// Refs are read afresh on each call, configuration when the reader is made. Keep one for one request.
@@ -94,7 +95,7 @@ impl Reader<'_> {
 
     pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
         match &self.gix {
-            Some(gix) => Ok(Oid(gix.find_commit(commit.0)?.tree_id()?.detach())),
+            Some(gix) => tree_of(&gix.objects, commit),
             None => self.git().args(["rev-parse", "--verify", &format!("{commit}^{{tree}}")]).oid(),
         }
     }

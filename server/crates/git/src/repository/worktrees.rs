@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::discovery::linked_git_dir;
+use super::discovery::is_linked_to;
 use super::{Reader, Repository, read_line};
 use crate::{Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Result, WorktreePath, path_from_bytes};
 
@@ -135,14 +135,15 @@ impl Reader<'_> {
         let operation = self.operation(&git_dir);
         let readable_head = self.head(&git_dir);
         self.cx.check_cancelled()?;
-        let broken = readable_head.is_none() || !is_main && linked_git_dir(&path).as_ref() != Some(&git_dir);
+        let broken = readable_head.is_none() || !is_main && !is_linked_to(&path, &git_dir);
         let (branch, head) = readable_head.unwrap_or_default();
         let branch = branch.or_else(|| held_branch(&git_dir, operation?));
         let recorded = std::fs::read(git_dir.join(BASE_FILE)).ok();
         let recorded = recorded.and_then(|record| serde_json::from_slice::<BaseRecord>(&record).ok());
         let is_own = |base: &Base| branch.as_ref().is_some_and(|branch| branch.full_ref() == base.full_ref());
-        let recorded =
-            recorded.map(|record| record.base).filter(|base| matches!(self.find_ref(base.full_ref()), Ok(Some(_))));
+        let exists =
+            |base: &Base| *base == default_branch.into() || matches!(self.find_ref(base.full_ref()), Ok(Some(_)));
+        let recorded = recorded.map(|record| record.base).filter(exists);
         let base = recorded.into_iter().chain([default_branch.into()]).find(|base| !is_own(base));
         let locked = read_line(&git_dir.join("locked")).map(|reason| String::from_utf8_lossy(&reason).into_owned());
         Ok(Worktree { path, git_dir, branch, head, base, is_main, locked, broken, operation })

@@ -56,10 +56,11 @@ impl Repository {
         }
         objects.trim_if_due();
         let is_huge = |path| worktree.path.join(path).symlink_metadata().is_ok_and(|file| file.len() > HUGE_FILE_BYTES);
+        let is_only_untracked = |change: &Change| change.untracked && change.staged.or(change.unstaged).is_none();
         let (skipped, taken): (Vec<_>, Vec<_>) = status
             .changes
             .iter()
-            .partition(|change| change.untracked && change.is_new() && (change.is_repository || is_huge(&change.path)));
+            .partition(|change| is_only_untracked(change) && (change.is_repository || is_huge(&change.path)));
         let edited =
             checkout.and_then(|checkout| edit_tree(checkout, &objects, head_tree, &taken, known).ok().flatten());
         let tree = match edited {
@@ -89,8 +90,9 @@ impl Repository {
         };
         let unstaged =
             changes.iter().filter(|change| change.unstaged.is_some() || change.untracked || change.conflicted);
-        let (gone, written): (Vec<&&Change>, _) =
-            unstaged.partition(|change| change.unstaged == Some(ChangeKind::Deleted));
+        let (gone, written): (Vec<&&Change>, _) = unstaged.partition(|change| {
+            change.unstaged == Some(ChangeKind::Deleted) || change.untracked && change.is_repository
+        });
         // A plain removal is refused when a symlink has taken the place of the file's folder.
         for (options, changes) in [(&["--force-remove"][..], gone), (&["--add", "--remove", "--replace"], written)] {
             if !changes.is_empty() {

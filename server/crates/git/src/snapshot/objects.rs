@@ -57,7 +57,7 @@ impl Repository {
 
 impl Objects {
     pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
-        Ok(Oid(self.store.find_commit_iter(&commit.0, &mut Vec::new())?.tree_id()?))
+        crate::tree_diff::tree_of(&self.store, commit)
     }
 
     /// The same tree on the same parent always gives the same commit, and its parent itself if nothing differs.

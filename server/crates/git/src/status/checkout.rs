@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata};
 use std::io::Read;
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use gix::index::entry::Mode;
+use gix::index::entry::{Flags, Mode};
 use gix::worktree::stack::state::attributes::Source;
 
 use super::ChangeKind;
 use super::staged::staged;
-use super::walk::mode_of;
+use super::walk::{is_hidden, mode_of};
 use crate::attributes::AttributeTest;
+use crate::tree_diff::tree_of;
 use crate::{Context, IoContext, Repository, Result, Worktree};
 
 /// Git streams a larger file, where ramet would hold it in memory.
@@ -46,7 +47,7 @@ impl Checkout {
         if is_elsewhere || index.is_sparse() || index.entries().iter().any(|entry| entry.stage_raw() != 0) {
             return None;
         }
-        let head_tree = worktree.head.map(|head| gix.find_commit(head.0)?.tree_id().map(gix::Id::detach));
+        let head_tree = worktree.head.map(|head| tree_of(&gix.objects, head).map(|tree| tree.0));
         let staged = staged(&gix, &index, head_tree.transpose().ok()?).ok()?;
         let filesystem = gix.filesystem_options().ok()?;
         Some(Self {
@@ -58,6 +59,18 @@ impl Checkout {
             has_symlinks: filesystem.symlink,
             has_executable_bit: filesystem.executable_bit,
         })
+    }
+
+    /// Whether no entry is marked assume-unchanged, skip-worktree or intent-to-add.
+    pub fn is_plain(&self) -> bool {
+        !self.index.entries().iter().any(|entry| is_hidden(entry) || entry.flags.contains(Flags::INTENT_TO_ADD))
+    }
+
+    /// Whether it is a real folder, with files in the index.
+    pub fn is_tracked_folder(&self, folder: &Path) -> bool {
+        let name = folder.as_os_str().as_bytes();
+        let is_real = || self.root.join(folder).symlink_metadata().is_ok_and(|folder| folder.is_dir());
+        name.is_empty() || self.index.path_is_directory(name.into()) && is_real()
     }
 
     pub fn blobs(&self) -> Result<Blobs<'_>> {

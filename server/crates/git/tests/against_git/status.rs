@@ -30,6 +30,9 @@ fn step() -> impl Strategy<Value = Step> {
         &["rm", "-r", "--cached"],
         &["commit", "-m", "More"],
         &["reset", "-q", "--"],
+        &["checkout", "-q", "HEAD", "--"],
+        &["update-ref", "HEAD", "HEAD~", "-m"],
+        &["commit", "-am"],
         &["update-index", "--assume-unchanged"],
         &["init", "-q", "--template="],
     ];

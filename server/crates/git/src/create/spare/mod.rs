@@ -22,7 +22,7 @@ use super::register::is_sparse;
 use crate::monitor::watcher::{BUDGET, Watched, Watcher};
 use crate::status::read_index;
 use crate::status::walk::present;
-use crate::tree_diff::tree_diff;
+use crate::tree_diff::{tree_diff, tree_of};
 use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result, sys};
 
 /// A smaller checkout takes about a tenth of a second or less.
@@ -160,7 +160,7 @@ impl Spare {
         };
         let Some(_lock) = self.lock_out_other_daemons() else { return Ok(()) };
         let Some(commit) = self.next_start(cx, request)? else { return Ok(()) };
-        let tree = Oid(gix.find_commit(commit.0)?.tree_id()?.detach());
+        let tree = tree_of(&gix.objects, commit)?;
         let folder = self.folder_for(&request.base_dir);
         let existing = Manifest::read(&self.dir()).filter(|manifest| manifest.folder == folder);
         let contents = match existing.map(|manifest| self.update(guard.as_ref(), cx, &gix, &manifest, tree)) {
