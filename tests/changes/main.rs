@@ -1,1 +1,15 @@
-//! End-to-end tests: changes.
+//! End-to-end tests: committing, merging, cleaning up and undoing.
+
+mod cleaning;
+mod committing;
+mod crashes;
+mod guards;
+mod merging;
+mod model;
+mod project;
+mod repositories;
+mod rewinding;
+mod syncing;
+mod trash;
+mod undoing;
+mod user_setup;

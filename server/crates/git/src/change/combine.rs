@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::difference;
 use super::hooks::Hooks;
 use super::journal::Journal;
+use super::signing::commit_tree;
 use super::steps::{Files, Head, Index, Merging};
-use crate::{BranchName, Error, ErrorKind, Git, IoContext, Oid, Reader, Result, TrialMerge, Worktree};
+use crate::{BranchName, Error, ErrorKind, IoContext, Oid, Reader, Result, TrialMerge, Worktree};
 
 /// Brings `theirs` to `ours`. Hooks run in `workplace`, a clean worktree that is at one of the two.
 pub struct Combination<'a> {
@@ -55,7 +56,9 @@ impl Combination<'_> {
             })?;
         }
         let parents = if is_merge { &[self.ours, self.theirs][..] } else { &[self.ours] };
-        commit_tree(journal, journal.cx.git(&self.workplace.path), tree, parents)?.input(message).oid()
+        commit_tree(&journal.cx, &journal.repo, journal.cx.git(&self.workplace.path), tree, parents)?
+            .input(message)
+            .oid()
     }
 
     /// Hooks expect to find the merge staged and its files checked out. The target's own checkout may be in use.
@@ -83,16 +86,6 @@ impl Combination<'_> {
         }
         Ok(())
     }
-}
-
-/// `git commit-tree`, which by itself ignores `commit.gpgSign`. The message goes on its stdin.
-pub fn commit_tree(journal: &Journal, git: Git, tree: Oid, parents: &[Oid]) -> Result<Git> {
-    let signs = journal.repo.reader(&journal.cx)?.config_bool("commit.gpgSign")? == Some(true);
-    if signs {
-        journal.cx.report("Signing the commit");
-    }
-    let parents = parents.iter().flat_map(|parent| ["-p".to_owned(), parent.to_string()]);
-    Ok(git.arg("commit-tree").args(signs.then_some("-S")).args(parents).arg(tree.to_string()))
 }
 
 /// Whether `git merge` on `branch` would fast-forward, given whether it `can`. The user may have ruled either out.

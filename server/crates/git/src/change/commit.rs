@@ -9,7 +9,7 @@ use super::journal::{Journal, Kind};
 use super::review::{self, Concern};
 use super::state::{self, SYNC_FILE, UnfinishedSync};
 use super::steps::{Committing, Head, Index, Merging, Move};
-use super::{difference, disk, objects};
+use super::{difference, disk, objects, signing};
 use crate::{
     Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, Status, Worktree,
 };
@@ -138,6 +138,8 @@ impl Uncommitted {
 
         journal.announce(Committing { worktree: worktree.path.clone(), old: worktree.head })?;
         let commit = git().env("GIT_REFLOG_ACTION", Committing::reflog_action(journal)).args(["commit", "--quiet"]);
+        let signs = signing::is_wanted(&journal.cx, &journal.repo)?;
+        let commit = if signs { signing::with_prompt(&journal.cx, &journal.repo, commit)? } else { commit };
         let output = match message {
             Some(message) => journal.act(commit.arg("--file=-"), message.as_bytes())?,
             None => journal.act(commit.args(["--no-edit", "--cleanup=strip"]), b"")?,

@@ -11,7 +11,7 @@ use super::hooks::{self, Hooks};
 use super::journal::{Event, Journal, Kind};
 use super::replay::{Replayed, replay};
 use super::steps::{Advance, Move};
-use super::{difference, state, submodules};
+use super::{difference, signing, state, submodules};
 use crate::{
     BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, TrialMerge, Worktree,
 };
@@ -170,7 +170,7 @@ impl Merge {
     pub fn run(self, cx: &Context, repo: &Repository, messages: &Messages, occupants: Occupants) -> Result<Merged> {
         let worktree = self.worktree();
         let hooks = Hooks::of(cx, repo, worktree)?;
-        let signs = repo.reader(cx)?.config_bool("commit.gpgSign")? == Some(true);
+        let signs = signing::is_wanted(cx, repo)?;
         // A commit that only this process sees can simply be taken back, which saves the rehearsal.
         if !self.uncommitted.is_empty() && (signs || hooks.has_any(&hooks::OF_COMMIT)) {
             self.check_by_rehearsal(cx, repo)?;

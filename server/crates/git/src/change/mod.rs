@@ -19,6 +19,7 @@ mod merged;
 mod objects;
 mod replay;
 mod review;
+mod signing;
 mod slim;
 mod state;
 mod steps;

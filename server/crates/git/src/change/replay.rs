@@ -6,10 +6,11 @@ use std::path::PathBuf;
 
 use gix::objs::FindExt;
 
-use super::combine::{Combination, commit_tree};
+use super::combine::Combination;
 use super::difference::or_empty_tree;
 use super::hooks::Hooks;
 use super::journal::Journal;
+use super::signing::commit_tree;
 use crate::{Git, Oid, Result, TrialMerge};
 
 pub enum Replayed {
@@ -71,7 +72,9 @@ pub fn replay(journal: &Journal, sides: &Combination, upstream: &str) -> Result<
     };
     let (mut tip, mut rewritten) = (sides.ours, Vec::new());
     for (commit, tree) in picks {
-        tip = commit_tree(journal, commit.as_its_author(cx.git(dir)), tree, &[tip])?.input(&*commit.message).oid()?;
+        tip = commit_tree(cx, &journal.repo, commit.as_its_author(cx.git(dir)), tree, &[tip])?
+            .input(&*commit.message)
+            .oid()?;
         rewritten.push((commit.id, tip));
     }
     if let Some(tree) = remainder {
@@ -80,7 +83,7 @@ pub fn replay(journal: &Journal, sides: &Combination, upstream: &str) -> Result<
             Some(first) => (first.as_its_author(cx.git(dir)), messages.join(&b'\n')),
             None => (cx.git(dir), b"Keep the changes made in merge commits\n".to_vec()),
         };
-        tip = commit_tree(journal, git, tree, &[tip])?.input(message).oid()?;
+        tip = commit_tree(cx, &journal.repo, git, tree, &[tip])?.input(message).oid()?;
         rewritten.extend(left.iter().map(|commit| (commit.id, tip)));
     }
     Ok(Replayed::Onto(tip, rewritten))

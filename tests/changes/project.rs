@@ -1,0 +1,193 @@
+//! A repository with a client, and pictures of all that must not be lost.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    ops::Deref,
+    path::{Path, PathBuf},
+};
+
+use ramet_test_support::{Client, Refusal, Sandbox, Value, files, json, write, write_script};
+
+pub const STRATEGIES: [&str; 3] = ["merge", "squash", "rebase"];
+
+pub struct Project {
+    pub client: Client,
+    /// The main checkout.
+    pub main: PathBuf,
+    pub sandbox: Sandbox,
+}
+
+/// All of one worktree.
+#[derive(Debug, PartialEq)]
+pub struct Picture {
+    merge_head: String,
+    index: String,
+    status: String,
+    files: BTreeMap<PathBuf, (String, bool)>,
+}
+
+/// All of a repository.
+#[derive(Debug, PartialEq)]
+pub struct World {
+    refs: String,
+    worktrees: BTreeMap<PathBuf, Picture>,
+}
+
+impl Project {
+    pub fn new() -> Self {
+        Self::with(Sandbox::repo)
+    }
+
+    pub fn with(make: impl FnOnce(&Sandbox) -> PathBuf) -> Self {
+        let sandbox = Sandbox::new();
+        let main = make(&sandbox);
+        Self { client: sandbox.connect(&main), main, sandbox }
+    }
+
+    pub fn create(&self, branch: &str) -> PathBuf {
+        let created = self.client.call("worktree/create", json!({ "branch": branch, "switch": false }));
+        created["path"].as_str().unwrap().into()
+    }
+
+    /// A worktree `task` with a commit and every kind of uncommitted work, and a `main` that has moved on.
+    pub fn busy_task(&self) -> PathBuf {
+        let task = self.create("task");
+        self.commit(&task, &[("committed.txt", "committed\n"), ("doomed.txt", "doomed\n")]);
+        write(&task, "both.txt", "staged\n");
+        self.git(&task, &["add", "both.txt"]);
+        write(&task, "both.txt", "staged, then edited\n");
+        write(&task, "README.md", "edited\r\nwith mixed line ends\n");
+        write_script(&task, "new/run.sh", "true");
+        write(&task, ".env", "TOKEN=1\n");
+        std::os::unix::fs::symlink("README.md", task.join("link")).unwrap();
+        fs::remove_file(task.join("doomed.txt")).unwrap();
+        self.commit(&self.main, &[("theirs.txt", "theirs\n")]);
+        task
+    }
+
+    /// A worktree `task` whose commit conflicts with `main`'s in `README.md`.
+    pub fn conflicting_task(&self) -> PathBuf {
+        let task = self.create("task");
+        self.commit(&task, &[("README.md", "ours\n")]);
+        self.commit(&self.main, &[("README.md", "theirs\n"), ("theirs.txt", "theirs\n")]);
+        task
+    }
+
+    /// Calls `worktree/METHOD` for the worktree `task`.
+    #[track_caller]
+    pub fn task(&self, method: &str, params: Value) -> Value {
+        self.client.call(&format!("worktree/{method}"), of_task(params))
+    }
+
+    /// Insists on a refusal that changes nothing.
+    #[track_caller]
+    pub fn refused(&self, kind: &str, method: &str, params: Value) -> Refusal {
+        let before = self.world();
+        let refusal = self.client.refused(kind, &format!("worktree/{method}"), of_task(params));
+        assert_eq!(self.world(), before);
+        refusal
+    }
+
+    #[track_caller]
+    pub fn undo(&self) -> Value {
+        self.client.call("worktree/undo", json!({}))
+    }
+
+    /// Waits until the trash is slimmed, drops all that git can drop, and then undoes.
+    #[track_caller]
+    pub fn undo_after_gc(&self) -> Value {
+        self.slimmed_trash();
+        self.git(&self.main, &["reflog", "expire", "--expire=now", "--all"]);
+        self.git(&self.main, &["gc", "--quiet", "--prune=now"]);
+        let restored = self.undo();
+        self.assert_sound();
+        restored
+    }
+
+    pub fn slimmed_trash(&self) -> Vec<Value> {
+        loop {
+            let entries = self.client.call("trash/list", json!({}))["entries"].as_array().unwrap().clone();
+            let is_slimmed = |entry: &Value| {
+                let manifest = read(self.record(&entry["undoId"]), "manifest.jsonl");
+                !manifest.contains("\"removal\"") || manifest.ends_with("\"slimmed\"")
+            };
+            if entries.iter().all(is_slimmed) {
+                return entries;
+            }
+            assert!(!read(self.ramet_home(), "ramet.log").contains("cannot tidy"));
+        }
+    }
+
+    pub fn git_dir(&self) -> PathBuf {
+        self.git(&self.main, &["rev-parse", "--path-format=absolute", "--git-common-dir"]).into()
+    }
+
+    pub fn record(&self, undo_id: &Value) -> PathBuf {
+        self.git_dir().join("ramet/operations").join(undo_id.as_str().unwrap())
+    }
+
+    pub fn hook(&self, name: &str, body: &str) -> PathBuf {
+        write_script(self.git_dir(), &format!("hooks/{name}"), body)
+    }
+
+    pub fn subjects(&self, branch: &str) -> Vec<String> {
+        self.git(&self.main, &["log", "--topo-order", "--format=%s", branch, "--"]).lines().map(Into::into).collect()
+    }
+
+    pub fn status(&self, worktree: &Path) -> String {
+        self.git(worktree, &["--no-optional-locks", "status", "--porcelain", "--untracked-files=all"])
+    }
+
+    pub fn picture(&self, worktree: &Path) -> Picture {
+        let text = |(path, (content, is_executable)): (PathBuf, (Vec<u8>, bool))| {
+            (path, (content.escape_ascii().to_string(), is_executable))
+        };
+        let status = ["--no-optional-locks", "status", "--porcelain=v2", "--branch", "--untracked-files=all"];
+        let merge_head = self.command(worktree, "git").args(["rev-parse", "-q", "--verify", "MERGE_HEAD"]).output();
+        Picture {
+            merge_head: String::from_utf8(merge_head.unwrap().stdout).unwrap(),
+            index: self.git(worktree, &["ls-files", "--stage", "-v"]),
+            status: self.git(worktree, &status),
+            files: files(worktree).into_iter().map(text).collect(),
+        }
+    }
+
+    pub fn world(&self) -> World {
+        let listing = self.git(&self.main, &["worktree", "list", "--porcelain", "-z"]);
+        let paths = listing.split("\0\0").filter(|entry| !entry.contains("\0bare") && !entry.contains("\0prunable"));
+        let paths = paths.filter_map(|entry| entry.split('\0').next()?.strip_prefix("worktree "));
+        World {
+            refs: self.git(&self.main, &["for-each-ref"]),
+            worktrees: paths.map(|path| (path.into(), self.picture(Path::new(path)))).collect(),
+        }
+    }
+
+    /// `git fsck` is clean, no lock is left, and no operation is unfinished.
+    #[track_caller]
+    pub fn assert_sound(&self) {
+        assert_eq!(self.git(&self.main, &["fsck", "--no-dangling", "--no-progress"]), "");
+        let left = ["-name", "*.lock", "-o", "-path", "./ramet/pending/*"];
+        assert_eq!(self.run(self.git_dir(), "find", &[&["."], &left[..]].concat()), "");
+    }
+}
+
+impl Deref for Project {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+pub fn of_task(mut params: Value) -> Value {
+    if params.get("branch").is_none() && params.get("path").is_none() {
+        params["branch"] = "task".into();
+    }
+    params
+}
+
+/// Empty if there is no such file.
+pub fn read(root: impl AsRef<Path>, name: &str) -> String {
+    fs::read_to_string(root.as_ref().join(name)).unwrap_or_default()
+}

@@ -1,0 +1,205 @@
+//! Every kind of real repository goes through merge, cleanup and undo.
+
+use std::path::{Path, PathBuf};
+
+use ramet_test_support::{Sandbox, json, write};
+
+use crate::project::{Project, STRATEGIES, read};
+
+/// Each strategy, and a forced cleanup, gives the right result and comes back whole.
+fn round_trip(project: &Project) {
+    let task = project.busy_task();
+    let before = project.world();
+    for strategy in STRATEGIES {
+        project.task("merge", json!({ "strategy": strategy }));
+        assert_eq!([read(&project.main, "both.txt"), project.status(&project.main)], ["staged, then edited\n", ""]);
+        assert!(!task.exists());
+        project.undo_after_gc();
+        assert_eq!(project.world(), before, "after {strategy}");
+    }
+    project.task("cleanup", json!({ "force": true, "deleteBranch": true }));
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+fn clone_of_history(sandbox: &Sandbox, flag: &str) -> PathBuf {
+    let upstream = sandbox.repo_with("upstream", &[]);
+    sandbox.commit(&upstream, &[("README.md", "second\n")]);
+    sandbox.git(&upstream, &["config", "uploadpack.allowFilter", "true"]);
+    sandbox.git(&sandbox.dir, &["clone", "--quiet", flag, &format!("file://{}", upstream.display()), "shop"]);
+    sandbox.dir.join("shop")
+}
+
+#[test]
+fn reftable() {
+    round_trip(&Project::with(|sandbox| sandbox.repo_with("shop", &["--ref-format=reftable"])));
+}
+
+#[test]
+fn sha256() {
+    round_trip(&Project::with(|sandbox| sandbox.repo_with("shop", &["--object-format=sha256"])));
+}
+
+#[test]
+fn a_shallow_clone() {
+    round_trip(&Project::with(|sandbox| clone_of_history(sandbox, "--depth=1")));
+}
+
+#[test]
+fn a_partial_clone() {
+    round_trip(&Project::with(|sandbox| clone_of_history(sandbox, "--filter=blob:none")));
+}
+
+#[test]
+fn a_split_index() {
+    round_trip(&Project::with(|sandbox| {
+        sandbox.git(&sandbox.dir, &["config", "--global", "core.splitIndex", "true"]);
+        sandbox.repo()
+    }));
+}
+
+#[test]
+fn a_symlinked_path_with_odd_characters() {
+    let project = Project::with(|sandbox| {
+        std::os::unix::fs::symlink(sandbox.repo_with("bü \"cher\": 店", &[]), sandbox.dir.join("link")).unwrap();
+        sandbox.dir.join("link")
+    });
+    round_trip(&project);
+}
+
+#[test]
+fn file_names_that_are_not_text() {
+    let project = Project::new();
+    let task = project.create("task");
+    let names = "for name in $'line\\nbreak' '*' ':(top)x' -rf 'é' $'\\xff'; do echo new > \"./$name\" || true; done";
+    project.run(&task, "bash", &["-c", names]);
+    let before = project.world();
+    project.task("merge", json!({}));
+    assert_eq!([read(&project.main, "line\nbreak"), project.status(&project.main)], ["new\n", ""]);
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
+fn a_bare_layout_whose_default_branch_is_never_removed() {
+    let project = Project::with(|sandbox| {
+        sandbox.repo_with("upstream", &[]);
+        sandbox.git(&sandbox.dir, &["clone", "--quiet", "--bare", "upstream", "shop/.bare"]);
+        write(&sandbox.dir, "shop/.git", "gitdir: ./.bare\n");
+        sandbox.dir.join("shop")
+    });
+    write(project.create("first"), "first.txt", "first\n");
+    project.task("merge", json!({ "branch": "first" }));
+    let project = Project { main: project.create("main"), ..project };
+    assert_eq!(read(&project.main, "first.txt"), "first\n");
+    project.refused("protected", "cleanup", json!({ "branch": "main", "force": true }));
+    round_trip(&project);
+}
+
+#[test]
+fn sparse_checkouts_stay_sparse() {
+    for index in ["--no-sparse-index", "--sparse-index"] {
+        let project = Project::new();
+        let main = &project.main;
+        project.commit(main, &[("far/edited.txt", "old\n"), ("far/deleted.txt", "old\n"), ("new/keep", "")]);
+        let full = project.create("full");
+        project.git(main, &["sparse-checkout", "set", index, "src", "new"]);
+        round_trip(&project);
+
+        write(&full, "far/edited.txt", "new\n");
+        write(&full, "far/added.txt", "new\n");
+        std::fs::remove_file(full.join("far/deleted.txt")).unwrap();
+        let before = project.world();
+        project.task("merge", json!({ "branch": "full" }));
+        assert!(!main.join("far").exists() && project.git(main, &["show", "main:far/edited.txt"]) == "new");
+        project.undo_after_gc();
+        assert_eq!(project.world(), before);
+    }
+}
+
+#[test]
+fn lfs() {
+    let project = Project::with(|sandbox| {
+        let main = sandbox.repo();
+        sandbox.git(&main, &["lfs", "install"]);
+        let attributes = "*.bin filter=lfs diff=lfs merge=lfs -text\n";
+        sandbox.commit(&main, &[(".gitattributes", attributes), ("model.bin", "old\n"), ("other.bin", "other\n")]);
+        main
+    });
+    write(project.create("task"), "model.bin", "new\n");
+    let before = project.world();
+    project.task("merge", json!({}));
+    assert_eq!(read(&project.main, "model.bin"), "new\n");
+    assert!(project.git(&project.main, &["cat-file", "blob", "main:model.bin"]).starts_with("version https:"));
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
+fn no_commits_yet() {
+    let project = Project::with(|sandbox| {
+        sandbox.git(&sandbox.dir, &["init", "--quiet", "shop"]);
+        sandbox.dir.join("shop")
+    });
+    let task = project.create("task");
+    project.refused("notFound", "merge", json!({}));
+    project.task("cleanup", json!({}));
+    project.undo();
+    write(&task, "first.txt", "first\n");
+    let before = project.world();
+    assert_eq!(project.task("preview", json!({}))["newFiles"], json!(["first.txt"]));
+    project.task("merge", json!({}));
+    assert_eq!(read(&project.main, "first.txt"), "first\n");
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+/// Returns a commit that only the worktree's copy of the submodule has.
+fn commit_in_submodule(project: &Project, task: &Path) -> String {
+    project.git(task, &["submodule", "update", "--init", "--quiet"]);
+    project.commit(task.join("lib"), &[("patch.txt", "patch\n")])
+}
+
+fn with_submodule() -> Project {
+    Project::with(|sandbox| {
+        let (library, main) = (sandbox.repo_with("library", &[]), sandbox.repo());
+        sandbox.git(&main, &["submodule", "add", "--quiet", library.to_str().unwrap(), "lib"]);
+        sandbox.git(&main, &["commit", "-m", "Add the library"]);
+        main
+    })
+}
+
+#[test]
+fn a_commit_made_in_a_submodule_survives_the_merge() {
+    let project = with_submodule();
+    let (main, task) = (&project.main, project.create("task"));
+    let commit = commit_in_submodule(&project, &task);
+    write(&task, "lib/uncommitted.txt", "uncommitted\n");
+    assert_eq!(project.refused("dirty", "merge", json!({})).paths, ["lib"]);
+    let before = project.world();
+    project.task("merge", json!({ "force": true }));
+    assert_eq!(project.slimmed_trash()[0]["onlyCopy"], true);
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+
+    std::fs::remove_file(task.join("lib/uncommitted.txt")).unwrap();
+    project.task("merge", json!({}));
+    project.client.call("trash/empty", json!({}));
+    project.git(main.join("lib"), &["gc", "--quiet", "--prune=now"]);
+    project.git(main, &["submodule", "update", "--no-fetch"]);
+    assert_eq!(project.git(main.join("lib"), &["rev-parse", "HEAD"]), commit);
+}
+
+#[test]
+fn it_survives_where_the_main_checkout_has_not_set_the_submodule_up() {
+    let project = with_submodule();
+    let (main, task) = (&project.main, project.create("task"));
+    project.git(main, &["submodule", "deinit", "--all"]);
+    std::fs::remove_dir_all(main.join(".git/modules")).unwrap();
+    let commit = commit_in_submodule(&project, &task);
+    project.task("merge", json!({}));
+    project.client.call("trash/empty", json!({}));
+    project.git(main, &["submodule", "update", "--init"]);
+    assert_eq!(project.git(main.join("lib"), &["rev-parse", "HEAD"]), commit);
+    assert!(project.git(main.join("lib"), &["remote", "get-url", "origin"]).ends_with("/library"));
+}

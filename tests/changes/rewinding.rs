@@ -1,0 +1,67 @@
+//! Rewinding to a checkpoint, and carrying work to a new worktree.
+
+use std::{fs, path::PathBuf};
+
+use ramet_test_support::{files, json, wait_until, write};
+
+use crate::project::{Project, read};
+
+#[test]
+fn a_rewind_puts_the_files_back_and_can_be_undone() {
+    let project = Project::new();
+    let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/agents/fake-agent");
+    project.configure(&format!("[agents.fake]\ncommand = [{agent:?}]\n"));
+    let task = project.create("task");
+    write(&task, "notes.txt", "before the agent\n");
+    let at_start = files(&task);
+    let session = project.client.spawn(json!({ "cwd": task, "agent": "fake", "prompt": "write one.txt" }));
+    let checkpoints = || project.task("checkpoints", json!({}))["checkpoints"].as_array().unwrap().clone();
+    wait_until("two checkpoints", || checkpoints().len() == 2);
+    assert_eq!((&checkpoints()[1]["session"], &checkpoints()[1]["turn"]), (&json!(session), &json!(1)));
+    assert_eq!(project.task("diff", json!({ "lastTurn": true }))["files"][0]["path"], "one.txt");
+
+    write(&task, "notes.txt", "edited\r\nsince\n");
+    fs::remove_dir_all(task.join("src")).unwrap();
+    let before = project.world();
+    project.refused("notFound", "rewind", json!({ "checkpoint": "99" }));
+    project.task("rewind", json!({ "checkpoint": checkpoints()[0]["id"] }));
+    assert_eq!(files(&task), at_start);
+    write(&task, "one.txt", "later\n");
+    assert_eq!(project.refused("moved", "undo", json!({})).paths, ["one.txt"]);
+    fs::remove_file(task.join("one.txt")).unwrap();
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
+fn carried_work_arrives_as_it_was_and_undo_moves_it_back() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.task("switch", json!({}));
+    let (status, before) = (project.status(&task), project.picture(&task));
+    let mut work = files(&task);
+    let created = project.client.call("worktree/create", json!({ "branch": "moved", "base": "task", "carry": true }));
+    let moved = PathBuf::from(created["path"].as_str().unwrap());
+    work.remove(&PathBuf::from(".env"));
+    assert_eq!((project.status(&moved), files(&moved)), (status, work));
+    assert_eq!([project.status(&task), read(&task, ".env")], ["", "TOKEN=1\n"]);
+    project.undo_after_gc();
+    assert_eq!(project.picture(&task), before);
+    assert_eq!(project.status(&moved), "");
+}
+
+#[test]
+fn work_is_carried_onto_another_base_unless_it_conflicts() {
+    let project = Project::new();
+    let task = project.create("task");
+    let cart = read(&task, "src/cart.txt");
+    project.commit(&project.main, &[("src/cart.txt", &cart.replace("line 1\n", "theirs\n"))]);
+    project.task("switch", json!({}));
+    let params = json!({ "branch": "moved", "base": "main", "carry": true });
+    write(&task, "src/cart.txt", cart.replace("line 1\n", "ours\n"));
+    assert_eq!(project.refused("conflict", "create", params.clone()).paths, ["src/cart.txt"]);
+    write(&task, "src/cart.txt", cart.replace("line 30\n", "ours\n"));
+    let moved = project.task("create", params);
+    let both = cart.replace("line 1\n", "theirs\n").replace("line 30\n", "ours\n");
+    assert_eq!(read(moved["path"].as_str().unwrap(), "src/cart.txt"), both);
+}

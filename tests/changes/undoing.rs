@@ -1,0 +1,111 @@
+//! Undo brings everything back, and never drops later work.
+
+use std::{fs, os::unix::fs::PermissionsExt};
+
+use ramet_test_support::{json, write};
+
+use crate::project::{Project, STRATEGIES, read};
+
+#[test]
+fn a_merge_comes_back_byte_for_byte_after_gc() {
+    for strategy in STRATEGIES {
+        let project = Project::new();
+        let task = project.busy_task();
+        project.git(&task, &["add", "--intent-to-add", "new"]);
+        project.git(&task, &["write-tree"]);
+        fs::set_permissions(task.join("src/cart.txt"), fs::Permissions::from_mode(0o400)).unwrap();
+        fs::create_dir(task.join("empty")).unwrap();
+        let before = project.world();
+        project.task("merge", json!({ "strategy": strategy }));
+        assert_eq!(project.undo_after_gc()["base"], "main");
+        assert_eq!(project.world(), before);
+        assert_eq!(task.join("src/cart.txt").metadata().unwrap().permissions().mode() & 0o777, 0o400);
+        assert!(task.join("empty").is_dir());
+    }
+}
+
+#[test]
+fn later_work_in_the_target_stops_it_and_unrelated_work_stays() {
+    let project = Project::new();
+    let main = &project.main;
+    project.busy_task();
+    project.task("merge", json!({}));
+    write(main, "both.txt", "later\n");
+    write(main, "theirs.txt", "unrelated\n");
+    assert_eq!(project.refused("moved", "undo", json!({})).paths, ["both.txt"]);
+    project.git(main, &["commit", "-m", "Later", "both.txt"]);
+    project.refused("moved", "undo", json!({}));
+    project.git(main, &["reset", "--keep", "HEAD~"]);
+    project.undo();
+    assert_eq!(project.status(main), " M theirs.txt");
+}
+
+#[test]
+fn later_work_in_a_kept_worktree_is_not_dropped() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.task("merge", json!({ "keep": true }));
+    write(&task, "later.txt", "later\n");
+    project.git(&task, &["add", "later.txt"]);
+    project.refused("moved", "undo", json!({}));
+    project.git(&task, &["reset", "--quiet"]);
+    project.undo();
+    assert_eq!(read(&task, "later.txt"), "later\n");
+}
+
+#[test]
+fn a_branch_or_folder_that_has_been_taken_since_is_left_alone() {
+    let project = Project::new();
+    let task = project.busy_task();
+    let first = project.task("cleanup", json!({ "force": true }));
+    write(&task, "squatter.txt", "squatter\n");
+    project.refused("exists", "undo", json!({}));
+    fs::remove_dir_all(&task).unwrap();
+    project.commit(project.create("task"), &[("later.txt", "later\n")]);
+    project.refused("moved", "undo", first);
+}
+
+#[test]
+fn a_git_folder_whose_name_has_been_taken_gets_another() {
+    let project = Project::new();
+    let task = project.busy_task();
+    let before = project.picture(&task);
+    project.task("cleanup", json!({ "force": true }));
+    project.git(&project.main, &["worktree", "add", "--quiet", "-b", "other", "../elsewhere/task"]);
+    project.undo_after_gc();
+    assert_eq!(project.picture(&task), before);
+    assert_eq!(project.git(project.dir.join("elsewhere/task"), &["branch", "--show-current"]), "other");
+}
+
+#[test]
+fn operations_are_undone_last_first_or_by_id_and_only_once() {
+    let project = Project::new();
+    project.refused("notFound", "undo", json!({}));
+    let ids = ["one", "two", "three"].map(|branch| {
+        project.create(branch);
+        project.task("cleanup", json!({ "branch": branch }))
+    });
+    assert_eq!(project.client.call("worktree/undo", ids[1].clone())["branch"], "two");
+    project.refused("notFound", "undo", ids[1].clone());
+    project.refused("notFound", "undo", json!({ "undoId": "../.." }));
+    assert_eq!(project.undo()["branch"], "three");
+    let history = project.client.call("worktree/history", json!({}));
+    let told = history["operations"].as_array().unwrap().iter().map(|it| format!("{} {}", it["summary"], it["undone"]));
+    assert_eq!(
+        told.collect::<Vec<_>>(),
+        [r#""clean up three" true"#, r#""clean up two" true"#, r#""clean up one" false"#]
+    );
+}
+
+#[test]
+fn a_worktree_built_on_a_merge_survives_that_merges_undoing() {
+    let project = Project::new();
+    project.busy_task();
+    let merged = project.task("merge", json!({}));
+    let later = project.create("later");
+    let before = project.picture(&later);
+    project.task("cleanup", json!({ "branch": "later" }));
+    project.client.call("worktree/undo", merged);
+    project.undo_after_gc();
+    assert_eq!(project.picture(&later), before);
+}

@@ -1,0 +1,159 @@
+//! The user's git hooks, signing, filters, drivers and settings are honoured.
+
+use ramet_test_support::{json, write, write_script};
+
+use crate::project::{Project, STRATEGIES, of_task, read};
+
+#[test]
+fn a_hooks_refusal_is_shown_and_leaves_everything_as_it_was() {
+    let project = Project::new();
+    project.busy_task();
+    let refusing = [
+        ("pre-commit", "merge", "true"),
+        ("commit-msg", "merge", "true"),
+        ("pre-merge-commit", "merge", "true"),
+        ("commit-msg", "merge", "grep -q Merge \"$1\""),
+        ("pre-commit", "squash", "test -e theirs.txt"),
+        ("pre-rebase", "rebase", "true"),
+    ];
+    for (name, strategy, condition) in refusing {
+        let hook = project.hook(name, &format!("if {condition}; then echo 'not today'; exit 1; fi"));
+        let refusal = project.refused("hookFailed", "merge", json!({ "strategy": strategy }));
+        assert!(refusal.message.contains("not today"), "{refusal:?}");
+        std::fs::remove_file(hook).unwrap();
+    }
+    project.assert_sound();
+}
+
+#[test]
+fn merge_hooks_see_the_merged_files_and_may_edit_the_message() {
+    let project = Project::new();
+    project.busy_task();
+    project.hook("pre-merge-commit", "cat theirs.txt committed.txt > ~/seen; git diff --cached --name-only >> ~/seen");
+    project.hook("commit-msg", "printf '\\nChecked-by: hook\\n' >> \"$1\"");
+    project.hook("post-merge", "pwd > ~/post-merge");
+    let before = project.world();
+    project.task("merge", json!({}));
+    assert_eq!(read(&project.dir, "seen"), "theirs\ncommitted\nREADME.md\nboth.txt\ncommitted.txt\nlink\nnew/run.sh\n");
+    assert_eq!(project.git(&project.main, &["log", "-1", "--format=%B"]), "Merge branch 'task'\n\nChecked-by: hook");
+    assert_eq!(read(&project.dir, "post-merge").trim(), project.main.to_str().unwrap());
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
+fn what_a_formatter_stages_is_merged_and_what_a_hook_leaves_keeps_the_worktree() {
+    let project = Project::new();
+    let task = project.create("task");
+    write(&task, "new.txt", "rough\n");
+    project.hook("pre-commit", "echo tidy > new.txt; git add new.txt; echo late > late.txt");
+    assert_eq!(project.task("merge", json!({}))["removed"], false);
+    assert_eq!(read(&project.main, "new.txt"), "tidy\n");
+    assert_eq!(project.status(&task), "?? late.txt");
+}
+
+#[test]
+fn huskys_hooks_run_in_a_worktree_that_lacks_their_folder() {
+    let project = Project::new();
+    write(&project.main, ".husky/_/.gitignore", "*\n");
+    write_script(&project.main, ".husky/_/pre-commit", "echo 'secret found'; exit 1");
+    project.git(&project.main, &["config", "core.hooksPath", ".husky/_"]);
+    project.git(&project.main, &["worktree", "add", "--quiet", "../task"]);
+    write(&project.dir, "task/new.txt", "new\n");
+    assert!(project.refused("hookFailed", "merge", json!({})).message.contains("secret found"));
+}
+
+#[test]
+fn cancelling_ends_a_git_hook_and_leaves_everything_as_it_was() {
+    let project = Project::new();
+    project.busy_task();
+    project.hook("pre-merge-commit", "touch ~/started; sleep 600");
+    let before = project.world();
+    let request = project.client.begin("worktree/merge", of_task(json!({})));
+    ramet_test_support::wait_until("the hook", || project.dir.join("started").exists());
+    project.client.notify("$/cancelRequest", json!({ "id": request }));
+    assert_eq!(project.client.finish(request).unwrap_err().code, -32800);
+    assert_eq!(project.world(), before);
+    project.assert_sound();
+}
+
+#[test]
+fn every_new_commit_is_signed_and_the_passphrase_is_asked_of_the_user() {
+    for (strategy, commits) in STRATEGIES.into_iter().zip([2, 2, 3]) {
+        let project = Project::new();
+        project.busy_task();
+        project.run(&project.dir, "ssh-keygen", &["-q", "-t", "ed25519", "-N", "open sesame", "-f", "key"]);
+        for (key, value) in [("gpg.format", "ssh"), ("user.signingKey", "~/key"), ("commit.gpgSign", "true")] {
+            project.git(&project.main, &["config", key, value]);
+        }
+        let request = project.client.begin("worktree/merge", of_task(json!({ "strategy": strategy })));
+        for _ in 0..commits {
+            project.client.answer("ramet/ask", json!({ "answer": "open sesame" }));
+        }
+        project.client.finish(request).unwrap();
+        assert!(project.git(&project.main, &["cat-file", "commit", "main"]).contains("BEGIN SSH SIGNATURE"));
+    }
+}
+
+#[test]
+fn gpgs_passphrase_is_asked_of_the_user_too() {
+    let project = Project::new();
+    project.busy_task();
+    let generate = ["--batch", "--passphrase", "open sesame", "--quick-generate-key", "Test <test@example.com>"];
+    write(&project.dir, ".gnupg/gpg-agent.conf", "s2k-count 65536\n");
+    project.run(&project.dir, "gpg", &[&generate[..], &["ed25519"]].concat());
+    project.run(&project.dir, "gpgconf", &["--reload", "gpg-agent"]);
+    project.git(&project.main, &["config", "commit.gpgSign", "true"]);
+    let before = project.world();
+    let request = project.client.begin("worktree/merge", of_task(json!({})));
+    project.client.answer("ramet/ask", json!({}));
+    assert!(project.client.finish(request).unwrap_err().message.contains("no passphrase was given"));
+    assert_eq!(project.world(), before);
+
+    let request = project.client.begin("worktree/merge", of_task(json!({})));
+    project.client.answer("ramet/ask", json!({ "answer": "open sesame" }));
+    project.client.finish(request).unwrap();
+    project.git(&project.main, &["verify-commit", "main", "main^2"]);
+}
+
+#[test]
+fn merge_drivers_and_filters_apply() {
+    for strategy in STRATEGIES {
+        let project = Project::new();
+        let main = &project.main;
+        project.git(main, &["config", "filter.case.clean", "tr a-z A-Z"]);
+        project.git(main, &["config", "filter.case.smudge", "tr A-Z a-z"]);
+        project.git(main, &["config", "merge.join.driver", "cat %B >> %A"]);
+        let attributes = "*.up filter=case\n*.log merge=join\n*.bat eol=crlf\n";
+        project.commit(
+            main,
+            &[(".gitattributes", attributes), ("a.log", "base\n"), ("a.up", "old\n"), ("a.bat", "a\r\n")],
+        );
+        let task = project.create("task");
+        project.commit(main, &[("a.log", "theirs\n")]);
+        for (name, content) in [("a.log", "ours\n"), ("a.up", "new\n"), ("a.bat", "b\r\n")] {
+            write(&task, name, content);
+        }
+        let before = project.world();
+        project.task("merge", json!({ "strategy": strategy }));
+        assert_eq!(["a.log", "a.up", "a.bat"].map(|name| read(main, name)), ["theirs\nours\n", "new\n", "b\r\n"]);
+        assert_eq!(project.git(main, &["cat-file", "blob", "main:a.up"]), "NEW");
+        assert_eq!(project.slimmed_trash()[0]["onlyCopy"], false);
+        project.undo_after_gc();
+        assert_eq!(project.world(), before);
+    }
+}
+
+#[test]
+fn merge_ff_decides_whether_there_is_a_merge_commit() {
+    let project = Project::new();
+    write(project.create("task"), "new.txt", "new\n");
+    project.git(&project.main, &["config", "merge.ff", "false"]);
+    project.task("merge", json!({ "keep": true }));
+    assert_eq!(project.subjects("main")[0], "Merge branch 'task'");
+    project.undo();
+    project.git(&project.main, &["config", "merge.ff", "only"]);
+    project.commit(&project.main, &[("theirs.txt", "theirs\n")]);
+    project.refused("git", "merge", json!({}));
+    project.task("merge", json!({ "strategy": "rebase" }));
+}
