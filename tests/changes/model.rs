@@ -40,11 +40,13 @@ struct Worktree {
     files: Tree,
     /// What it last had in common with `main`.
     fork: Tree,
+    born: usize,
 }
 
 /// An operation, with all that its undoing must bring back.
 struct Done {
     reply: Value,
+    serial: usize,
     branch: String,
     removed: Option<Worktree>,
     /// For a merge: what each file that it changed in `main` was before.
@@ -80,8 +82,12 @@ impl Model {
             return branch.clone();
         }
         let branch = format!("task{}", self.serial);
-        let worktree =
-            Worktree { path: self.project.create(&branch), files: self.main.clone(), fork: self.main.clone() };
+        let worktree = Worktree {
+            path: self.project.create(&branch),
+            files: self.main.clone(),
+            fork: self.main.clone(),
+            born: self.serial,
+        };
         self.worktrees.insert(branch.clone(), worktree);
         branch
     }
@@ -117,7 +123,7 @@ impl Model {
                 let params = json!({ "branch": branch, "force": force, "deleteBranch": true });
                 if let Some(reply) = self.request("cleanup", params, if force { &[] } else { &["dirty", "unmerged"] }) {
                     let removed = self.worktrees.remove(&branch);
-                    self.done.push(Done { reply, branch, removed, replaced: BTreeMap::new() });
+                    self.done.push(Done { serial: self.serial, reply, branch, removed, replaced: BTreeMap::new() });
                 }
             }
             Action::Undo(back) => self.undo(back),
@@ -151,7 +157,13 @@ impl Model {
             self.project.client.call("worktree/undo", reply);
             replaced.into_iter().for_each(|(name, old)| drop(set(&mut self.main, &name, old)));
         } else {
-            self.done.push(Done { reply, removed: self.worktrees.remove(&branch), branch, replaced });
+            self.done.push(Done {
+                serial: self.serial,
+                reply,
+                removed: self.worktrees.remove(&branch),
+                branch,
+                replaced,
+            });
         }
     }
 
@@ -160,7 +172,12 @@ impl Model {
         // Nothing stands in the way of the newest.
         let allowed = if back == 0 { &[][..] } else { &["moved"] };
         if self.request("undo", self.done[position].reply.clone(), allowed).is_some() {
-            let Done { branch, removed, replaced, .. } = self.done.remove(position);
+            let Done { branch, removed, replaced, serial, .. } = self.done.remove(position);
+            // To a worktree that was built on the merge, what that brought is now work of its own.
+            let trashed = self.done.iter_mut().filter_map(|done| done.removed.as_mut());
+            for later in self.worktrees.values_mut().chain(trashed).filter(|worktree| worktree.born > serial) {
+                replaced.iter().for_each(|(name, old)| drop(set(&mut later.fork, name, old.clone())));
+            }
             replaced.into_iter().for_each(|(name, old)| drop(set(&mut self.main, &name, old)));
             self.worktrees.extend(removed.map(|worktree| (branch, worktree)));
         }

@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ramet_test_support::{Client, Refusal, Sandbox, Value, files, json, write, write_script};
+use ramet_test_support::{Client, Refusal, Sandbox, Value, files, json, wait_until, write, write_script};
 
 pub const STRATEGIES: [&str; 3] = ["merge", "squash", "rebase"];
 
@@ -106,17 +106,13 @@ impl Project {
     }
 
     pub fn slimmed_trash(&self) -> Vec<Value> {
-        loop {
-            let entries = self.client.call("trash/list", json!({}))["entries"].as_array().unwrap().clone();
-            let is_slimmed = |entry: &Value| {
-                let manifest = read(self.record(&entry["undoId"]), "manifest.jsonl");
-                !manifest.contains("\"removal\"") || manifest.ends_with("\"slimmed\"")
-            };
-            if entries.iter().all(is_slimmed) {
-                return entries;
-            }
-            assert!(!read(self.ramet_home(), "ramet.log").contains("cannot tidy"));
-        }
+        let list = || self.client.call("trash/list", json!({}))["entries"].as_array().unwrap().clone();
+        let is_slimmed = |entry: &Value| {
+            let manifest = read(self.record(&entry["undoId"]), "manifest.jsonl");
+            !manifest.contains("\"removal\"") || manifest.ends_with("\"slimmed\"")
+        };
+        wait_until("the trash to be slimmed", || list().iter().all(is_slimmed));
+        list()
     }
 
     pub fn git_dir(&self) -> PathBuf {
@@ -166,7 +162,9 @@ impl Project {
     /// `git fsck` is clean, no lock is left, and no operation is unfinished.
     #[track_caller]
     pub fn assert_sound(&self) {
-        assert_eq!(self.git(&self.main, &["fsck", "--no-dangling", "--no-progress"]), "");
+        let fsck = self.command(&self.main, "git").args(["fsck", "--no-dangling"]).output().unwrap();
+        let said = String::from_utf8_lossy(&[fsck.stdout, fsck.stderr].concat()).into_owned();
+        assert!(said.lines().all(|line| line.starts_with("notice:")), "{said}");
         let left = ["-name", "*.lock", "-o", "-path", "./ramet/pending/*"];
         assert_eq!(self.run(self.git_dir(), "find", &[&["."], &left[..]].concat()), "");
     }

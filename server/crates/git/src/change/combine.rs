@@ -69,10 +69,7 @@ impl Combination<'_> {
         check_no_obstacle(worktree, journal.checkout(&worktree.path).in_the_way(&differences))?;
         let index = Index::save(journal, worktree)?;
         Files::save(journal, &worktree.path, &differences)?;
-        let git = journal.cx.git(&worktree.path);
-        journal.act(git.args(["update-index", "-q", "--refresh"]), b"")?;
-        let switch = journal.cx.git(&worktree.path).args(["read-tree", "-m", "-u", "--no-recurse-submodules"]);
-        journal.run(switch.args([head, tree].map(String::from)), b"")?;
+        journal.switch_trees(worktree, head, tree)?;
         index.seal(journal, worktree)?;
         if head != self.ours {
             let detach =

@@ -2,7 +2,8 @@
 # Stands in for gpg while ramet signs a commit. A pinentry with a window of its own asks as usual. One that needs
 # a terminal would wait where nobody looks, so it gets none, and the passphrase is asked for through askpass.
 case " $* " in *" -bsau "*) ;; *) exec "$RAMET_GPG" "$@" ;; esac
-export GPG_TTY=/dev/null
+# Given /dev/null itself, pinentry waits for ever.
+export GPG_TTY=/dev/null/none
 payload=$(cat && echo .)
 sign() { printf %s "${payload%.}" | "$RAMET_GPG" "$@"; }
 

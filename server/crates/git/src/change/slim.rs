@@ -35,8 +35,10 @@ struct Survey {
 }
 
 pub fn slim(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
-    let Some(files) = record.removal().and_then(|removal| removal.files(record)) else { return Ok(()) };
-    let survey = survey(cx, repo, record, &files)?;
+    let Some(removal) = record.removal().filter(|removal| removal.is_complete(record)) else { return Ok(()) };
+    // A broken worktree may have had no folder.
+    let files = removal.files(record).unwrap_or_default();
+    let survey = if files.is_dir() { survey(cx, repo, record, &files)? } else { Survey::default() };
     // An undo may have come during the survey, which takes long and so holds nothing.
     let _held = record.hold()?;
     let mut record = Record::open(repo, &record.id)?;
@@ -87,8 +89,8 @@ fn survey(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Res
             let is_repository = disk::exists(&found.path().join(".git"));
             let is_cache = !is_repository && is_cache(found.path()) && !holds_work.contains(path) && !is_tracked();
             survey.caches.extend(is_cache.then(|| found.path().to_owned()));
-            // An ignored clone may hold commits that are nowhere else.
-            survey.has_edits |= is_repository && !is_tracked();
+            // A clone, unlike a submodule, has its commits inside the folder. They may be nowhere else.
+            survey.has_edits |= disk::is_dir(&found.path().join(".git"));
             if is_cache || is_repository && !index.path_is_directory(name) {
                 walk.skip_current_dir();
             }

@@ -27,6 +27,12 @@ impl Advance {
         let differences = difference::between(&journal.cx, &journal.repo, to.old, Some(to.new))?;
         Self::check_room(&journal.checkout(&worktree.path), to.old, &differences)?;
         journal.announce(Self(to.clone()))?;
+        if let Some(old) = to.old
+            && !journal.repo.reader(&journal.cx)?.is_ancestor(old, to.new)?
+        {
+            journal.switch_trees(worktree, old, to.new)?;
+            return to.act(journal, why);
+        }
         let git = Hooks::of(&journal.cx, &journal.repo, worktree)?.git().env("GIT_REFLOG_ACTION", why);
         // Options such as --squash would change what the command does.
         let git = git.config(&format!("branch.{}.mergeOptions", to.branch), "");
@@ -121,6 +127,18 @@ impl Advance {
         let old = difference::or_empty_tree(&journal.repo, self.0.old).to_string();
         let git = journal.cx.git(checkout.root).env("GIT_LITERAL_PATHSPECS", "1");
         journal.run(git.args(["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", &old]), &paths)
+    }
+}
+
+impl Journal {
+    /// Takes a worktree's index and files from one tree to another. It keeps unrelated edits, but no ignored file.
+    pub(in crate::change) fn switch_trees(&self, worktree: &Worktree, from: Oid, to: Oid) -> Result<()> {
+        let git = || self.cx.git(&worktree.path);
+        self.act(git().args(["update-index", "-q", "--refresh"]), b"")?;
+        self.run(
+            git().args(["read-tree", "-m", "-u", "--no-recurse-submodules"]).args([from, to].map(String::from)),
+            b"",
+        )
     }
 }
 

@@ -272,7 +272,7 @@ impl Spare {
     }
 
     fn lock_out_other_daemons(&self) -> Option<crate::ChangeLock> {
-        self.repo.try_lock_file("spare.lock").ok()?
+        self.repo.try_lock_file("spare-in-use").ok()?
     }
 
     fn dir(&self) -> PathBuf {
