@@ -2,6 +2,9 @@
 //!
 //! A [`Session`] keeps all that changes behind one lock, so its output, state and exit reach clients in order. Its
 //! [`pump`] is the only task that it needs.
+//!
+//! Sessions take the state's lock while they hold their own, so nothing here may be called from inside
+//! `state.read` or `state.update`.
 
 mod hub;
 mod lookup;
