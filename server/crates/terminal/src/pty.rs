@@ -109,7 +109,7 @@ impl Pty {
         let _spawning = SPAWNING.lock();
         let (master, slave) = open(size).map_err(SpawnError::Terminal)?;
         let stdio = || slave.try_clone().map_err(SpawnError::Terminal);
-        // portable-pty's own spawn closes the pipe on which a failed `exec` is reported.
+        // portable-pty's own spawn closes the pipe on which a failed `exec` is reported, and cannot set the mark.
         let mut command = Command::new(&path);
         command.arg0(name).args(arguments).current_dir(folder);
         command.env_clear().envs(program.env.iter().cloned()).env(MARK_VARIABLE, mark.0.to_string());

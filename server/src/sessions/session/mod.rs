@@ -173,7 +173,7 @@ impl Session {
         self.publish_events(&mut inner);
         let (planned, needed) = (inner.plan, inner.needed_plan());
         let is_sooner = needed.wake_at.is_some_and(|due| planned.wake_at.is_none_or(|planned| due < planned));
-        if is_sooner || needed.has_unread_input > planned.has_unread_input {
+        if is_sooner || (needed.has_unread_input && !planned.has_unread_input) {
             self.replan.notify_one();
         }
         result

@@ -102,11 +102,7 @@ impl Emulator {
     pub fn control_sequence(&mut self, csi: Csi<'_>, bytes: &[u8]) {
         let numbers = csi.parameters();
         match csi.kind() {
-            (0, 0, b'm') if csi.is_numeric => {
-                if !(numbers.is_complete && pen::try_apply(numbers.all(), &mut self.term.grid_mut().cursor.template)) {
-                    self.hand_to_term(bytes);
-                }
-            }
+            (0, 0, b'm') if csi.is_numeric => self.set_style(&numbers, bytes),
             (0, 0, b'h' | b'l') => numbers.all().iter().for_each(|&mode| match mode {
                 4 => self.modes.insert = csi.action == b'h',
                 20 => self.modes.newline = csi.action == b'h',
@@ -125,6 +121,12 @@ impl Emulator {
             (b'<', 0, b'u') => self.keyboard.pop(numbers.count(0)),
             (b'=', 0, b'u') => self.keyboard.set(numbers.get(0), numbers.get(1)),
             _ => {}
+        }
+    }
+
+    fn set_style(&mut self, numbers: &Parameters, sequence: &[u8]) {
+        if !(numbers.is_complete && pen::try_apply(numbers.all(), &mut self.term.grid_mut().cursor.template)) {
+            self.hand_to_term(sequence);
         }
     }
 

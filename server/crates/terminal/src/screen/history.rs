@@ -14,7 +14,7 @@ const BLOCK_BYTES: usize = 32 << 10;
 /// A longer line is broken, so that it can be dropped in parts.
 const MAX_LINE_BYTES: usize = 64 << 10;
 /// Lines that are longer than this on average are kept in smaller numbers.
-const BYTES_PER_LINE: usize = 1024;
+const BYTES_PER_LINE: usize = 512;
 
 #[derive(Default)]
 pub struct History {

@@ -1,4 +1,4 @@
-//! A grid at rest: its characters as a string and its styles as runs, a twentieth of the size.
+//! A grid at rest: its characters as a string and its styles as runs.
 
 use alacritty_terminal::grid::Cursor;
 use alacritty_terminal::index::Line;

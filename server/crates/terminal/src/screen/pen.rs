@@ -1,5 +1,5 @@
-//! The commonest colour sequences, read directly. They are most of a coloured stream, and the general parser takes
-//! three times as long over them.
+//! The commonest colour sequences, read directly. They are most of a coloured stream, and the general parser is
+//! slow over them.
 
 use alacritty_terminal::term::cell::{Cell, Flags};
 use vte::ansi::{Color, NamedColor, Rgb};
