@@ -24,8 +24,8 @@ export function activate(extension: vscode.ExtensionContext): void {
   const server = own(new Server(log, answer));
   const store = own(new Store(server));
   const terminals = own(new Terminals(server, store, extension));
-  const diffs = own(new Diffs(server));
-  const folders = own(new Folders(server, store, extension.globalState));
+  const diffs = own(new Diffs(server, store));
+  const folders = own(new Folders(store, extension.globalState));
   const [drafts, pages] = [own(new Drafts()), own(new Pages())];
 
   extension.subscriptions.push(

@@ -1,3 +1,4 @@
+import type * as vscode from "vscode";
 import type { Store } from "./model/store";
 import type { Server } from "./server/server";
 import type { Drafts } from "./ui/drafts";
@@ -5,7 +6,6 @@ import type { Pages } from "./ui/pages";
 import type { Diffs } from "./window/diffs";
 import type { Folders } from "./window/folders";
 import type { Terminals } from "./window/terminals";
-import type * as vscode from "vscode";
 
 /** What a command works with. */
 export interface Ramet {

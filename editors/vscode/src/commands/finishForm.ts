@@ -74,7 +74,7 @@ function summary({ files, dirty, preview }: Form<unknown>): string {
   return phrases(
     count(files.length, "file"),
     commits > 0 && count(commits, "commit"),
-    dirty && "commits the rest with the message above",
+    dirty && "uncommitted work gets the message above",
   );
 }
 

@@ -68,6 +68,10 @@ export async function publish(ramet: Ramet, node?: Node): Promise<void> {
   const { remote, url, notice, compareUrl } = await attempt(ramet, "worktree/publish", params, {
     title: `Publishing ${name}`,
     place,
+    // A rejected push has no kind of its own.
+    also: ({ hint }) => ({
+      "Force With Lease": hint.includes("force-with-lease") && (() => ({ forceWithLease: true })),
+    }),
   });
   const opens = (address: string | undefined): (() => unknown) | undefined =>
     address === undefined ? undefined : () => vscode.env.openExternal(vscode.Uri.parse(address));

@@ -39,13 +39,17 @@ export function registerCommands(ramet: Ramet): vscode.Disposable {
   );
 }
 
+/** An editor's menus pass its URI, which names a worktree only if the editor is a review. */
+function subjectOf({ diffs: { reviewed } }: Ramet, argument: unknown): Node | undefined {
+  if (argument instanceof vscode.Uri) return reviewed && { kind: "worktree", place: reviewed };
+  return argument instanceof Object && "kind" in argument ? (argument as Node) : undefined;
+}
+
 async function run(ramet: Ramet, command: Command, argument: unknown): Promise<void> {
-  // VS Code's own menus pass other things, such as a file's URI.
-  const node = argument instanceof Object && "kind" in argument ? (argument as Node) : undefined;
   try {
     await ramet.server.ready();
     await ramet.store.loaded;
-    await command(ramet, node);
+    await command(ramet, subjectOf(ramet, argument));
   } catch (error) {
     if (error instanceof vscode.CancellationError || wasCancelled(error)) return;
     void notify("Error", messageOf(error), { "Set Up": error instanceof Unavailable && runs("ramet.panel.focus") });

@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import * as vscode from "vscode";
+import { isLiveAgent } from "../model/attention";
 import type { Node } from "../model/nodes";
 import { canonical } from "../model/paths";
 import type { Session } from "../protocol";
@@ -8,7 +9,7 @@ import { pickMany } from "../ui/inputs";
 import { count, sessionTitle, withoutIcons } from "../ui/text";
 import { askPrompt, pickFromLibrary, requirePrompt } from "./promptBox";
 import { attempt } from "./refusals";
-import { chooseSession, isLiveAgent, sessionChoice } from "./targets";
+import { chooseSession, sessionChoice } from "./targets";
 
 const ACKNOWLEDGE_MS = 4_000;
 

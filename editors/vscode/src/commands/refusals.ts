@@ -15,6 +15,7 @@ interface Amendment {
   force?: boolean;
   include?: string[];
   trust?: boolean;
+  forceWithLease?: boolean;
 }
 
 interface Attempt {

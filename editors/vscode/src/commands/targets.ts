@@ -1,12 +1,11 @@
 // What a command acts on: the row that it was run on, else what the user picks.
-import { byUrgency, isRunning, leading } from "../model/attention";
+import { byUrgency, leading } from "../model/attention";
 import type { Node, Place } from "../model/nodes";
 import type { Project, Session } from "../protocol";
 import type { Ramet } from "../ramet";
-import { sessionIcon } from "../ui/icons";
+import { icon, sessionIcon } from "../ui/icons";
 import { type Choice, choice, pickOne } from "../ui/inputs";
 import { gitState, phrases, sessionState, sessionTitle, worktreeName } from "../ui/text";
-import * as vscode from "vscode";
 
 export function projectChoice(project: Project): Choice<Project> {
   return choice(project, { label: project.name, description: phrases(project.missing && "missing", project.path) });
@@ -55,7 +54,7 @@ export async function chooseWorktree(
       return choice(place, {
         label: worktreeName(place.worktree),
         description: phrases(project, lead && sessionState(lead), gitState(place.worktree)),
-        iconPath: lead ? sessionIcon(lead) : new vscode.ThemeIcon("git-branch"),
+        iconPath: lead ? sessionIcon(lead) : icon("git-branch"),
       });
     });
   return pickOne(placeHolder, choices, "There is no such worktree yet. Start a task to make one.");
@@ -82,9 +81,4 @@ export async function chooseSession(
   const isActive = ({ id }: Session): number => Number(id === terminals.active?.id);
   const choices = candidates.sort((a, b) => isActive(b) - isActive(a)).map(sessionChoice);
   return pickOne(placeHolder, choices, "There is no such session.");
-}
-
-/** A prompt typed into a shell would run as a command, so only agents are offered one. */
-export function isLiveAgent(session: Session): boolean {
-  return isRunning(session) && session.agent !== undefined;
 }

@@ -1,15 +1,16 @@
-import { join } from "node:path";
 import * as vscode from "vscode";
+import { isLiveAgent } from "../model/attention";
 import { type Node, type Place, target } from "../model/nodes";
 import type { Synced } from "../protocol";
 import type { Ramet } from "../ramet";
 import { choice, pickOne } from "../ui/inputs";
 import { notify, runs } from "../ui/messages";
 import { count, worktreeName } from "../ui/text";
+import { onDisk } from "../window/diffs";
 import { offerUndo } from "../window/folders";
 import { pickAgent } from "./agents";
 import { attempt } from "./refusals";
-import { chooseWorktree, isLinked, isLiveAgent } from "./targets";
+import { chooseWorktree, isLinked } from "./targets";
 
 export { switchTo as switch };
 
@@ -103,6 +104,6 @@ async function askAgentToResolve(ramet: Ramet, place: Place, { base, conflicts }
   await terminals.open(session, true);
 }
 
-async function openIn({ worktree }: Place, path: string): Promise<void> {
-  await vscode.commands.executeCommand("vscode.open", vscode.Uri.file(join(worktree.path, path)), { preview: false });
+async function openIn(place: Place, path: string): Promise<void> {
+  await vscode.commands.executeCommand("vscode.open", onDisk(place, path), { preview: false });
 }

@@ -4,6 +4,11 @@ export function isRunning({ state }: Session): boolean {
   return state !== "exited" && state !== "interrupted";
 }
 
+/** A prompt typed into a shell would run as a command, so only agents are offered one. */
+export function isLiveAgent(session: Session): boolean {
+  return isRunning(session) && session.agent !== undefined;
+}
+
 export function needsUser({ state, unseen }: Session): boolean {
   return state === "waiting" || (unseen && state !== "working");
 }

@@ -14,7 +14,7 @@ const MARKS: Record<Mark, vscode.FileDecoration> = {
   modified: decoration("M", "Modified", "gitDecoration.modifiedResourceForeground"),
   deleted: decoration("D", "Deleted", "gitDecoration.deletedResourceForeground"),
   renamed: decoration("R", "Renamed", "gitDecoration.renamedResourceForeground"),
-  conflict: decoration("!", "Heading for a conflict", "gitDecoration.conflictingResourceForeground"),
+  conflict: decoration("!", "Heading for a conflict", "list.warningForeground"),
 };
 
 /** A row's `resourceUri`, which gives it its file icon and the same letter and colour as in Source Control. */

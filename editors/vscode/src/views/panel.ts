@@ -100,7 +100,8 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
     const { store } = this;
     if (!project.isRepository || project.missing) return sessionRows(store.sessionsOf(project));
     if (!store.repositories.has(project.path)) await store.refreshRepository(project.path);
-    const places = urgentFirst(store.places(project.path), (place) => store.sessionsIn(place));
+    const tasksFirst = store.places(project.path).sort((a, b) => Number(a.worktree.isMain) - Number(b.worktree.isMain));
+    const places = urgentFirst(tasksFirst, (place) => store.sessionsIn(place));
     const homeless = store
       .sessionsOf(project)
       .filter((session) => !places.some(({ worktree }) => worktree.path === session.worktree));

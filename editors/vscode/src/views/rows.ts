@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
-import { isRunning, isShown, leading, needsUser } from "../model/attention";
+import { isLiveAgent, isRunning, isShown, leading, needsUser } from "../model/attention";
 import type { Row, Place } from "../model/nodes";
 import type { Store } from "../model/store";
 import type { ChangedFile, Project, Session } from "../protocol";
@@ -122,6 +122,7 @@ function worktreeLook(store: Store, place: Place): Look {
       "worktree",
       !isMain && `linked finish-${store.finish(place.repo)}`,
       !isOpenHere && "away",
+      sessions.some(({ agent, exitCode }) => agent === undefined && exitCode) && "failedSetup",
       pullRequest && "pullRequest",
     ),
     collapsibleState: hasRows ? Expanded : None,
@@ -162,6 +163,7 @@ function sessionLook(store: Store, session: Session): Look {
     contextValue: words(
       "session",
       isRunning(session) ? "running" : "ended",
+      isLiveAgent(session) && "agent",
       queued && "queue",
       queued && paused && "paused",
     ),

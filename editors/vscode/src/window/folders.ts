@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 import type { Node, Place } from "../model/nodes";
 import { contains } from "../model/paths";
 import type { Store } from "../model/store";
-import type { Server } from "../server/server";
+
 import { notify, runs } from "../ui/messages";
 
 /** Something that was done and can be taken back. */
@@ -23,24 +23,17 @@ export function offerUndo({ repo, undoId, message }: Undoable): void {
 
 /** Which worktree this window has open. */
 export class Folders implements vscode.Disposable {
-  private removals = 0;
+  /** Folders whose loss needs no warning: it was given already, or this window is removing them. */
+  private readonly explained = new Set<string>();
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
-    server: Server,
     private readonly store: Store,
     private readonly memory: vscode.Memento,
   ) {
     this.subscriptions = vscode.Disposable.from(
       store.onDidLoad(() => this.showCarriedOffer()),
-      server.on("worktree/switched", ({ from, to }) => {
-        const stranded = store.folders.some(({ path }) => contains(from, path)) && !existsSync(from);
-        if (!stranded || this.removals > 0) return;
-        void notify("Warning", "The worktree that this window has open was removed.", {
-          "Open the Main Checkout": runs("vscode.openFolder", vscode.Uri.file(to), { forceReuseWindow: true }),
-          "Undo…": runs("ramet.undo"),
-        });
-      }),
+      store.onDidChange(() => this.warnIfRemoved()),
     );
   }
 
@@ -55,9 +48,11 @@ export class Folders implements vscode.Disposable {
   /** Runs an operation that may remove `place` and offers Undo. If it was open here, the main checkout takes over. */
   async removing(place: Place, operation: () => Promise<Undoable>): Promise<void> {
     const folder = this.store.folders.find(({ path }) => contains(place.worktree.path, path));
-    this.removals++;
-    const done = await operation().finally(() => this.removals--);
-    if (!folder || existsSync(place.worktree.path)) {
+    if (folder) this.explained.add(folder.path);
+    const done = await operation().finally(
+      () => folder && existsSync(folder.path) && this.explained.delete(folder.path),
+    );
+    if (!folder || existsSync(folder.path)) {
       offerUndo(done);
       return;
     }
@@ -78,6 +73,17 @@ export class Folders implements vscode.Disposable {
     } else {
       const where = inNewWindow ? { forceNewWindow: true } : { forceReuseWindow: true };
       await vscode.commands.executeCommand("vscode.openFolder", uri, where);
+    }
+  }
+
+  private warnIfRemoved(): void {
+    for (const { index, path, repo } of this.store.folders) {
+      if (!repo || this.explained.has(path) || existsSync(path) || !existsSync(repo)) continue;
+      this.explained.add(path);
+      void notify<unknown>("Warning", "The worktree that this window has open was removed.", {
+        "Open the Main Checkout": () => this.replace(index, repo, false),
+        "Undo…": runs("ramet.undo"),
+      });
     }
   }
 

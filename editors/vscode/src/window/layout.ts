@@ -5,8 +5,9 @@ import { type Place, target } from "../model/nodes";
 import type { Store } from "../model/store";
 import type { Tab } from "../protocol";
 import type { Server } from "../server/server";
-import { DIFF_SCHEME, type Diffs } from "./diffs";
+import type { Diffs } from "./diffs";
 import type { Terminals } from "./terminals";
+import { VERSION_SCHEME } from "./versions";
 
 const SETTLE_MS = 500;
 
@@ -102,7 +103,7 @@ function openTabs(): Tab[] {
     if (input instanceof vscode.TabInputText && input.uri.scheme === "file") {
       return [{ kind: "file", target: input.uri.fsPath }];
     }
-    if (input instanceof vscode.TabInputTextDiff && input.original.scheme === DIFF_SCHEME) {
+    if (input instanceof vscode.TabInputTextDiff && input.original.scheme === VERSION_SCHEME) {
       return [{ kind: "diff", target: input.modified.fsPath }];
     }
     return [];

@@ -39,13 +39,19 @@ scenario("nothing starts until the workspace is trusted", async ({ open }) => {
   await window.isIn("main");
 });
 
-scenario("it reconnects after the daemon is killed, and the session can be resumed", async ({ repo, open }) => {
-  const window = await open();
-  await window.startTask("write hello.txt hello", "greet");
-  await window.terminal("finished").waitFor();
-  process.kill(sandbox.ramet(repo, "status").pid, "SIGKILL");
-  await window.pressOnRow(/fake.*interrupted/, "Resume");
-  await window.terminal("fake agent ready").waitFor();
-  await window.typeInTerminal("back again");
-  await window.terminal("finished: back again").waitFor();
-});
+scenario(
+  "it reconnects after the daemon is killed or restarted, and the session gets its terminal back",
+  async ({ repo, open }) => {
+    const window = await open();
+    await window.startTask("write hello.txt hello", "greet");
+    await window.terminal("finished").waitFor();
+    process.kill(sandbox.ramet(repo, "status").pid, "SIGKILL");
+    await window.pressOnRow(/fake.*interrupted/, "Resume");
+    await window.terminal("fake agent ready").waitFor();
+    await window.typeInTerminal("back again");
+    await window.terminal("finished: back again").waitFor();
+
+    sandbox.ramet(repo, "restart");
+    await window.terminal("fake agent ready").filter({ hasNotText: "back again" }).waitFor();
+  },
+);

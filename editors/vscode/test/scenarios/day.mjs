@@ -35,8 +35,9 @@ scenario(
     await window.command("ramet: Review Last Turn");
     await window.pick("Worktree whose last turn", "greet");
     await window.tab("greet: last turn (1 file)").waitFor();
+    await window.editor.locator(".multiDiffEntry .view-lines", { hasText: "second" }).first().waitFor();
 
-    await window.pressOnRow(/greet.*done/, "Merge");
+    await window.editor.getByRole("button", { name: "Merge" }).click();
     await window.option("hello.txt").waitFor();
     await window.answer("Merge greet into main", "Greet the user");
     await window.findNotice("Merged greet into main");
@@ -74,9 +75,7 @@ scenario("several agents get a worktree each, and a turn can be rewound", async 
 scenario(
   "where tasks finish by pull request, the main button publishes and git's questions are asked",
   async ({ repo, open }) => {
-    sandbox.git(sandbox.home, "clone", "--bare", repo, `${repo}.git`);
-    sandbox.git(repo, "remote", "add", "origin", `${repo}.git`);
-    sandbox.git(repo, "push", "--set-upstream", "origin", "main");
+    const origin = sandbox.origin(repo);
     sandbox.write(
       `${repo}/.git/hooks/pre-push`,
       '#!/bin/sh\n[ "$("$SSH_ASKPASS" "Enter passphrase:")" = sesame ]\n',
@@ -90,11 +89,31 @@ scenario(
     assert.equal(await (await window.box("Enter passphrase")).getAttribute("type"), "password");
     await window.answer("Enter passphrase", "sesame");
     await window.findNotice("Pushed greet to origin");
-    assert.equal(sandbox.git(`${repo}.git`, "log", "-1", "--format=%s", "greet"), "Greet the user");
+    assert.equal(sandbox.git(origin, "log", "-1", "--format=%s", "greet"), "Greet the user");
     await window.row(/greet.*pushed/).hover();
     await window
       .row(/greet.*pushed/)
       .getByRole("button", { name: "Publish" })
       .waitFor();
+  },
+);
+
+scenario(
+  "the agent writes the commit message once that is accepted, and its body can be edited",
+  async ({ repo, open }) => {
+    sandbox.configure("", 'print-args = ["--print"]');
+    const window = await open();
+    await window.startTask("write hello.txt hello", "greet");
+    await window.pressInNotice("is done", "Merge");
+    await window.pick("Let the agent write commit messages?", "Yes");
+    await window.option("It is polite.").waitFor();
+    await window.input.getByRole("button", { name: "Edit the Whole Message" }).click();
+    await window.editor.getByText("Use This Message").waitFor();
+    await window.page.keyboard.press("Control+End");
+    await window.page.keyboard.insertText(" Very.");
+    await window.editor.getByText("Use This Message").click();
+    await window.answer("Merge greet into main");
+    await window.findNotice("Merged greet");
+    assert.equal(sandbox.git(repo, "log", "-1", "--format=%B"), "Greet the user\n\nIt is polite. Very.");
   },
 );

@@ -92,3 +92,16 @@ scenario(
     await window.terminal("finished: say hello").waitFor();
   },
 );
+
+scenario("a pull request is checked out without running the set-up hook", async ({ repo, open }) => {
+  sandbox.git(sandbox.origin(repo), "update-ref", "refs/pull/7/head", "main");
+  sandbox.configure('[hooks]\npost-create = "true"');
+  const window = await open();
+  await window.isIn("main");
+  await window.command("ramet: Check Out Pull Request");
+  await window.answer("Check Out a Pull Request", "#7");
+  await window.pressInNotice("somebody else's code", "Check Out Only");
+  await window.findNotice("is ready");
+  assert.equal(sandbox.ramet(repo, "list").worktrees.length, 2);
+  assert.deepEqual(sandbox.ramet(repo, "sessions").sessions, []);
+});

@@ -57,3 +57,53 @@ scenario("no default key clashes with one of VS Code's", async ({ open }) => {
     .first()
     .waitFor({ state: "attached" });
 });
+
+scenario(
+  "uncommitted work is carried to a worktree, which is synced, swept once merged, and emptied from the trash",
+  async ({ repo, open, worktree }) => {
+    sandbox.write(`${repo}/notes.txt`, "second\n");
+    const window = await open();
+    await window.isIn("main");
+    await window.command("ramet: Move Uncommitted Changes");
+    await window.answer("Move Uncommitted Changes", "moved");
+    await window.findNotice("The worktree for moved is ready");
+    assert.equal(readFileSync(`${repo}/notes.txt`, "utf8"), "first\n");
+
+    sandbox.commit(repo, { "more.txt": "more\n" });
+    await window.chooseInMenu(/moved.*1↓/, "Sync with Base");
+    await window.findNotice("Brought main into moved");
+    assert.ok(existsSync(`${worktree("moved")}/more.txt`));
+
+    await window.pressOnRow("moved", "Merge");
+    await window.box("Merge moved into main");
+    await window.input.getByRole("button", { name: "Other Ways" }).click();
+    await window.option("Keep the Worktree").click();
+    await window.option("notes.txt").waitFor();
+    await window.answer("Merge moved into main");
+    await window.findNotice("kept its worktree");
+
+    await window.command("ramet: Clean Up Merged Worktrees");
+    await window.answer("Merged worktrees to clean up");
+    await window.findNotice("Removed 1 worktree");
+    assert.ok(!existsSync(worktree("moved")));
+
+    await window.command("ramet: Empty Trash");
+    await window.box("Trash to delete");
+    await window.input.getByRole("checkbox", { name: /Toggle all/i }).click();
+    await window.answer("Trash to delete");
+    await window.pressInDialog("cannot be undone", "Delete");
+    await eventually(() => assert.deepEqual(sandbox.ramet(repo, "trash").entries, []));
+  },
+);
+
+scenario(
+  "a window whose worktree is removed from outside offers the main checkout",
+  async ({ repo, open, worktree }) => {
+    sandbox.ramet(repo, "new", "gone");
+    const window = await open(worktree("gone"));
+    await window.isIn("gone");
+    sandbox.ramet(repo, "cleanup", "gone", "--yes");
+    await window.loading(() => window.pressInNotice("was removed", "Open the Main Checkout"));
+    await window.isIn("main");
+  },
+);

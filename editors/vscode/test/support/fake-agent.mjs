@@ -9,6 +9,11 @@ import { join } from "node:path";
 import { emitKeypressEvents } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 
+if (process.argv.includes("--print")) {
+  console.log("Greet the user\n\nIt is polite.");
+  process.exit();
+}
+
 const report = (fields) => process.stdout.write(`\x1b]7501;state=${fields}:app=fake\x1b\\`);
 const entered = [];
 let [typed, isPasting, hasFocus] = ["", false, false];

@@ -52,10 +52,18 @@ export class Sandbox {
     return this.path(name);
   }
 
-  /** Replaces config.toml with the fake agent's profile and `settings`. */
-  configure(settings = "") {
+  /** Gives a repository a bare remote, and returns that. */
+  origin(repo) {
+    this.git(this.home, "clone", "--bare", repo, `${repo}.git`);
+    this.git(repo, "remote", "add", "origin", `${repo}.git`);
+    this.git(repo, "push", "--set-upstream", "origin", "main");
+    return `${repo}.git`;
+  }
+
+  /** Replaces config.toml with `settings` and the fake agent's profile. */
+  configure(settings = "", profile = "") {
     const command = JSON.stringify([process.execPath, join(import.meta.dirname, "fake-agent.mjs")]);
-    this.write("ramet/config.toml", `${settings}\n[agents.fake]\ncommand = ${command}\n`);
+    this.write("ramet/config.toml", `${settings}\n[agents.fake]\ncommand = ${command}\n${profile}`);
   }
 
   /** Ends the daemon and its sessions, and forgets its state. */
