@@ -36,6 +36,7 @@ export class Store implements vscode.Disposable {
   readonly onDidChange = this.changed.event;
   private readonly didLoad = new vscode.EventEmitter<void>();
   readonly onDidLoad = this.didLoad.event;
+  private announced = "";
   private readonly loads = new Coalescer();
   private readonly subscriptions: vscode.Disposable;
 
@@ -217,10 +218,24 @@ export class Store implements vscode.Disposable {
     this.repositories.set(repo, { worktrees: [], conflicts: [], ...this.repositories.get(repo), ...fields });
   }
 
+  /** VS Code loses a click on a row while it rebuilds the tree, so only a real change is announced. */
+  private announce(): void {
+    const state = JSON.stringify([
+      this.projects,
+      this.sessions,
+      this.folders,
+      [...this.queues],
+      [...this.repositories],
+    ]);
+    if (state === this.announced) return;
+    this.announced = state;
+    this.changed.fire();
+  }
+
   private refresh(key: string, load: () => Promise<void>): Promise<void> {
     return this.loads.run(key, () =>
       load().then(
-        () => this.changed.fire(),
+        () => this.announce(),
         (error: unknown) => this.server.log.warn(`Fetching ${key}: ${messageOf(error)}`),
       ),
     );

@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import { byUrgency, isShown, needsUser, urgentFirst } from "../model/attention";
-import { type Row, type Place, target } from "../model/nodes";
+import { ChangedFiles } from "../model/changedFiles";
+import type { Place, Row } from "../model/nodes";
 import type { Store } from "../model/store";
 import type { Project, Session } from "../protocol";
-import { messageOf } from "../server/errors";
+
 import type { Server } from "../server/server";
 import { count } from "../ui/text";
 import { decorateRows } from "./decorations";
@@ -16,18 +17,21 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
   private readonly view = vscode.window.createTreeView("ramet.panel", { treeDataProvider: this });
   /** By worktree, so that a write refreshes one list of files and not the whole tree. */
   private readonly changesRows = new Map<string, Row>();
+  private readonly files: ChangedFiles;
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
     private readonly server: Server,
     private readonly store: Store,
   ) {
+    this.files = new ChangedFiles(server);
     this.subscriptions = vscode.Disposable.from(
       this.view,
+      this.files,
       decorateRows(),
       store.onDidChange(() => this.refresh()),
       server.onDidChangeStatus(() => this.refresh()),
-      server.on("worktree/filesChanged", ({ worktree }) => {
+      this.files.onDidChange((worktree) => {
         const row = this.changesRows.get(worktree);
         if (row) this.changed.fire(row);
       }),
@@ -51,7 +55,7 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
       case "worktree":
         return this.inWorktree(row.place);
       case "changes":
-        return this.files(row.place);
+        return this.files.follow(row.place);
       case "session":
         return (this.store.queues.get(row.session.id)?.items ?? []).map((item) => ({ ...row, kind: "queued", item }));
       default:
@@ -126,15 +130,6 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
     return [...rows, changes];
   }
 
-  private async files(place: Place): Promise<Row[]> {
-    try {
-      const { files } = await this.server.request("worktree/diff", { ...target(place), contents: false });
-      return files.map((file) => ({ kind: "file", place, file }));
-    } catch (error) {
-      return [{ kind: "problem", message: messageOf(error) }];
-    }
-  }
-
   /** Sessions that no open project holds. */
   private strays(): Session[] {
     const held = new Set(this.store.projects.flatMap((project) => this.store.sessionsOf(project)));
@@ -142,6 +137,7 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
   }
 
   private remember(row: Row, expanded: boolean): void {
+    if (row.kind === "changes" && !expanded) this.files.unfollow(row.place);
     if (row.kind !== "project") return;
     this.server.inBackground(() => this.server.request("project/update", { repo: row.project.path, expanded }));
   }

@@ -130,14 +130,15 @@ export class Terminals implements vscode.Disposable {
   }
 
   private async adopt(terminal: vscode.Terminal): Promise<void> {
-    const id = this.titles.has(terminal) ? undefined : await attachedSession(terminal);
+    const id = this.idOf(terminal) === undefined ? await attachedSession(terminal) : undefined;
     if (id === undefined || terminal.exitStatus) return;
     if (this.bySession.has(id)) {
       terminal.dispose();
       return;
     }
-    this.titles.set(terminal, terminal.name);
+
     this.track(id, terminal);
+    this.retitle();
   }
 
   private closed(terminal: vscode.Terminal): void {
@@ -150,11 +151,15 @@ export class Terminals implements vscode.Disposable {
 
   /** VS Code can rename the active terminal only, so the others catch up when their turn comes. */
   private retitle(): void {
-    const [terminal, session] = [vscode.window.activeTerminal, this.active];
-    if (!terminal || !session || this.titles.get(terminal) === sessionTitle(session)) return;
-    const name = sessionTitle(session);
-    this.titles.set(terminal, name);
-    void vscode.commands.executeCommand("workbench.action.terminal.renameWithArg", { name });
+    for (const [id, terminal] of this.bySession) {
+      const session = this.store.session(id);
+      if (!session) continue;
+      const name = sessionTitle(session);
+      const isStale = (this.titles.get(terminal) ?? name) !== name;
+      if (isStale && terminal !== vscode.window.activeTerminal) continue;
+      this.titles.set(terminal, name);
+      if (isStale) void vscode.commands.executeCommand("workbench.action.terminal.renameWithArg", { name });
+    }
   }
 
   private idOf(terminal: vscode.Terminal | undefined): string | undefined {

@@ -90,6 +90,7 @@ scenario("a shell is split, renamed, closed, reopened and killed, and its name s
   await window.command("ramet: Reopen Closed Session");
   await window.pick("Session to reopen", "(bug)");
   await window.terminal("42").waitFor();
+  await window.terminalTabs().getByText("main · [x]").waitFor();
 
   await window.chooseInMenu(name, "Kill Session");
   await window.pressInDialog("cannot be resumed", "End Session");

@@ -16,12 +16,12 @@ scenario(
     await window.pressOnRow("more.txt", "Open File");
     await eventually(() => assert.match(readFileSync(sandbox.path("ramet/runtime-state.json"), "utf8"), /more\.txt/));
 
-    const other = sandbox.repository("other");
+    const other = sandbox.repository("second-root");
     sandbox.write("both.code-workspace", JSON.stringify({ folders: [{ path: worktree("edit") }, { path: other }] }));
     window = await open(sandbox.path("both.code-workspace"));
     await window.tab("notes.txt (edit)").waitFor();
     await window.tab("more.txt").waitFor();
-    await window.row("other").waitFor();
+    await window.row("second-root").waitFor();
 
     await window.command("ramet: Switch to Worktree");
     await window.pick("Worktree to switch to", "main");

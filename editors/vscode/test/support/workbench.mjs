@@ -20,6 +20,7 @@ export class Workbench {
   constructor(page) {
     this.page = page;
     this.input = page.locator(".quick-input-widget");
+    this.targetPicker = this.input.getByPlaceholder(/^(Worktree|Session) to /);
     this.statusBar = page.locator(".part.statusbar");
     this.badge = page.locator(".activitybar .action-item:has([aria-label^=ramet]) .badge-content");
     this.sideBar = page.locator(".part.sidebar");
@@ -32,12 +33,14 @@ export class Workbench {
   }
 
   /** Anything that takes the focus closes the palette, as a terminal that is starting does. */
-  command(title) {
-    return eventually(async () => {
+  async command(title) {
+    await this.page.removeLocatorHandler(this.targetPicker);
+    await eventually(async () => {
       await this.page.keyboard.press("F1");
       await this.input.locator("input[type=text]").fill(`>${title}`, GLANCE);
       await this.option(title).click({ ...GLANCE, trial: true });
-    }).then(() => this.option(title).click());
+    });
+    await this.option(title).click();
   }
 
   option(text) {
@@ -73,12 +76,24 @@ export class Workbench {
     return this.sideBar.getByRole("treeitem").filter({ hasText: text }).first();
   }
 
-  async pressOnRow(text, action) {
+  /** While VS Code rebuilds the tree it runs a row's command without the row, and the command then asks which. */
+  async pointAt(text) {
+    const label = await this.row(text).locator(".label-name").innerText();
+    await this.page.removeLocatorHandler(this.targetPicker);
+    await this.page.addLocatorHandler(this.targetPicker, () => this.option(label).click(), {
+      times: 1,
+      noWaitAfter: true,
+    });
     await this.row(text).hover();
+  }
+
+  async pressOnRow(text, action) {
+    await this.pointAt(text);
     await this.row(text).getByRole("button", { name: action }).click();
   }
 
   async chooseInMenu(text, entry) {
+    await this.pointAt(text);
     await this.row(text).click({ button: "right" });
     await this.page.getByRole("menuitem", { name: entry }).hover();
     await this.page.keyboard.press("Enter");
