@@ -1,10 +1,12 @@
 //! ramet and its peers, side by side. `tests/bench/run [NAME...]` runs it; `docs/performance.md` has the method.
 //!
-//! A name is an input (`500`, `20000`, `history`, `linux`) or `terminals`. With none, everything runs.
+//! A name is an input (`500`, `20000`, `history`, `linux`) or `terminals`. With none, all of those run. `soak`
+//! runs the soak test.
 
 mod git;
 mod report;
 mod rpc;
+mod soak;
 mod terminal;
 mod usage;
 
@@ -18,5 +20,8 @@ fn main() {
     }
     if is_wanted("terminals") {
         terminal::compare();
+    }
+    if names.iter().any(|name| name == "soak") {
+        soak::run();
     }
 }
