@@ -65,6 +65,8 @@ scenario("several agents get a worktree each, and a turn can be rewound", async 
   await window.input.getByText("2 Selected").waitFor();
   await window.answer("New Task (3/3)");
   await window.statusBar.getByText("2 done").waitFor();
+  await window.terminalTabs().nth(1).waitFor();
+  await window.terminal("finished").waitFor();
 
   const { branch } = sandbox.ramet(repo, "list").worktrees.find(({ isMain }) => !isMain);
   await window.chooseInMenu(branch, "Rewind");

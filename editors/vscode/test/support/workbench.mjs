@@ -94,8 +94,10 @@ export class Workbench {
 
   async chooseInMenu(text, entry) {
     await this.pointAt(text);
-    await this.row(text).click({ button: "right" });
-    await this.page.getByRole("menuitem", { name: entry }).hover();
+    await eventually(async () => {
+      await this.row(text).click({ ...GLANCE, button: "right" });
+      await this.page.getByRole("menuitem", { name: entry }).hover(GLANCE);
+    });
     await this.page.keyboard.press("Enter");
   }
 
