@@ -1,6 +1,6 @@
 //! Profiles: what they start, and how they resume it.
 
-use ramet_test_support::{json, wait_until};
+use ramet_test_support::{json, wait_until, write};
 
 use crate::{Desk, pasted};
 
@@ -51,5 +51,36 @@ fn a_bad_profile_is_an_error_that_names_the_key() {
         desk.sandbox.configure(&format!("[agents.claude]\n{line}"));
         let refusal = desk.client.refused("config", "agent/list", json!({}));
         assert!(refusal.message.contains(key) && refusal.message.contains("config.toml"), "{refusal:?}");
+    }
+}
+
+#[test]
+fn a_prompt_that_a_trust_dialog_held_back_survives_a_crash() {
+    let mut desk = Desk::configured(
+        "[agents.wary]\ncommand = ['fake-agent', '--untrusting']\nprompt-args = ['--first', '{prompt}']",
+    );
+    let id = desk.client.spawn(json!({ "agent": "wary", "prompt": "write kept" }));
+    desk.reaches(&id, "waiting", 1);
+    // A reply to a change comes once the state is on disk.
+    desk.client.call("pty/rename", json!({ "id": id, "name": "renamed" }));
+    desk.restart_daemon();
+    desk.client.call("pty/resume", json!({ "id": id }));
+    desk.reaches(&id, "waiting", 2);
+    desk.client.type_in(&id, "\r");
+    desk.outcome(&id, 2);
+    assert!(desk.repo.join("kept").exists());
+}
+
+#[test]
+fn an_id_is_looked_up_by_folder_and_never_shared() {
+    let desk = Desk::configured("[agents.lister]\ncommand = ['fake-agent']\nlist-command = ['cat', '../listed']");
+    let conversation = |id, folder| json!({ "id": id, "directory": folder });
+    let listed =
+        [("elsewhere", &desk.sandbox.dir), ("--flag", &desk.repo), ("newer", &desk.repo), ("older", &desk.repo)];
+    write(&desk.sandbox.dir, "listed", json!(listed.map(|(id, folder)| conversation(id, folder))).to_string());
+    for expected in ["newer", "older"] {
+        let id = desk.agent("lister");
+        desk.send(&id, "hello");
+        wait_until(expected, || desk.client.session(&id)["conversationId"] == expected);
     }
 }

@@ -1,8 +1,10 @@
 //! Agents and their state, through the built binary.
 
 mod conversations;
+mod mock_model;
 mod prompts;
 mod queue;
+mod real_agent;
 mod shells;
 mod tasks;
 

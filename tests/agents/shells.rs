@@ -64,11 +64,10 @@ fn an_agent_started_by_hand_is_recognised_until_it_leaves() {
     assert_eq!(desk.client.session(&id)["agent"], "codex");
     desk.send(&id, "ask");
     desk.reaches(&id, "waiting", 2);
-
-    let shell = desk.client.session(&id)["pid"].to_string();
-    let group = desk.sandbox.run(&desk.repo, "ps", &["-o", "tpgid=", "-p", &shell]);
-    desk.sandbox.run(&desk.repo, "kill", &["-KILL", "--", &format!("-{}", group.trim())]);
+    desk.client.type_in(&id, "\r");
     desk.outcome(&id, 2);
+    desk.send(&id, "quit");
+    desk.outcome(&id, 3);
     assert!(desk.client.session(&id).get("agent").is_none());
 }
 

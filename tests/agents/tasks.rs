@@ -46,6 +46,8 @@ fn a_refused_task_leaves_nothing_behind() {
     for (kind, second) in [("notFound", "nobody"), ("spawnFailed", "absent"), ("exists", "resumable")] {
         desk.client.refused(kind, "task/start", json!({ "branch": "fix", "agents": ["fake", second] }));
     }
+    // Only git finds that the second branch cannot be, by when the first has its worktree.
+    desk.client.try_call("task/start", json!({ "branch": "fix", "agents": ["fake", "untrusting"] })).unwrap_err();
     desk.client.refused("invalidName", "task/start", json!({ "branch": "a..b", "agents": ["fake"] }));
     assert_eq!(desk.sandbox.git(&desk.repo, &["branch"]), branches);
     assert_eq!(desk.client.call("pty/list", json!({}))["sessions"], json!([]));
@@ -84,4 +86,23 @@ fn a_repositorys_own_agent_needs_trust() {
     desk.client.refused("untrusted", "task/start", task.clone());
     desk.client.call("project/trust", json!({}));
     assert_eq!(desk.client.call("task/start", task)["tasks"][0]["session"]["agent"], "theirs");
+}
+
+#[test]
+fn each_turn_has_a_checkpoint_to_compare_with_and_rewind_to() {
+    let desk = Desk::new();
+    let params = json!({ "branch": "fix", "agents": ["resumable"], "prompt": "write one" });
+    let task = &desk.client.call("task/start", params)["tasks"][0];
+    let (id, worktree) = (text(&task["session"]["id"]), Path::new(text(&task["worktree"]["path"])));
+    for (turn, file) in [(1, "one"), (2, "two")] {
+        desk.outcome(id, turn);
+        let diff = desk.client.call("worktree/diff", json!({ "branch": "fix", "lastTurn": true }));
+        assert_eq!(diff["files"].as_array().unwrap().iter().map(|it| &it["path"]).collect::<Vec<_>>(), [file]);
+        if turn == 1 {
+            desk.enqueue(id, "write two");
+        }
+    }
+    let first = desk.client.call("worktree/checkpoints", json!({ "branch": "fix" }))["checkpoints"][1]["id"].take();
+    desk.client.call("worktree/rewind", json!({ "branch": "fix", "checkpoint": first }));
+    assert!(worktree.join("one").exists() && !worktree.join("two").exists());
 }

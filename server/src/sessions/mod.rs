@@ -38,7 +38,8 @@ pub struct Sessions {
 impl Sessions {
     /// The sessions that the last daemon left. One that had exited is kept only if it has a conversation to resume.
     pub fn new(shared: Arc<Shared>) -> Self {
-        let is_kept = |record: &SessionRecord| !record.exited || record.conversation_id.is_some();
+        let is_kept =
+            |record: &SessionRecord| !record.exited || record.conversation_id.is_some() || record.held_prompt.is_some();
         if !shared.state.read(|state| state.sessions.list.iter().all(is_kept)) {
             shared.state.update(|state| state.sessions.list.retain(is_kept));
         }

@@ -1,12 +1,16 @@
 //! What those who prompt a session, or wait for it, share.
 
-use parking_lot::Mutex;
-use ramet_protocol::{Error, ErrorKind, Outcome, Result};
-use tokio::sync::watch;
+use std::{path::Path, time::Duration};
 
+use parking_lot::Mutex;
+use ramet_protocol::{Error, ErrorKind, Outcome, Result, SessionState};
+use tokio::{sync::watch, time::timeout};
+
+use super::Sessions;
 use crate::environment::Environment;
 
 const MAX_PROMPT_BYTES: usize = 1 << 20;
+const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Prompting {
@@ -23,6 +27,18 @@ pub struct Prompting {
 pub struct Settled {
     pub turn: u64,
     pub outcome: Option<Outcome>,
+}
+
+impl Sessions {
+    /// Waits for the checkpoints of the turns that have just ended in a worktree.
+    pub async fn settled_in(&self, worktree: &Path) {
+        for session in self.in_worktree(worktree) {
+            let (now, mut settled) = (session.describe(), session.prompting.settled.subscribe());
+            if now.state == SessionState::Done {
+                let _ = timeout(CHECKPOINT_PATIENCE, settled.wait_for(|settled| settled.turn >= now.turn)).await;
+            }
+        }
+    }
 }
 
 pub fn check_prompt(text: &str) -> Result<()> {

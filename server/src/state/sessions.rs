@@ -25,6 +25,8 @@ pub struct SessionRecord {
     pub command: Option<Vec<String>>,
     pub agent: Option<String>,
     pub conversation_id: Option<String>,
+    /// The first prompt, while a dialog keeps the agent from it. Resuming starts over with it.
+    pub held_prompt: Option<String>,
     pub turn: u64,
     pub closed: bool,
     pub unseen: bool,

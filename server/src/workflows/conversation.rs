@@ -31,7 +31,10 @@ async fn find(service: &Service, session: &Session, environment: &Environment) -
     let taken: Vec<_> = others.filter_map(|other| other.conversation_id).collect();
     let is_free = |id: &str| ramet_terminal::agent::is_conversation_id(id) && !taken.iter().any(|it| it == id);
     let mut values = Deserializer::from_slice(&list).into_iter().map_while(Result::ok);
-    values.find_map(|value| first_in(&value, &record.cwd, &is_free))
+    values.find_map(|value| match value {
+        Value::String(id) => is_free(&id).then_some(id),
+        value => first_in(&value, &record.cwd, &is_free),
+    })
 }
 
 /// The `id` of the first object, at any depth, that names the folder.

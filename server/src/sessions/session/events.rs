@@ -39,6 +39,7 @@ impl Session {
                 Event::Conversation(conversation) if inner.record.agent.is_some() => {
                     self.edit_locked(inner, |record| record.conversation_id = Some(conversation));
                 }
+                Event::PromptHeld(prompt) => self.edit_locked(inner, |record| record.held_prompt = prompt),
                 _ => {}
             }
             self.hub.tell(self, Change::Detected(event));

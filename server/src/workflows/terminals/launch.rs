@@ -75,7 +75,7 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
 
     let plan = Plan::new(call, &record, |agent| agent.launch(prompt.as_deref()))?;
     record.name = name.unwrap_or_else(|| call.service.sessions.unused_name(&plan.default_name(&record)));
-    let unpassed_prompt = prompt.filter(|_| !plan.run.prompted);
+    let unpassed_prompt = prompt.filter(|_| plan.run.prompt.is_none());
     let launch = plan.into_launch(call, &record, env, size(cols, rows))?;
     checkpoint_start(call, &record).await;
     let (session, pump) = call.service.sessions.start(record, launch).await?;
@@ -94,8 +94,8 @@ pub async fn resume(call: Call, SessionRef { id }: SessionRef) -> Result<protoco
     let mut record = session.record();
     place::locate(&call, Some(record.cwd.clone()), &mut record).await?;
     // An agent saves no conversation before its first turn.
-    let plan = Plan::new(&call, &record, |agent| match record.turn {
-        0 => agent.launch(None),
+    let plan = Plan::new(&call, &record, |agent| match (record.turn, record.held_prompt.as_deref()) {
+        (0, prompt) | (_, prompt @ Some(_)) => agent.launch(prompt),
         _ => agent.resume(record.conversation_id.as_deref()),
     })?;
     if before.pid.is_none() {
@@ -126,7 +126,7 @@ impl Plan {
         let settings = call.service.settings(record.repo.as_deref())?;
         let profiles = settings.profiles.clone();
         let agent = record.agent.as_ref().map(|name| agent_named(&settings, name));
-        let as_given = |command| agent::Launch { command, env: vec![], conversation_id: None, prompted: false };
+        let as_given = |command| agent::Launch { command, env: vec![], conversation_id: None, prompt: None };
         let run = match (record.command.clone(), agent.transpose()?) {
             (Some(command), _) => as_given(command),
             (None, Some(agent)) => by_profile(agent),
@@ -148,14 +148,14 @@ impl Plan {
         env: BTreeMap<String, String>,
         size: Option<Size>,
     ) -> Result<Launch> {
-        let agent::Launch { command, env: agent_env, conversation_id, prompted } = self.run;
+        let agent::Launch { command, env: agent_env, conversation_id, prompt } = self.run;
         let mut environment = environment::for_session(call, record);
         agent_env.into_iter().chain(env).for_each(|(name, value)| environment.set(name, value));
         if record.agent.is_some() {
             authorship::attribute_commits(&call.service, &self.settings, &mut environment)?;
         }
         let env = environment.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
-        let start = Start { agent: record.agent.clone(), command: command.clone(), turn: record.turn, prompted };
+        let start = Start { agent: record.agent.clone(), command: command.clone(), turn: record.turn, prompt };
         Ok(Launch {
             program: Program { command, cwd: record.cwd.clone(), env },
             detector: Detector::new(self.profiles, start, Instant::now()),

@@ -14,6 +14,9 @@ use crate::{
 pub async fn diff(call: Call, params: DiffParams) -> Result<Diff> {
     let (repo, worktree) = targets::resolve(&call, &params.target).await?;
     let is_of_turn = params.last_turn || params.checkpoint.is_some();
+    if params.last_turn {
+        call.service.sessions.settled_in(&worktree.path).await;
+    }
     let contents = params.contents != Some(false);
     let options = DiffOptions {
         paths: params.paths.map(|paths| paths.into_iter().map(Into::into).collect()),

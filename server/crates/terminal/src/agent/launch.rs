@@ -16,8 +16,8 @@ pub struct Launch {
     pub command: Vec<String>,
     pub env: Vec<(String, String)>,
     pub conversation_id: Option<String>,
-    /// Whether the command line holds the first prompt. If not, it is for the caller to queue.
-    pub prompted: bool,
+    /// The first prompt, if the command line holds it. If not, it is for the caller to queue.
+    pub prompt: Option<String>,
 }
 
 impl Agent {
@@ -32,8 +32,10 @@ impl Agent {
         launch.command.extend(profile.terminal_args.iter().flatten().cloned());
         // An argument parser would take a leading `-` for an option, and a leading `@` for a file.
         let passable = |text: &String| !text.starts_with(['-', '@']) && text.len() <= MAX_PROMPT_ARGUMENT;
-        if let Some(text) = first_prompt.map(prompt::as_text).filter(passable) {
-            launch.prompted = launch.append(&profile.prompt_args, "{prompt}", &text);
+        if let Some(text) = first_prompt.map(prompt::as_text).filter(passable)
+            && launch.append(&profile.prompt_args, "{prompt}", &text)
+        {
+            launch.prompt = Some(text);
         }
         launch
     }
@@ -87,7 +89,7 @@ impl Agent {
 
     fn bare(&self) -> Launch {
         let env = self.profile().env.clone().unwrap_or_default().into_iter().collect();
-        Launch { command: self.command().to_vec(), env, conversation_id: None, prompted: false }
+        Launch { command: self.command().to_vec(), env, conversation_id: None, prompt: None }
     }
 }
 

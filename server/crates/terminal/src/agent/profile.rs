@@ -41,8 +41,8 @@ profile! {
     resume_args: Vec<String>,
     /// Continue the folder's last conversation, when no id is known.
     continue_args: Vec<String>,
-    /// Prints the agent's conversations as JSON, latest first, each with `id` and `directory` or `cwd`. `{program}`
-    /// is the first word of `command`.
+    /// Prints the agent's conversations as JSON, latest first, each with `id` and `directory` or `cwd`; or
+    /// this folder's ids as JSON strings. `{program}` is the first word of `command`.
     list_command: Vec<String>,
     /// Answer the prompt on stdin and exit, with tools off.
     print_args: Vec<String>,

@@ -38,6 +38,9 @@ pub enum Event {
     Agent(Option<String>),
     /// The agent named its conversation.
     Conversation(String),
+    /// A dialog at start-up holds back the command line's prompt, so there is no conversation to resume yet.
+    /// `None` once the agent has taken it.
+    PromptHeld(Option<String>),
     /// [`Readiness::Ready`] has just come true.
     Ready,
 }

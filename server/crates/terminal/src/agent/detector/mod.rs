@@ -29,8 +29,8 @@ pub struct Start {
     pub command: Vec<String>,
     /// The number of turns so far, for a session that is resumed.
     pub turn: u64,
-    /// The command line holds a prompt.
-    pub prompted: bool,
+    /// The prompt that the command line holds.
+    pub prompt: Option<String>,
 }
 
 pub struct Detector {
@@ -48,6 +48,8 @@ pub struct Detector {
     rest: State,
     /// The turn for the command line's prompt is still to be announced.
     prompted: bool,
+    /// That prompt, until the agent is seen to work on it.
+    unheard_prompt: Option<String>,
     /// What the last look showed, and since when.
     shown: Option<(Shown, Instant)>,
     /// The occupant is past its start-up: it has worked, or has stayed at its prompt.
@@ -78,13 +80,14 @@ impl Detector {
             status: Status { state: State::Idle, turn: start.turn, reason: "it has started".into(), question: None },
             turn: None,
             rest: State::Idle,
-            prompted: start.prompted,
+            prompted: start.prompt.is_some(),
             shown: None,
             is_up: false,
             obstacle: None,
             was_ready: false,
             conversation: None,
-            next_wake: Some(if start.prompted { now } else { now + LOOK_DELAY }),
+            next_wake: Some(if start.prompt.is_some() { now } else { now + LOOK_DELAY }),
+            unheard_prompt: start.prompt,
         }
     }
 

@@ -49,6 +49,8 @@ impl Detector {
                 }
             }
             Shown::Waiting if look.passed(since + SETTLE) => {
+                // Before any turn, a dialog is part of the start-up, and another may follow it.
+                self.is_up &= self.turn.is_some() || self.rest == State::Done;
                 self.set(State::Waiting, &reading.reason, reading.question);
             }
             Shown::Idle if reading.source != Source::Rule || look.passed(since + SETTLE) => {
@@ -108,6 +110,7 @@ impl Detector {
             }
             self.begin_turn(BRIEF_START, reason, now);
         }
+        self.note_prompt_heard();
         self.is_up |= self.is_agent();
         self.turn.iter_mut().for_each(|turn| turn.seen_working = true);
         self.set(State::Working, reason, None);
@@ -115,14 +118,24 @@ impl Detector {
 
     fn end_turn(&mut self, outcome: Outcome, reason: &str) {
         if self.turn.take().is_some() {
+            self.note_prompt_heard();
             self.rest = State::Done;
             self.set(State::Done, reason, None);
             self.events.push(Event::Done { turn: self.status.turn, outcome, reason: reason.to_owned() });
         }
     }
 
+    fn note_prompt_heard(&mut self) {
+        if self.unheard_prompt.take().is_some() {
+            self.events.push(Event::PromptHeld(None));
+        }
+    }
+
     fn set(&mut self, state: State, reason: &str, question: Option<String>) {
         if state != self.status.state || (question.is_some() && question != self.status.question) {
+            if state == State::Waiting && self.unheard_prompt.is_some() {
+                self.events.push(Event::PromptHeld(self.unheard_prompt.clone()));
+            }
             self.status = Status { state, turn: self.status.turn, reason: reason.to_owned(), question };
             self.events.push(Event::State(self.status.clone()));
         }
