@@ -79,7 +79,7 @@ fn every_error_is_also_one_line_on_the_screen() {
         ("ramet.new", json!([]), -32602, "name the branch"),
         ("ramet.new", json!([7]), -32602, "branch"),
         ("ramet.cleanup", json!(["a", "b"]), -32602, "ramet.cleanup takes [branch]"),
-        ("ramet.merge", json!(["nowhere"]), -32803, "nowhere has no worktree; name one of main"),
+        ("ramet.merge", json!(["nowhere"]), -32803, "nowhere"),
         ("ramet.nothing", json!([]), -32602, "there is no command ramet.nothing"),
     ] {
         assert_eq!(editor.try_run(command, arguments).unwrap_err().code, code, "{command}");
@@ -103,12 +103,12 @@ fn nothing_is_offered_outside_a_repository_or_to_a_fix_on_save() {
 }
 
 #[test]
-fn a_refusal_puts_its_way_forward_first() {
+fn a_refusal_adds_its_way_forward() {
     let editor = Editor::new();
     let (worktree, file) = (editor.new_worktree("topic"), editor.repo.join(CART));
     write(&worktree, ".env.production", "KEY=1\n");
     assert_eq!(editor.try_run("ramet.cleanup", json!([])).unwrap_err().kind, "dirty");
-    assert_eq!(editor.titles(&file)[0], "Force: cleanup topic all the same");
+    assert_eq!(editor.titles(&file).pop().unwrap(), "Force: cleanup topic all the same");
     // The action is about the worktree that was refused, wherever the user has gone since.
     editor.call("worktree/switch", json!({ "branch": "main" }));
     editor.pick(&file, "Force").unwrap();

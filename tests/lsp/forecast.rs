@@ -52,3 +52,14 @@ fn a_file_that_the_other_side_deleted_is_marked() {
     editor.open(&ours.join("README.md"));
     editor.expect_diagnostics(&ours.join("README.md"), &[(0, 0, "Would conflict with theirs")]);
 }
+
+#[test]
+fn a_file_of_another_repository_is_watched_too() {
+    let editor = Editor::new();
+    let other = editor.sandbox.repo_with("other", &[]);
+    editor.open(&other.join(CART));
+    editor.sandbox.git(&other, &["worktree", "add", "--quiet", "-b", "by-hand", "../by-hand"]);
+    change_line(&editor.sandbox.dir.join("by-hand"), 5, "by hand");
+    change_line(&other, 5, "main");
+    editor.expect_diagnostics(&other.join(CART), &[(5, 5, "Would conflict with by-hand")]);
+}

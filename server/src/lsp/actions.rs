@@ -53,13 +53,14 @@ pub async fn offer(editor: &Editor, uri: &Url, range: Range) -> Vec<CodeActionOr
         }
         None => for_worktrees(&mut menu, editor, document.worktree.clone(), quote(&document, range)).await,
     };
+    if let Some(refused) = &*editor.refused.lock() {
+        force(&mut menu, refused);
+    }
     menu.0
 }
 
-fn ways_forward(menu: &mut Menu, Refused { command, arguments, refusal }: &Refused) {
-    let name = arguments.text("branch").or(arguments.text("path"));
-    let verb = command.trim_start_matches("ramet.");
-    let what = format!("{verb} {}", name.unwrap_or_default());
+fn ways_forward(menu: &mut Menu, refused: &Refused) {
+    let Refused { command, arguments, refusal } = refused;
     let again = |options: Value| [json!(arguments.0), options];
     let paths = refusal.paths.clone().unwrap_or_default();
     match refusal.kind {
@@ -70,7 +71,7 @@ fn ways_forward(menu: &mut Menu, Refused { command, arguments, refusal }: &Refus
         ErrorKind::Untrusted => {
             menu.add("See what .ramet.toml asks for", "ramet.trust", [json!({ "repo": arguments.repo() })])
         }
-        ErrorKind::Conflict if verb == "merge" => {
+        ErrorKind::Conflict if *command == "ramet.merge" => {
             menu.add(
                 format!("Sync, to resolve the conflicts in {}", paths.join(", ")),
                 "ramet.sync",
@@ -78,16 +79,39 @@ fn ways_forward(menu: &mut Menu, Refused { command, arguments, refusal }: &Refus
             );
         }
         ErrorKind::NeedsReview => {
-            menu.add(format!("Include {} and {what}", paths.join(", ")), command, again(json!({ "include": paths })));
+            menu.add(
+                format!("Include {} and {}", paths.join(", "), what_was(refused)),
+                command,
+                again(json!({ "include": paths })),
+            );
         }
-        ErrorKind::Busy if verb == "send" => menu.add("Queue the prompt instead", "ramet.queue", [json!(arguments.0)]),
-        ErrorKind::Dirty | ErrorKind::Unmerged | ErrorKind::UnsavedBuffers | ErrorKind::Busy
-            if matches!(verb, "merge" | "cleanup" | "sync") && !arguments.0.contains_key("force") =>
-        {
-            menu.add(format!("Force: {what} all the same"), command, again(json!({ "force": true })));
+        ErrorKind::Busy if *command == "ramet.send" => {
+            menu.add("Queue the prompt instead", "ramet.queue", [json!(arguments.0)])
         }
         _ => {}
     }
+}
+
+/// It comes last, since editors preselect the first action.
+fn force(menu: &mut Menu, refused: &Refused) {
+    use ErrorKind::{Busy, Dirty, Unmerged, UnsavedBuffers};
+    let Refused { command, arguments, refusal } = refused;
+    if matches!(refusal.kind, Dirty | Unmerged | UnsavedBuffers | Busy)
+        && matches!(*command, "ramet.merge" | "ramet.cleanup" | "ramet.sync")
+        && !arguments.0.contains_key("force")
+    {
+        menu.add(
+            format!("Force: {} all the same", what_was(refused)),
+            command,
+            [json!(arguments.0), json!({ "force": true })],
+        );
+    }
+}
+
+/// Such as "merge feature/login".
+fn what_was(Refused { command, arguments, .. }: &Refused) -> String {
+    let name = arguments.text("branch").or(arguments.text("path")).unwrap_or_default();
+    format!("{} {name}", command.trim_start_matches("ramet."))
 }
 
 /// The selection with its file and lines, to start a prompt with. Helix always selects at least a character.
@@ -112,7 +136,7 @@ async fn for_prompt(menu: &mut Menu, editor: &Editor, repo: PathBuf, draft: &Doc
         let arguments = [json!(prompt), Value::Null, json!(agent), options.clone()];
         menu.add(format!("Start a task with {agent}"), "ramet.task", arguments);
     }
-    let mut agents = notices::sessions(editor).await;
+    let mut agents = notices::sessions(editor);
     agents.retain(|session| commands::takes_prompts(session) && session.repo.as_ref() == Some(&repo));
     for session in &agents {
         let (verb, command) = if is_busy(session) { ("Queue for", "ramet.queue") } else { ("Send to", "ramet.send") };
@@ -125,7 +149,7 @@ async fn for_prompt(menu: &mut Menu, editor: &Editor, repo: PathBuf, draft: &Doc
 }
 
 async fn for_worktrees(menu: &mut Menu, editor: &Editor, here: Option<PathBuf>, quote: Option<String>) -> Result<()> {
-    let sessions = notices::sessions(editor).await;
+    let sessions = notices::sessions(editor);
     let open = |menu: &mut Menu, session: &Session| {
         let state = format!("{:?}", session.state).to_lowercase();
         menu.add(format!("Open {} ({state})", label(session)), "ramet.open", [json!(session.id)]);

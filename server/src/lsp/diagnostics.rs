@@ -8,7 +8,7 @@ use std::{
 
 use lsp_types::{Diagnostic, DiagnosticSeverity, PublishDiagnosticsParams, Range, Url};
 use ramet_protocol::{
-    Conflict, ConflictRegion, ConflictsChanged, FilesChanged, ListConflicts, ListWorktrees, RepoParams, Result, Session,
+    Conflict, ConflictRegion, ConflictsChanged, FilesChanged, ListConflicts, RepoParams, Result, Session, Target,
 };
 
 use super::{documents::Document, editor::Editor, notices, text};
@@ -55,20 +55,23 @@ pub fn follow_files(editor: Arc<Editor>) -> impl Future<Output = ()> {
 
 async fn conflicts_in(editor: &Editor, worktree: &Path) -> Result<Vec<ConflictRegion>> {
     let repo = RepoParams { repo: Some(worktree.to_owned()) };
-    let conflicts = editor.ask::<ListConflicts>(repo.clone()).await?.conflicts;
+    let conflicts = editor.ask::<ListConflicts>(repo).await?.conflicts;
     if conflicts.is_empty() {
         return Ok(Vec::new());
     }
-    let worktrees = editor.ask::<ListWorktrees>(repo).await?.worktrees;
-    let branch = worktrees.into_iter().find(|listed| listed.path == worktree).and_then(|listed| listed.branch);
-    Ok(conflicts.into_iter().flat_map(|conflict| regions_of(conflict, worktree, branch.as_ref())).collect())
+    let name = editor
+        .resolve(Target { repo: Some(worktree.into()), path: Some(worktree.into()), branch: None })
+        .await?
+        .1
+        .label();
+    Ok(conflicts.into_iter().flat_map(|conflict| regions_of(conflict, worktree, &name)).collect())
 }
 
 /// A file whose conflict has no lines, such as one that the other side deleted, is marked on its first.
-fn regions_of(conflict: Conflict, worktree: &Path, branch: Option<&String>) -> Vec<ConflictRegion> {
+fn regions_of(conflict: Conflict, worktree: &Path, name: &str) -> Vec<ConflictRegion> {
     let Conflict { branches, mut paths, mut regions } = conflict;
     regions.retain(|region| region.worktree == worktree);
-    if let Some(side) = branches.iter().position(|name| Some(name) == branch) {
+    if let Some(side) = branches.iter().position(|branch| branch == name) {
         paths.retain(|path| regions.iter().all(|region| region.path != *path));
         regions.extend(paths.into_iter().map(|path| ConflictRegion {
             worktree: worktree.to_owned(),

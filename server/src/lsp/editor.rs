@@ -1,15 +1,19 @@
 //! What is known of the editor on one connection, and how to ask the service on its behalf.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use lsp_types::{Range, ShowDocumentParams, Url};
 use parking_lot::Mutex;
-use ramet_protocol::{Error, Request, Result};
+use ramet_git::Worktree;
+use ramet_protocol::{Error, Request, Result, Target};
 use serde_json::json;
 use tokio::sync::Notify;
 
 use super::{commands::Refused, diagnostics::Findings, documents::Documents, scratch::Scratch};
-use crate::{call::Call, clients::Client, routes::Routes};
+use crate::{call::Call, clients::Client, routes::Routes, workflows::targets};
 
 pub struct Editor {
     pub connection: Call,
@@ -47,14 +51,21 @@ impl Editor {
     /// Calls a custom method's handler as if the editor had sent the request. Dropping the future cancels it.
     pub async fn ask<R: Request>(&self, params: R::Params) -> Result<R::Reply> {
         let route = self.routes.requests.get(R::METHOD).ok_or_else(|| Error::internal(R::METHOD))?;
-        let call = Call::new(self.connection.service.clone(), self.connection.client.clone(), None);
+        let call = self.new_call();
         let params = serde_json::to_string(&params).map_err(Error::invalid_params)?;
         let handler = route(call.clone(), serde_json::from_str(&params).map_err(Error::internal)?)?;
-        let cancel_on_drop = call.cancel.clone().drop_guard();
-        let reply = call.run(handler).await;
-        cancel_on_drop.disarm();
-        call.replied();
-        serde_json::from_str(reply?.get()).map_err(Error::internal)
+        serde_json::from_str(finish(call, handler).await?.get()).map_err(Error::internal)
+    }
+
+    /// The main checkout of the repository, and the worktree, that a custom method would take `target` to mean.
+    pub async fn resolve(&self, target: Target) -> Result<(PathBuf, Worktree)> {
+        let call = self.new_call();
+        let (repo, worktree) = finish(call.clone(), async move { targets::resolve(&call, &target).await }).await?;
+        Ok((repo.root().to_path_buf(), worktree))
+    }
+
+    fn new_call(&self) -> Call {
+        Call::new(self.connection.service.clone(), self.connection.client.clone(), None)
     }
 
     /// Changes the documents, and with them what stops a merge, before the next message is read.
@@ -73,4 +84,12 @@ impl Editor {
             drop(self.client().request("window/showDocument", json!(params)));
         }
     }
+}
+
+async fn finish<T: Send + 'static>(call: Call, handler: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
+    let cancel_on_drop = call.cancel.clone().drop_guard();
+    let reply = call.run(handler).await;
+    cancel_on_drop.disarm();
+    call.replied();
+    reply
 }

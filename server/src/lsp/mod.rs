@@ -86,9 +86,8 @@ impl LanguageServer for Server {
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        let editor = self.editor.clone();
-        if !editor.client().is_command && !editor.client().speaks_ramet() {
-            self.editor.spawn(async move { drop(notices::mark_waiting(&editor).await) });
+        if !self.editor.client().is_command && !self.editor.client().speaks_ramet() {
+            notices::mark_waiting(&self.editor);
         }
     }
 

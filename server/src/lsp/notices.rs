@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lsp_types::MessageType;
-use ramet_protocol::{Empty, ListSessions, Outcome, Session, SessionState, SessionsChanged, StateChanged, TurnDone};
+use ramet_protocol::{Outcome, Session, SessionState, SessionsChanged, StateChanged, TurnDone};
 
 use super::{diagnostics, editor::Editor};
 
@@ -20,8 +20,8 @@ pub fn waiting(session: &Session) -> String {
 }
 
 /// Every session, those that need the user first.
-pub async fn sessions(editor: &Editor) -> Vec<Session> {
-    let mut sessions = editor.ask::<ListSessions>(Empty {}).await.map(|list| list.sessions).unwrap_or_default();
+pub fn sessions(editor: &Editor) -> Vec<Session> {
+    let mut sessions = editor.connection.service.sessions.list();
     sessions.sort_by_key(|session| (session.state != SessionState::Waiting, !session.unseen));
     sessions
 }
@@ -34,7 +34,7 @@ pub fn follow_sessions(editor: Arc<Editor>) -> impl Future<Output = ()> {
             if change.is_none() && end.is_none() && event.of::<SessionsChanged>().is_none() {
                 continue;
             }
-            let sessions = mark_waiting(&editor).await;
+            let sessions = mark_waiting(&editor);
             let find = |id: &str| sessions.iter().find(|session| session.id == id);
             if let Some(change) = change.filter(|change| change.state == SessionState::Waiting)
                 && let Some(session) = find(&change.id)
@@ -55,10 +55,12 @@ pub fn follow_sessions(editor: Arc<Editor>) -> impl Future<Output = ()> {
 }
 
 /// Shows the waiting sessions as diagnostics, and returns all.
-pub async fn mark_waiting(editor: &Editor) -> Vec<Session> {
-    let sessions = sessions(editor).await;
-    let waiting = sessions.iter().filter(|session| session.state == SessionState::Waiting);
-    editor.findings.lock().waiting = waiting.cloned().collect();
+pub fn mark_waiting(editor: &Editor) -> Vec<Session> {
+    // Listed under the lock, so that an older list never replaces a newer one.
+    let mut findings = editor.findings.lock();
+    let sessions = sessions(editor);
+    findings.waiting = sessions.iter().filter(|session| session.state == SessionState::Waiting).cloned().collect();
+    drop(findings);
     diagnostics::publish(editor);
     sessions
 }

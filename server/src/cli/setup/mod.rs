@@ -8,7 +8,7 @@ use std::{env, fs, path::PathBuf};
 use console::style;
 use etcetera::BaseStrategy;
 use serde::Serialize;
-use similar::TextDiff;
+use similar::{Algorithm, TextDiff};
 
 use super::{
     failure::{Failure, Result},
@@ -95,7 +95,8 @@ pub fn run(cli: &mut Invocation, Args { editor: Editor::Helix, languages, print 
 
 /// Only a long run of new lines is cut short, so every change to a line of the user's is shown.
 fn show_changes(old: &str, new: &str) {
-    let diff = TextDiff::from_lines(old, new).unified_diff().context_radius(2).missing_newline_hint(false).to_string();
+    let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_lines(old, new);
+    let diff = diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
     let lines: Vec<_> = diff.lines().collect();
     for run in lines.chunk_by(|one, next| one.starts_with('+') && next.starts_with('+')) {
         let (shown, rest) = run.split_at(run.len().min(MAX_LINES_SHOWN));

@@ -30,7 +30,7 @@ pub async fn installed_agents(editor: &Editor, repo: Option<PathBuf>) -> Result<
 }
 
 pub async fn status(editor: &Editor) -> Result<Done> {
-    let sessions = notices::sessions(editor).await;
+    let sessions = notices::sessions(editor);
     let lines =
         sessions.iter().filter(|session| !session.closed || session.unseen).map(|session| match session.state {
             SessionState::Waiting => notices::waiting(session),
@@ -102,7 +102,7 @@ async fn submit(editor: &Editor, arguments: &Arguments, ids: Vec<String>) -> Res
     let text = arguments.text("text").ok_or_else(|| Error::invalid_params("give the prompt as the last argument"))?;
     let sent = editor.ask::<SendPrompt>(SendParams { ids, text: text.into() }).await?;
     leave_draft(editor, arguments);
-    let sessions = notices::sessions(editor).await;
+    let sessions = notices::sessions(editor);
     let labels: Vec<_> = sessions.iter().filter(|session| sent.turns.contains_key(&session.id)).map(label).collect();
     Done::new(format!("Sent the prompt to {}", labels.join(", ")), sent)
 }
@@ -113,14 +113,13 @@ pub async fn send(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 
 pub async fn broadcast(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     let repo = Some(editor.ask::<ListWorktrees>(arguments.parse()?).await?.repo);
-    let agents =
-        notices::sessions(editor).await.into_iter().filter(|session| takes_prompts(session) && session.repo == repo);
+    let agents = notices::sessions(editor).into_iter().filter(|session| takes_prompts(session) && session.repo == repo);
     let ids: Vec<_> = agents.map(|session| session.id).collect();
     if ids.is_empty() {
         return Err(Error::refused(
             ErrorKind::NotFound,
             "no agent runs in this repository",
-            "start one with ramet.task",
+            "Start one with ramet.task.",
         ));
     }
     submit(editor, arguments, ids).await
@@ -137,8 +136,8 @@ pub async fn open(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     let id = match arguments.text("id") {
         Some(id) => id.to_owned(),
         None => {
-            let none = || Error::refused(ErrorKind::NotFound, "there is no session", "start one with ramet.task");
-            notices::sessions(editor).await.into_iter().next().ok_or_else(none)?.id
+            let none = || Error::refused(ErrorKind::NotFound, "there is no session", "Start one with ramet.task.");
+            notices::sessions(editor).into_iter().next().ok_or_else(none)?.id
         }
     };
     let mut session = editor.ask::<MarkSeen>(SessionRef { id: id.clone() }).await?;
@@ -165,6 +164,6 @@ pub async fn open(editor: &Editor, arguments: &Arguments) -> Result<Done> {
         Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
         Err(error) => error.to_string(),
     };
-    let hint = format!("run `ramet attach {}` in a terminal", session.id);
+    let hint = format!("Run `ramet attach {}` in a terminal.", session.id);
     Err(Error::refused(ErrorKind::SpawnFailed, format!("tmux cannot open a pane: {failure}"), hint))
 }

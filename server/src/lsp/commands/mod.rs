@@ -126,5 +126,5 @@ fn describe(error: &Error) -> String {
     let unnamed: Vec<_> =
         refusal.paths.iter().flatten().filter(|path| !error.message.contains(*path)).cloned().collect();
     let files = if unnamed.is_empty() { String::new() } else { format!(" ({})", unnamed.join(", ")) };
-    format!("{}{files}; {}", error.message.trim_end().trim_end_matches('.'), refusal.hint)
+    format!("{}{files}. {}", error.message.trim_end().trim_end_matches('.'), refusal.hint)
 }

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use ramet_protocol::{
-    CleanupWorktree, CommitWorktree, CreateWorktree, DiffParams, DiffWorktree, Error, ErrorKind, GetConfig,
-    ListWorktrees, MergeWorktree, PublishWorktree, RepoParams, Result, SwitchWorktree, SyncWorktree, Target,
-    TrustProject, Undo, Worktree, WorktreeList,
+    CleanupWorktree, CommitWorktree, CreateWorktree, DiffParams, DiffWorktree, Error, GetConfig, MergeWorktree,
+    PublishWorktree, Result, SwitchWorktree, SyncWorktree, TrustProject, Undo, Worktree,
 };
 use serde_json::json;
 
@@ -16,34 +15,15 @@ pub fn name(worktree: &Worktree) -> String {
     worktree.branch.clone().unwrap_or_else(|| worktree.path.display().to_string())
 }
 
-/// The worktree that a command is about, for messages and for what the editor shows next.
-async fn named(editor: &Editor, arguments: &Arguments) -> Result<(Worktree, WorktreeList)> {
-    let Target { repo, branch, path } = arguments.parse()?;
-    let path = path.map(|path| path.canonicalize().unwrap_or(path));
-    let list = editor.ask::<ListWorktrees>(RepoParams { repo }).await?;
-    let found = list.worktrees.iter().find(|worktree| match (&path, &branch) {
-        (Some(path), _) => worktree.path == *path,
-        (None, Some(_)) => worktree.branch == branch,
-        (None, None) => worktree.is_current,
-    });
-    let missing = || {
-        let known: Vec<_> = list.worktrees.iter().map(name).collect();
-        let wanted = arguments.text("path").or(arguments.text("branch")).unwrap_or("this folder");
-        Error::refused(
-            ErrorKind::NotFound,
-            format!("{wanted} has no worktree"),
-            format!("name one of {}", known.join(", ")),
-        )
-    };
-    Ok((found.cloned().ok_or_else(missing)?, list))
-}
-
 /// So that the way on from a refusal means the same worktree, wherever the user goes meanwhile.
 pub async fn name_the_current(editor: &Editor, arguments: &mut Arguments) -> Result<()> {
     if !arguments.0.contains_key("branch") && !arguments.0.contains_key("path") {
-        let (worktree, list) = named(editor, arguments).await?;
-        let key = if worktree.branch.is_some() { "branch" } else { "path" };
-        arguments.0.extend([(key.into(), json!(name(&worktree))), ("repo".into(), json!(list.repo))]);
+        let (repo, worktree) = editor.resolve(arguments.parse()?).await?;
+        let name = match worktree.branch {
+            Some(branch) => ("branch".into(), json!(branch.as_str())),
+            None => ("path".into(), json!(*worktree.path)),
+        };
+        arguments.0.extend([name, ("repo".into(), json!(repo))]);
     }
     Ok(())
 }
@@ -59,8 +39,8 @@ fn follow(editor: &Editor, to: &Path, leave: impl Fn(&Path) -> bool) {
     }
 }
 
-fn leave_if_removed(editor: &Editor, worktree: &Worktree, list: &WorktreeList) {
-    follow(editor, &list.repo, |from| from == worktree.path && !from.exists());
+fn leave_if_removed(editor: &Editor, worktree: &Path, main_checkout: &Path) {
+    follow(editor, main_checkout, |from| from == worktree && !from.exists());
 }
 
 pub async fn new(editor: &Editor, arguments: &Arguments) -> Result<Done> {
@@ -79,7 +59,7 @@ pub async fn switch(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 }
 
 pub async fn review(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let name = name(&named(editor, arguments).await?.0);
+    let name = editor.resolve(arguments.parse()?).await?.1.label();
     let diff =
         editor.ask::<DiffWorktree>(DiffParams { patch: true, contents: Some(false), ..arguments.parse()? }).await?;
     if let Some(patch) = diff.patch.as_ref().filter(|patch| !patch.is_empty()) {
@@ -99,16 +79,16 @@ pub async fn review(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 }
 
 pub async fn commit(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let (worktree, _) = named(editor, arguments).await?;
+    let (_, worktree) = editor.resolve(arguments.parse()?).await?;
     let committed = editor.ask::<CommitWorktree>(arguments.parse()?).await?;
-    Done::new(format!("Committed {:.8} on {}", committed.commit, name(&worktree)), committed)
+    Done::new(format!("Committed {:.8} on {}", committed.commit, worktree.label()), committed)
 }
 
 pub async fn sync(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let (worktree, _) = named(editor, arguments).await?;
+    let (_, worktree) = editor.resolve(arguments.parse()?).await?;
     let synced = editor.ask::<SyncWorktree>(arguments.parse()?).await?;
     let Some(first) = synced.conflicts.first() else {
-        return Done::new(format!("{} is up to date with {}", name(&worktree), synced.base), synced);
+        return Done::new(format!("{} is up to date with {}", worktree.label(), synced.base), synced);
     };
     editor.show_file(&worktree.path.join(first), None);
     let files = synced.conflicts.join(", ");
@@ -116,26 +96,26 @@ pub async fn sync(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 }
 
 pub async fn merge(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let (worktree, list) = named(editor, arguments).await?;
+    let (repo, worktree) = editor.resolve(arguments.parse()?).await?;
     let merged = editor.ask::<MergeWorktree>(arguments.parse()?).await?;
-    leave_if_removed(editor, &worktree, &list);
-    Done::new(format!("Merged {} into {}; ramet.undo takes it back", name(&worktree), merged.into), merged)
+    leave_if_removed(editor, &worktree.path, &repo);
+    Done::new(format!("Merged {} into {}; ramet.undo takes it back", worktree.label(), merged.into), merged)
 }
 
 pub async fn publish(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let (worktree, _) = named(editor, arguments).await?;
+    let (_, worktree) = editor.resolve(arguments.parse()?).await?;
     let published = editor.ask::<PublishWorktree>(arguments.parse()?).await?;
     let details = [&published.url, &published.compare_url, &published.notice].into_iter().flatten();
-    let pushed = format!("Pushed {} to {}", name(&worktree), published.remote);
+    let pushed = format!("Pushed {} to {}", worktree.label(), published.remote);
     Done::new(details.fold(pushed, |message, detail| format!("{message}; {detail}")), &published)
 }
 
 pub async fn cleanup(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let (worktree, list) = named(editor, arguments).await?;
+    let (repo, worktree) = editor.resolve(arguments.parse()?).await?;
     let removed = editor.ask::<CleanupWorktree>(arguments.parse()?).await?;
-    leave_if_removed(editor, &worktree, &list);
+    leave_if_removed(editor, &worktree.path, &repo);
     let branch = if removed.branch_deleted { "and its branch" } else { "but kept its branch" };
-    Done::new(format!("Removed {} {branch}; ramet.undo takes it back", name(&worktree)), removed)
+    Done::new(format!("Removed {} {branch}; ramet.undo takes it back", worktree.label()), removed)
 }
 
 pub async fn undo(editor: &Editor, arguments: &Arguments) -> Result<Done> {
