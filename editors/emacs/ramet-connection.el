@@ -50,15 +50,20 @@ The method is a symbol, such as `pty/done', and the params are a plist.")
 (defclass ramet--connection (jsonrpc-process-connection)
   ((ready :initform nil :documentation "Whether `initialize' has succeeded.")
    (failure :initform nil :documentation "Why `initialize' failed.")
+   (listings :initform (make-hash-table :test #'equal) :documentation "The newest answer to each listing.")
    (last-id :initform nil :documentation "The id of the latest request."))
   :documentation "A connection to `ramet serve'.")
 
-(cl-defmethod jsonrpc-connection-send :before
+(cl-defmethod jsonrpc-connection-send :around
   ((connection ramet--connection) &key id method params &allow-other-keys)
   "Keep the ID of a request on CONNECTION, which jsonrpc does not return.
-Only a request has a METHOD and PARAMS as well."
+Only a request has a METHOD and PARAMS as well.  A process that has just
+ended is no error here: `ramet--disconnected' deals with it."
   (when (and id method params)
-    (setf (slot-value connection 'last-id) id)))
+    (setf (slot-value connection 'last-id) id))
+  (condition-case error (cl-call-next-method)
+    (error (when (jsonrpc-running-p connection)
+             (signal (car error) (cdr error))))))
 
 (defvar ramet--server nil
   "The connection, ready or not, or nil.")
@@ -117,21 +122,25 @@ Only a request has a METHOD and PARAMS as well."
   (when ramet--retry-timer
     (cancel-timer ramet--retry-timer))
   (let* ((root (ramet--server-path default-directory))
+         (process (ramet--start-process))
          (server (make-instance 'ramet--connection
-                                :name "ramet" :process (ramet--start-process)
+                                :name "ramet" :process process
                                 ;; A log of the messages would hold passphrases.
                                 :events-buffer-config '(:size 0)
                                 :request-dispatcher #'ramet--answer
                                 :notification-dispatcher #'ramet--hear
                                 :on-shutdown #'ramet--disconnected)))
+    ;; jsonrpc would announce each failed attempt.
+    (add-function :around (process-sentinel process)
+                  (lambda (sentinel &rest arguments)
+                    (let ((inhibit-message (or inhibit-message (not (slot-value server 'ready)))))
+                      (apply sentinel arguments))))
     (setq ramet--server server)
-    (jsonrpc-async-request
-     server 'initialize
-     `( :processId nil :clientInfo (:name "Emacs" :version ,emacs-version)
-        :rootUri ,(and root (ramet--uri root)) :capabilities (:experimental (:ramet t)))
-     :timeout nil
-     :success-fn (lambda (reply) (ramet--greeted server reply))
-     :error-fn (lambda (error) (ramet--give-up server (plist-get error :message))))))
+    (ramet--send-to server 'initialize
+                    `( :clientInfo (:name "Emacs" :version ,emacs-version)
+                       :rootUri ,(and root (ramet--uri root)) :capabilities (:experimental (:ramet t)))
+                    (lambda (reply error)
+                      (if error (ramet--give-up server (plist-get error :message)) (ramet--greeted server reply))))))
 
 (defun ramet--greeted (server reply)
   "Make SERVER ready if its REPLY to `initialize' names the right protocol."
@@ -198,7 +207,7 @@ forecast conflicts are underlined, and unsaved buffers stop a merge."
     (setq ramet--server nil))
   (unless ramet--server
     (ramet-mode 1))
-  (let ((server ramet--server))
+  (let ((server (or ramet--server (user-error "The server command ended at once; see %s" ramet--log-buffer))))
     (ramet--wait (lambda () (or (slot-value server 'ready) (slot-value server 'failure))))
     (unless (slot-value server 'ready)
       (accept-process-output nil 0.05)
@@ -258,17 +267,40 @@ forecast conflicts are underlined, and unsaved buffers stop a merge."
   (when (ramet--connected-p)
     (jsonrpc-notify ramet--server method params)))
 
-(defun ramet--send (method params callback)
-  "Send the request METHOD with PARAMS, and return a function that cancels it.
+(defun ramet--send-to (server method params callback)
+  "Send SERVER the request METHOD with PARAMS, and return a function to cancel it.
 CALLBACK gets the result and the error, of which one is nil."
-  (let ((server (ramet--ready-server)))
+  (let* ((answered nil)
+         (answer (lambda (result error)
+                   (unless answered
+                     (setq answered t)
+                     (funcall callback result error)))))
     (jsonrpc-async-request server method (ramet--object params) :timeout nil
-                           :success-fn (lambda (result) (funcall callback result nil))
-                           :error-fn (lambda (error) (funcall callback nil error)))
+                           :success-fn (lambda (result) (funcall answer result nil))
+                           :error-fn (lambda (error) (funcall answer nil error)))
+    ;; jsonrpc fails only the requests that it had when the process ended.
+    (unless (jsonrpc-running-p server)
+      (run-at-time 0 nil answer nil '(:code -1 :message "it ended at once")))
     (let ((id (slot-value server 'last-id)))
-      (lambda ()
-        (when (jsonrpc-running-p server)
-          (jsonrpc-notify server '$/cancelRequest (list :id id)))))))
+      (lambda () (jsonrpc-notify server '$/cancelRequest (list :id id))))))
+
+(defun ramet--send (method params callback)
+  "Connect, and send METHOD with PARAMS for CALLBACK as `ramet--send-to' does."
+  (let ((server (ramet--ready-server)))
+    (ramet--send-to server method params
+                    (if (memq method '(pty/list queue/list worktree/list worktree/conflicts))
+                        (ramet--with-newest server (cons method params) callback)
+                      callback))))
+
+(defun ramet--with-newest (server question callback)
+  "Return CALLBACK made to get SERVER's newest answer to QUESTION.
+Replies overtake each other, and an old listing must not replace a new one."
+  (let ((listings (slot-value server 'listings))
+        (age (slot-value server 'last-id)))
+    (lambda (result error)
+      (when (and result (> age (car (gethash question listings '(0)))))
+        (puthash question (cons age result) listings))
+      (funcall callback (and result (cdr (gethash question listings))) error))))
 
 (defun ramet--fetch (method params callback)
   "Request METHOD with PARAMS in the background, if connected.

@@ -69,7 +69,8 @@
                                  :reverse t)
            collect (list (plist-get worktree :path)
                          (vector (ramet--cell (or (plist-get worktree :branch)
-                                                  (format "%s (detached)" (file-name-nondirectory (plist-get worktree :path))))
+                                                  (format "%s (detached)"
+                                                          (file-name-nondirectory (plist-get worktree :path))))
                                               'bold)
                                  (ramet--changes worktree)
                                  (ramet--worktree-notes worktree)))

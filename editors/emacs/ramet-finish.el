@@ -9,33 +9,34 @@
 
 ;;; Code:
 
+(require 'dired)
 (require 'ramet-worktrees)
 
-(defun ramet--leave (path worktrees)
-  "Move windows from the worktree at PATH, if it is gone, to the main checkout.
-WORKTREES is the list from before.  Modified buffers stay."
-  (let ((main (plist-get (car worktrees) :path))
-        (folder (file-name-as-directory (ramet--file-name path))))
-    (unless (file-exists-p folder)
-      (dolist (buffer (buffer-list))
-        (with-current-buffer buffer
-          (when (if ramet--document
-                    (and (memq buffer (ramet--buffers-in path)) (not (buffer-modified-p)))
-                  (and (derived-mode-p 'dired-mode) (string-prefix-p folder (expand-file-name default-directory))))
+(defun ramet--leave-removed (worktrees)
+  "Move windows to the main checkout from those of WORKTREES that are gone.
+Their buffers are killed, except for modified ones."
+  (dolist (worktree (seq-remove (lambda (worktree) (ramet--true-p worktree :broken)) worktrees))
+    (let* ((path (plist-get worktree :path))
+           (folder (file-name-as-directory (ramet--file-name path)))
+           (remote-file-name-inhibit-cache t))
+      (unless (file-exists-p folder)
+        (dolist (buffer (append (seq-remove #'buffer-modified-p (ramet--buffers-in path))
+                                (dired-buffers-for-dir-or-subdir folder)))
+          (with-current-buffer buffer
             (dolist (window (get-buffer-window-list buffer nil t))
-              (set-window-buffer window (ramet--counterpart path main)))
-            (kill-buffer buffer)))))))
+              (set-window-buffer window (ramet--counterpart path (plist-get (car worktrees) :path)))))
+          (kill-buffer buffer))))))
 
-(defun ramet--remove (method name params describe)
-  "Request METHOD, which may remove the worktree NAME, with PARAMS.
+(defun ramet--change (method name params describe)
+  "Request METHOD, which can be undone, for the worktree NAME with PARAMS.
 DESCRIBE gets the worktree's name and the result, and says what was done."
   (let* ((target (ramet--target name))
          (worktrees (ramet--list-worktrees))
-         (worktree (ramet--find-worktree target)))
+         (name (or name (ramet--worktree-name (ramet--worktree-of (ramet--here) worktrees)))))
     (ramet--perform method (append target params)
                     (lambda (result)
-                      (ramet--leave (plist-get worktree :path) worktrees)
-                      (ramet--say "%s; %s takes it back" (funcall describe (ramet--worktree-name worktree) result)
+                      (ramet--leave-removed worktrees)
+                      (ramet--say "%s; %s takes it back" (funcall describe name result)
                                   (substitute-command-keys "\\[ramet-undo]"))))))
 
 (defun ramet--read-message (target)
@@ -62,10 +63,14 @@ DESCRIBE gets the worktree's name and the result, and says what was done."
   "Ask for a worktree to VERB, show its work, and ask whether to go on.
 Return a list of its name and, if it has uncommitted work, a message."
   (let* ((name (ramet--read-worktree verb t))
+         (_ (ramet--offer-to-save (ramet--target name)))
          (preview (apply #'ramet--request 'worktree/preview (ramet--target name))))
-    (unless (ramet--confirm (format "%s has, beyond %s: %d commit%s%s" name (plist-get preview :into)
-                                    (plist-get preview :commits) (if (eql (plist-get preview :commits) 1) "" "s")
-                                    (if (ramet--true-p preview :dirty) " and uncommitted work" ""))
+    (unless (ramet--confirm (format "%s against %s%s%s" name (plist-get preview :into)
+                                    (pcase (plist-get preview :commits)
+                                      (0 "")
+                                      (1 ", 1 commit")
+                                      (count (format ", %d commits" count)))
+                                    (if (ramet--true-p preview :dirty) ", with uncommitted work" ""))
                             (seq-map (lambda (file) (ramet--describe-file file preview)) (plist-get preview :files))
                             (format "%s %s? " verb name))
       (user-error "Nothing was changed"))
@@ -79,7 +84,7 @@ Uncommitted work is committed first, with MESSAGE.  STRATEGY is \"merge\",
                        (and current-prefix-arg
                             (list (ramet--choose "Strategy" '("merge" "squash" "rebase") #'identity nil "merge")
                                   (y-or-n-p "Keep the worktree? ")))))
-  (ramet--remove 'worktree/merge name (list :message message :strategy strategy :keep (and keep t))
+  (ramet--change 'worktree/merge name (list :message message :strategy strategy :keep (and keep t))
                  (lambda (name merged) (format "merged %s into %s" name (plist-get merged :into)))))
 
 (defun ramet-publish (&optional name message force)
@@ -117,9 +122,10 @@ prefix argument asks about, replace the remote branch under a lease."
                  (if (y-or-n-p (format "Remove the worktree of %s? " name))
                      (list name)
                    (user-error "Nothing was changed"))))
-  (ramet--remove 'worktree/cleanup name nil
+  (ramet--change 'worktree/cleanup name nil
                  (lambda (name result)
-                   (format "removed %s %s its branch" name (if (ramet--true-p result :branchDeleted) "and" "but kept")))))
+                   (format "removed %s %s its branch" name
+                           (if (ramet--true-p result :branchDeleted) "and" "but kept")))))
 
 (defun ramet-sweep ()
   "Show the worktrees whose work is merged, and ask to remove them."
@@ -132,8 +138,7 @@ prefix argument asks about, replace the remote branch under a lease."
                            (list :repo (ramet--here)
                                  :worktrees (vconcat (mapcar (lambda (worktree) (plist-get worktree :path)) merged)))
                            (lambda (swept)
-                             (seq-doseq (worktree (plist-get swept :removed))
-                               (ramet--leave (plist-get worktree :path) worktrees))
+                             (ramet--leave-removed worktrees)
                              (ramet--say "removed %d of %d" (length (plist-get swept :removed)) (length merged))))))))
 
 (defun ramet--describe-time (record)
@@ -156,7 +161,8 @@ prefix argument asks about, replace the remote branch under a lease."
   "Put the files of the worktree NAME back as they were at CHECKPOINT."
   (interactive
    (let* ((name (ramet--read-worktree "Rewind"))
-          (checkpoints (or (ramet--items (apply #'ramet--request 'worktree/checkpoints (ramet--target name)) :checkpoints)
+          (checkpoints (or (ramet--items (apply #'ramet--request 'worktree/checkpoints (ramet--target name))
+                                         :checkpoints)
                            (user-error "No agent has worked in %s" name))))
      (list name (plist-get (ramet--choose "Rewind to" (reverse checkpoints)
                                           (lambda (checkpoint)
@@ -164,7 +170,7 @@ prefix argument asks about, replace the remote branch under a lease."
                                               (if (zerop turn) "the start" (format "the end of turn %d" turn))))
                                           #'ramet--describe-time)
                            :id))))
-  (ramet--remove 'worktree/rewind name (list :checkpoint checkpoint)
+  (ramet--change 'worktree/rewind name (list :checkpoint checkpoint)
                  (lambda (name _) (format "rewound %s" name))))
 
 (provide 'ramet-finish)

@@ -80,9 +80,15 @@ Return non-nil if it is approved now."
 
 (defun ramet--find-worktree (target)
   "Return the worktree that the params TARGET name, or nil."
-  (let ((key (if (plist-get target :path) :path :branch)))
+  (when-let* ((key (seq-find (lambda (key) (plist-get target key)) '(:path :branch))))
     (seq-find (lambda (worktree) (equal (plist-get worktree key) (plist-get target key)))
               (ramet--items (ramet--request 'worktree/list :repo (plist-get target :repo)) :worktrees))))
+
+(defun ramet--offer-to-save (target)
+  "Offer to save each modified buffer of the worktree that the params TARGET name."
+  (when-let* ((worktree (ramet--find-worktree target))
+              (buffers (seq-filter #'buffer-modified-p (ramet--buffers-in (plist-get worktree :path)))))
+    (save-some-buffers nil (lambda () (memq (current-buffer) buffers)))))
 
 (defun ramet--sync (target &optional agent)
   "Bring the base into the worktree that the params TARGET name.
@@ -99,7 +105,9 @@ Ask the session AGENT to resolve any conflicts, or else visit the first."
                                             base (string-join files ", ")))
               (ramet--say "asked %s to resolve the conflicts" (ramet--session-label agent)))
              (t
-              (find-file (ramet--file-name (file-name-concat (plist-get (ramet--find-worktree target) :path) (car files))))
+              (let ((revert-without-query '("")))
+                (find-file (ramet--file-name (file-name-concat (plist-get (ramet--find-worktree target) :path)
+                                                               (car files)))))
               (ramet--say "resolve %s, then merge again" (string-join files ", "))))))))
 
 (defun ramet--ways-forward (data method params retry)
@@ -110,7 +118,10 @@ again, with the params that it is given in addition."
          (force (and (memq method '(worktree/merge worktree/cleanup worktree/sync worktree/rewind))
                      (not (plist-get params :force))
                      `((?f "force" ,(lambda () (funcall retry :force t))))))
-         (sessions (lambda () (ramet--list-sessions) (ramet--sessions-in (ramet--find-worktree target))))
+         (sessions (lambda ()
+                     (ramet--list-sessions)
+                     (when-let* ((worktree (ramet--find-worktree target)))
+                       (ramet--sessions-in worktree))))
          (open (lambda (session)
                  (and session `((?o "open its terminal" ,(lambda () (ramet-open (plist-get session :id)))))))))
     (pcase (list (plist-get data :kind) method)
@@ -123,12 +134,7 @@ again, with the params that it is given in addition."
        `((?i "include them"
              ,(lambda () (funcall retry :include (vconcat (plist-get params :include) (plist-get data :paths)))))))
       (`("unsavedBuffers" ,_)
-       `((?s "save them" ,(lambda ()
-                            (save-some-buffers
-                             nil (lambda () (seq-some (lambda (path) (string-suffix-p (concat "/" path) (or buffer-file-name "")))
-                                                      (plist-get data :paths))))
-                            (funcall retry)))
-         ,@force))
+       `((?s "save them" ,(lambda () (ramet--offer-to-save target) (funcall retry))) ,@force))
       ('("conflict" worktree/merge)
        (let ((agent (seq-find #'ramet--promptable-p (funcall sessions))))
          `((?s "sync and resolve" ,(lambda () (ramet--sync target)))

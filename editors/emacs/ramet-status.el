@@ -89,14 +89,14 @@
                 'help-echo "mouse-1: Open ramet's dashboard"
                 'local-map (make-mode-line-mouse-map 'mouse-1 'ramet))))
 
-(defun ramet--mark-seen (id)
-  "Tell the server that the user has looked at the session ID."
-  (ramet--fetch 'pty/seen (list :id id) #'ignore))
+(defun ramet--watched-session ()
+  "Return the id of the session that the user is looking at, or nil."
+  (and (frame-focus-state) (buffer-local-value 'ramet--session-id (window-buffer))))
 
 (defun ramet--announce (id news)
   "Give the NEWS of the session ID, unless the user is looking at it."
-  (if (equal id (buffer-local-value 'ramet--session-id (window-buffer)))
-      (ramet--mark-seen id)
+  (if (equal id (ramet--watched-session))
+      (ramet--fetch 'pty/seen (list :id id) #'ignore)
     (when-let* ((session (ramet--find-session id)))
       (ramet--say "%s %s" (ramet--session-label session) news))))
 

@@ -30,7 +30,7 @@
       ,@(and (equal (file-name-nondirectory program) "ssh") '("-t" "-e" "none"))
       ,@(butlast arguments)
       ,(replace-regexp-in-string "serve\\'" "attach" (car (last arguments)) t t)
-      ,id)))
+      "--embedded" ,id)))
 
 ;;;; What term.el cannot read
 
@@ -50,13 +50,27 @@
 (defconst ramet--term-longest-sequence 65536
   "How many bytes of an unfinished sequence are held back.")
 
+(defconst ramet--term-synonyms
+  (rx "\e[" (or (seq "?1049" (any "hl")) (seq (* digit) (any "EFGX")) (seq (* (any digit ";")) "f")))
+  "Matches the sequences that term.el gets right only under other names.")
+
+(defun ramet--term-synonym (sequence)
+  "Return how to say the control SEQUENCE to term.el."
+  (let ((count (max 1 (string-to-number (substring sequence 2)))))
+    (pcase (aref sequence (1- (length sequence)))
+      (?E (format "\e[%dB\r" count))
+      (?F (format "\e[%dA\r" count))
+      (?G (if (= count 1) "\r" (format "\r\e[%dC" (1- count))))
+      (?X (format "\e[%1$dP\e[%1$d@" count))
+      (?f (concat (substring sequence 0 -1) "H"))
+      (switch (format "\e[47%c" switch)))))
+
 (defun ramet--term-clean (output)
   "Return a cons of what term.el can show of OUTPUT, and its unfinished end."
   (let* ((case-fold-search nil)
          (end (or (string-match ramet--term-unfinished output) (length output)))
          (known (replace-regexp-in-string ramet--term-unknown "" (substring output 0 end) t t)))
-    ;; term.el knows the alternate screen only by its oldest number.
-    (cons (replace-regexp-in-string (rx "\e[?1049" (group (any "hl"))) "\e[?47\\1" known t)
+    (cons (replace-regexp-in-string ramet--term-synonyms #'ramet--term-synonym known t t)
           (substring output end (min (length output) (+ end ramet--term-longest-sequence))))))
 
 (defun ramet--term-filter (process output)
@@ -95,10 +109,20 @@
   "Return the terminal buffer of the session ID, or nil."
   (seq-find (lambda (buffer) (equal id (buffer-local-value 'ramet--session-id buffer))) (buffer-list)))
 
-(defun ramet--seen-on-selection (window)
-  "Mark the session in WINDOW as seen if that window is selected."
-  (when (eq window (selected-window))
-    (ramet--mark-seen (buffer-local-value 'ramet--session-id (window-buffer window)))))
+(defvar ramet--focused-session nil
+  "The id of the session whose terminal was last told that it has focus.")
+
+(defun ramet--report-focus (&rest _)
+  "Tell `ramet attach' when its terminal gains or loses the user's attention.
+What happens in a terminal with focus counts as seen."
+  (let ((watched (ramet--watched-session)))
+    (unless (equal watched ramet--focused-session)
+      (pcase-dolist (`(,id . ,report) `((,ramet--focused-session . "\e[O") (,watched . "\e[I")))
+        (when-let* ((buffer (and id (ramet--terminal-buffer id)))
+                    (process (get-buffer-process buffer))
+                    ((process-live-p process)))
+          (process-send-string process report)))
+      (setq ramet--focused-session watched))))
 
 (defun ramet--attach (session display)
   "Attach a new terminal buffer to SESSION, in place of any that it has.
@@ -117,8 +141,10 @@ DISPLAY is called with the buffer first, so that it gets its window's size."
         (rename-buffer name t)
         (setq default-directory (file-name-as-directory (ramet--file-name (plist-get session :cwd)))
               ramet--session-id id)
-        (ramet--run-in-terminal (ramet--attach-command id))
-        (add-hook 'window-selection-change-functions #'ramet--seen-on-selection nil t)))))
+        (ramet--run-in-terminal (ramet--attach-command id))))
+    (add-hook 'window-selection-change-functions #'ramet--report-focus)
+    (add-hook 'window-buffer-change-functions #'ramet--report-focus)
+    (add-function :after after-focus-change-function #'ramet--report-focus)))
 
 (defun ramet-open (id)
   "Show the terminal of the session ID, resuming it if it was interrupted."
