@@ -38,7 +38,7 @@ impl Call {
     }
 
     /// Runs a handler as a task of its own, so that it is never dropped halfway and a panic ends nothing else.
-    /// What it changed in the state is on disk when this returns.
+    /// What it changed in the state is on disk when this returns, or the client has been told why not.
     pub async fn run<T: Send + 'static>(&self, handler: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
         let Self { service, client, .. } = self.clone();
         let task = self.service.tasks.spawn(async move {
@@ -46,8 +46,10 @@ impl Call {
             client.complete_environment().await;
             let revision = service.state.revision();
             let result = handler.await;
-            if service.state.revision() != revision {
-                service.state.saved().await;
+            if service.state.revision() != revision
+                && let Some(failure) = service.state.saved().await
+            {
+                client.show(MessageType::WARNING, &failure);
             }
             result
         });

@@ -6,6 +6,19 @@ use std::{
     path::Path,
 };
 
+use ramet_protocol::{Error, ErrorKind};
+
+/// Refuses a path that JSON cannot hold: once in the state, it would fail every later save.
+pub fn require_text(path: &Path) -> Result<(), Error> {
+    path.to_str().map(drop).ok_or_else(|| {
+        Error::refused(
+            ErrorKind::InvalidName,
+            format!("the path {} is not UTF-8", path.display()),
+            "Rename the folder.",
+        )
+    })
+}
+
 /// Names the file in an error.
 pub fn at(path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))

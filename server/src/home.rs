@@ -10,6 +10,7 @@ use etcetera::BaseStrategy;
 
 use crate::{files::at, sys};
 
+pub const HOME_VARIABLE: &str = "RAMET_HOME";
 pub const ASKPASS_NAME: &str = "ramet-askpass";
 
 #[derive(Clone, Debug)]
@@ -23,7 +24,7 @@ pub struct Home {
 
 impl Home {
     pub fn from_environment() -> io::Result<Self> {
-        let chosen = env::var_os("RAMET_HOME").filter(|dir| !dir.is_empty()).map(path::absolute).transpose()?;
+        let chosen = env::var_os(HOME_VARIABLE).filter(|dir| !dir.is_empty()).map(path::absolute).transpose()?;
         let (config_dir, state_dir) = match &chosen {
             Some(dir) => (dir.clone(), dir.clone()),
             None => {

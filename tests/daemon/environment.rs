@@ -1,4 +1,4 @@
-use ramet_test_support::{Client, Sandbox, json, write};
+use ramet_test_support::{Client, Sandbox, binary, json, write};
 
 fn expand(client: &Client, words: &str) -> String {
     let session = client.spawn(json!({ "command": ["/bin/sh", "-c", format!("echo \"{words}\"")] }));
@@ -37,4 +37,14 @@ fn a_login_shell_that_fails_costs_nothing() {
     write(&sandbox.dir, ".bash_profile", "exit 1\n");
     sandbox.env.remove("TERM");
     assert_eq!(expand(&sandbox.connect(&sandbox.dir), "$LANG"), "C.UTF-8");
+}
+
+#[test]
+fn a_relative_home_reaches_sessions_as_an_absolute_one() {
+    let sandbox = Sandbox::new();
+    let home = sandbox.ramet_home();
+    let mut serve = sandbox.command(home.parent().unwrap(), binary());
+    let client = Client::start(serve.arg("serve").env("RAMET_HOME", home.file_name().unwrap()));
+    client.initialize(None, json!({ "experimental": { "ramet": true } }));
+    assert_eq!(expand(&client, "$RAMET_HOME"), home.to_str().unwrap());
 }

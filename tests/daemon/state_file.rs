@@ -1,6 +1,6 @@
 use std::fs;
 
-use ramet_test_support::{Client, Sandbox, Value, files, json, write};
+use ramet_test_support::{Client, Sandbox, Value, files, json, wait_for_exit, write};
 
 fn add_prompt(client: &Client) {
     client.call("prompt/add", json!({ "title": "Mine", "text": "Do it" }));
@@ -69,4 +69,33 @@ fn environments_and_terminal_content_never_reach_the_disk() {
     for (name, (content, _)) in written {
         assert!(!String::from_utf8_lossy(&content).contains("hush"), "{name:?}");
     }
+}
+
+#[test]
+fn a_failed_save_is_told_and_tried_again_as_the_daemon_ends() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.connect(&sandbox.dir);
+    let (daemon, obstacle) = (client.daemon_pid(), sandbox.ramet_home().join("runtime-state.json"));
+    fs::create_dir(&obstacle).unwrap();
+    add_prompt(&client);
+    client.event("window/showMessage", |shown| shown["message"].as_str().unwrap().contains("cannot be saved"));
+    fs::remove_dir(&obstacle).unwrap();
+    client.call("ramet/stop", json!({}));
+    wait_for_exit(daemon);
+    assert!(has_prompt(&sandbox.connect(&sandbox.dir)));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_that_json_cannot_name_stays_out_of_the_state() {
+    use std::{ffi::OsStr, os::unix, os::unix::ffi::OsStrExt};
+
+    let sandbox = Sandbox::new();
+    let (folder, link) = (sandbox.dir.join(OsStr::from_bytes(b"caf\xe9")), sandbox.dir.join("link"));
+    fs::create_dir(&folder).unwrap();
+    unix::fs::symlink(&folder, &link).unwrap();
+    let client = sandbox.connect(&sandbox.dir);
+    client.refused("invalidName", "project/open", json!({ "repo": link }));
+    add_prompt(&client);
+    assert_eq!(client.call("ramet/status", json!({}))["notices"], json!([]));
 }

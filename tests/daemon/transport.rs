@@ -1,4 +1,4 @@
-use ramet_test_support::{Sandbox, Value, json};
+use ramet_test_support::{Sandbox, Value, json, wait_for_exit};
 
 #[test]
 fn initialize_names_the_protocol() {
@@ -26,7 +26,14 @@ fn a_bad_message_gets_an_error_and_the_connection_goes_on() {
     let sandbox = Sandbox::new();
     let client = sandbox.connect(&sandbox.dir);
     let deep = "[".repeat(100_000);
-    let bodies = [("{", -32700), ("", -32700), ("7", -32600), ("[]", -32600), (r#"{"jsonrpc":"2.0"}"#, -32600)];
+    let bodies = [
+        ("{", -32700),
+        ("", -32700),
+        ("7", -32600),
+        ("[]", -32600),
+        (r#"{"jsonrpc":"2.0"}"#, -32600),
+        (r#"{"jsonrpc":"2.0","id":7}"#, -32600),
+    ];
     for (body, code) in bodies.into_iter().chain([(&*format!(r#"{{"params":{deep}"#), -32700)]) {
         client.forget_messages();
         client.send_body(body);
@@ -72,4 +79,31 @@ fn serve_fails_when_the_daemon_dies() {
     let client = sandbox.connect(&sandbox.dir);
     client.crash_daemon();
     assert_eq!(client.wait_for_exit().code(), Some(1));
+}
+
+#[test]
+fn serve_ends_on_end_of_input_even_if_nobody_reads_it() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.connect(&sandbox.dir);
+    client.call("prompt/add", json!({ "title": "Long", "text": "x".repeat(200_000) }));
+    client.set_reading(false);
+    for _ in 0..10 {
+        client.begin("prompt/list", json!({}));
+    }
+    client.close_stdin();
+    wait_for_exit(client.pid());
+}
+
+#[test]
+fn requests_that_are_sent_together_take_effect_in_order() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.connect(&sandbox.dir);
+    let titles: Vec<_> = (0..200).map(|number| number.to_string()).collect();
+    let add = |title| client.begin("prompt/add", json!({ "title": title, "text": "Do it" }));
+    for request in titles.iter().map(add).collect::<Vec<_>>() {
+        client.finish(request).unwrap();
+    }
+    let list = client.call("prompt/list", json!({}));
+    let own = list["prompts"].as_array().unwrap().iter().filter(|prompt| prompt["builtIn"] != true);
+    assert_eq!(own.map(|prompt| prompt["title"].as_str().unwrap()).collect::<Vec<_>>(), titles);
 }

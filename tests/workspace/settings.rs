@@ -95,6 +95,8 @@ fn a_mistake_names_its_file_line_and_key() {
         ("\u{feff}[commit]\r\nattribution = 'yes'", "config.toml, line 2, key `commit.attribution`"),
         ("[commit]\ngenerator = 'my-llm --short'", "config.toml, line 2, key `commit.generator`"),
         ("[agents.mine]\n\ncomand = ['x']", "config.toml, line 3, key `agents.mine.comand`"),
+        ("[terminal]\nscrollback = 9999999", "config.toml, line 2, key `terminal.scrollback`"),
+        ("\n[agents.mine]\nquiet-ms = 1", "config.toml, line 2: agents.mine.command"),
         ("[hook]\npre-merge = 'x'", "config.toml, line 1, key `hook`"),
         ("\n[commit", "config.toml, line 2"),
     ] {
@@ -102,4 +104,15 @@ fn a_mistake_names_its_file_line_and_key() {
         let refusal = client.refused("config", "worktree/create", json!({ "branch": "task" }));
         assert!(refusal.message.contains(place), "{refusal:?}");
     }
+}
+
+#[test]
+fn a_faulty_profile_is_blamed_on_the_file_that_holds_it() {
+    let sandbox = Sandbox::new();
+    let repo = sandbox.repo();
+    write(&repo, ".ramet.toml", "\u{feff}# Ours\r\n[agents.ours]\r\nextends = 'nobody'");
+    let client = sandbox.connect(&repo);
+    client.call("project/trust", json!({}));
+    let refusal = client.refused("config", "config/get", json!({}));
+    assert!(refusal.message.contains(".ramet.toml, line 2: agents.ours.extends"), "{refusal:?}");
 }

@@ -10,7 +10,7 @@ use std::{
 use ramet_protocol::{Error, ErrorKind, Result};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
-use toml_edit::{DocumentMut, Item, Key, TableLike, ser::ValueSerializer};
+use toml_edit::{Document, DocumentMut, Item, Key, TableLike, ser::ValueSerializer};
 
 use super::schema::Config;
 use crate::files::{self, if_present};
@@ -40,15 +40,25 @@ impl ConfigFile {
         // TOML would keep the carriage returns in a multi-line hook, where they break the shell's commands.
         let text = self.text.as_deref().unwrap_or_default().replace("\r\n", "\n");
         let bad_line = |error: &toml::de::Error, key: Option<&serde_path_to_error::Path>| {
-            let line =
-                text.as_bytes()[..error.span().map_or(0, |span| span.start)].split(|byte| *byte == b'\n').count();
             let key = key.map(|key| format!(", key `{key}`")).unwrap_or_default();
-            bad_file(format!("{}, line {line}{key}", self.path.display()), error.message())
+            bad_file(self.place(&text, error.span().unwrap_or_default().start) + key.as_str(), error.message())
         };
         let deserializer = toml::Deserializer::parse(&text).map_err(|error| bad_line(&error, None))?;
         serde_path_to_error::deserialize::<_, Config>(deserializer)
             .map_err(|error| bad_line(error.inner(), Some(error.path())))?;
         text.parse().map_err(|error| bad_line(&error, None))
+    }
+
+    /// The file and line of a dotted key, if the file has it.
+    pub fn place_of(&self, keys: &[&str]) -> Option<String> {
+        let document = Document::parse(self.text.as_deref()?).ok()?;
+        let (last, tables) = keys.split_last()?;
+        let table = tables.iter().try_fold(document.as_item(), |item, key| item.get(key))?.as_table_like()?;
+        Some(self.place(document.raw(), table.key(last)?.span()?.start))
+    }
+
+    fn place(&self, text: &str, offset: usize) -> String {
+        format!("{}, line {}", self.path.display(), text.as_bytes()[..offset].split(|byte| *byte == b'\n').count())
     }
 
     /// The file with one key set or removed. Comments and layout stay.

@@ -3,9 +3,11 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use ramet_terminal::agent::Profile;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 pub const DEFAULT_BASE_DIR: &str = "../{repo}.worktrees";
+/// A repository sets the scrollback unasked, so it must not be able to lift the bound on memory.
+const MAX_SCROLLBACK: usize = 1_000_000;
 
 /// Gives each table the file's conventions: kebab-case keys, each optional, and no others.
 macro_rules! tables {
@@ -57,6 +59,7 @@ tables! {
     }
 
     pub struct TerminalConfig {
+        #[serde(deserialize_with = "scrollback")]
         pub scrollback: usize,
         pub shell: Option<CommandLine>,
         pub detach_key: DetachKey,
@@ -75,6 +78,13 @@ tables! {
 
     pub struct DaemonConfig {
         pub idle_seconds: u32,
+    }
+}
+
+fn scrollback<'de, D: Deserializer<'de>>(deserializer: D) -> Result<usize, D::Error> {
+    match usize::deserialize(deserializer)? {
+        lines @ ..=MAX_SCROLLBACK => Ok(lines),
+        _ => Err(de::Error::custom(format!("expected at most {MAX_SCROLLBACK} lines"))),
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use ramet_protocol::{Error, ErrorKind, Result};
-use ramet_terminal::agent::Profiles;
+use ramet_terminal::agent::{ProfileError, Profiles};
 use toml::{Table, Value};
 
 use super::{
@@ -53,7 +53,13 @@ impl Settings {
             });
         }
         let config: Config = merged.try_into().map_err(|error| bad_file(user_file.path.display(), error))?;
-        let profiles = Profiles::new(&config.agents).map_err(|error| bad_file(user_file.path.display(), error))?.into();
+        let blame = |error: ProfileError| {
+            let mut applied = repo_file.iter().filter(|file| file.digest() == approved_digest).chain([&user_file]);
+            let table = ["agents", &error.agent];
+            let place = applied.find_map(|file| file.place_of(&table));
+            bad_file(place.unwrap_or_else(|| user_file.path.display().to_string()), error)
+        };
+        let profiles = Profiles::new(&config.agents).map_err(blame)?.into();
         Ok(Self { config, profiles, user_file, repo_file, approved_digest, withheld })
     }
 

@@ -16,7 +16,7 @@ use crate::{
     environment::Environment,
     files::at,
     framing::{self, Decoder},
-    home::Home,
+    home::{HOME_VARIABLE, Home},
     sys,
 };
 
@@ -108,7 +108,7 @@ fn start_daemon(home: &Home) -> io::Result<String> {
     let mut command = Command::new(env::current_exe()?);
     command.arg("daemon").current_dir(&home.state_dir).stdin(Stdio::null()).stdout(Stdio::null());
     command.env_clear().envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed_on)));
-    command.envs(home.chosen.iter().map(|dir| ("RAMET_HOME", dir)));
+    command.envs(home.chosen.iter().map(|dir| (HOME_VARIABLE, dir)));
     sys::detach(&mut command);
     Ok(String::from_utf8_lossy(&command.output()?.stderr).into_owned())
 }

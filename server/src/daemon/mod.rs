@@ -33,7 +33,7 @@ use crate::{
     environment::Environment,
     files::{at, if_present},
     framing::{self, Decoder},
-    home::Home,
+    home::{HOME_VARIABLE, Home},
     routes::Routes,
     rpc,
     service::Service,
@@ -95,6 +95,7 @@ async fn serve(home: Home) -> io::Result<()> {
     service.tasks.close();
     let _ = timeout(STOP_PATIENCE, service.tasks.wait()).await;
     routes.on_stop.run(service.clone()).await;
+    service.state.retry();
     service.state.saved().await;
     Ok(())
 }
@@ -139,8 +140,12 @@ async fn welcome(socket: UnixStream, service: Arc<Service>, routes: Arc<Routes>)
             return Ok(());
         }
     };
-    let client =
-        Arc::new(Client::new(Outbox::new(writer), Environment::decode(&hello.environment.0), hello.is_command));
+    let mut environment = Environment::decode(&hello.environment.0);
+    // A relative one would lead a session's own `ramet` commands to another daemon.
+    if environment.get(HOME_VARIABLE).is_some() {
+        environment.set(HOME_VARIABLE, &service.home.state_dir);
+    }
+    let client = Arc::new(Client::new(Outbox::new(writer), environment, hello.is_command));
     client.send(&DaemonHello { protocol: PROTOCOL_VERSION, version: VERSION.into(), pid: process::id() });
     rpc::serve(service, routes, client, socket, frames).await;
     Ok(())

@@ -5,6 +5,7 @@ use std::{
     io::{self, Read, Write},
     net::Shutdown,
     os::fd::AsFd,
+    process,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -13,7 +14,7 @@ use std::{
 };
 
 use super::connect::{Caller, connect_or_start};
-use crate::home::Home;
+use crate::{home::Home, rpc::LAST_REPLIES_PATIENCE};
 
 pub fn serve_stdio() -> io::Result<()> {
     let socket = Arc::new(connect_or_start(&Home::from_environment()?, Caller::Editor)?.socket);
@@ -24,6 +25,9 @@ pub fn serve_stdio() -> io::Result<()> {
             if carry(io::stdin().lock(), &*socket).is_ok() {
                 input_ended.store(true, Ordering::SeqCst);
                 let _ = socket.shutdown(Shutdown::Write);
+                // The other thread may be stuck in a write to an editor that no longer reads.
+                thread::sleep(2 * LAST_REPLIES_PATIENCE);
+                process::exit(0);
             }
         }
     });

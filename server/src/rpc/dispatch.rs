@@ -3,16 +3,24 @@
 use std::{ops::ControlFlow, panic::AssertUnwindSafe, sync::Arc};
 
 use dashmap::DashMap;
-use futures_util::FutureExt;
+use futures_util::{
+    FutureExt,
+    future::{OptionFuture, poll_immediate},
+};
 use lsp_types::MessageType;
 use ramet_protocol::{Error, INVALID_REQUEST, Result};
 use serde_json::{Value, json};
+use tokio::sync::oneshot;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower_lsp::{LspService, jsonrpc};
 use tower_service::Service as _;
 
 use super::message::{Message, Params, Reply, RequestId};
-use crate::{call::Call, lsp, routes::Routes};
+use crate::{
+    call::Call,
+    lsp,
+    routes::{PendingResult, Routes},
+};
 
 const NOT_INITIALIZED: i64 = -32002;
 
@@ -23,6 +31,8 @@ pub struct Dispatcher {
     standard: LspService<lsp::Server>,
     shut_down: bool,
     cancellable: Arc<DashMap<RequestId, CancellationToken>>,
+    /// Closed once the latest request has begun.
+    last_begun: Option<oneshot::Receiver<()>>,
     pub unanswered: TaskTracker,
 }
 
@@ -31,7 +41,7 @@ impl Dispatcher {
         connection.replied();
         let (standard, _) = LspService::new(|_| lsp::Server::new(routes.clone(), connection.clone()));
         let (cancellable, unanswered) = Default::default();
-        Self { routes, connection, standard, shut_down: false, cancellable, unanswered }
+        Self { routes, connection, standard, shut_down: false, cancellable, last_begun: None, unanswered }
     }
 
     /// Breaks when the client says `exit`.
@@ -82,6 +92,7 @@ impl Dispatcher {
         let progress_token = given_token.or_else(|| client.speaks_ramet().then(|| json!(id)));
         let call = Call::new(service, client, progress_token);
         let handler = route(call.clone(), fields)?;
+        let handler = self.in_order(handler);
         let (id, cancellable) = (id.clone(), self.cancellable.clone());
         cancellable.insert(id.clone(), call.cancel.clone());
         self.unanswered.spawn(async move {
@@ -93,6 +104,22 @@ impl Dispatcher {
             call.replied();
         });
         Ok(())
+    }
+
+    /// Requests run side by side but begin in the order sent, so those that wait for nothing, such as `queue/add`,
+    /// take effect in that order.
+    fn in_order(&mut self, mut handler: PendingResult) -> PendingResult {
+        let (begun, next) = oneshot::channel();
+        let previous = OptionFuture::from(self.last_begun.replace(next));
+        Box::pin(async move {
+            previous.await;
+            let at_once = poll_immediate(&mut handler).await;
+            drop(begun);
+            match at_once {
+                Some(outcome) => outcome,
+                None => handler.await,
+            }
+        })
     }
 
     async fn standard_request(&mut self, id: &RequestId, method: String, params: Params<'_>) -> Result<()> {

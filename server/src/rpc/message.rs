@@ -1,7 +1,7 @@
 //! The JSON-RPC envelope.
 
 use ramet_protocol::{Error, INVALID_REQUEST, PARSE_ERROR, Result};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, value::RawValue};
 
 use crate::routes::Fields;
@@ -30,10 +30,14 @@ struct Envelope<'a> {
     method: Option<String>,
     #[serde(borrow)]
     params: Option<&'a RawValue>,
-    #[serde(borrow)]
+    #[serde(borrow, default, deserialize_with = "even_if_null")]
     result: Option<&'a RawValue>,
     #[serde(borrow)]
     error: Option<&'a RawValue>,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
 }
 
 impl<'a> Message<'a> {
@@ -50,7 +54,7 @@ impl<'a> Message<'a> {
         match (envelope.id, envelope.method) {
             (Some(id), Some(method)) => Ok(Self::Request { id, method, params }),
             (None, Some(method)) => Ok(Self::Notification { method, params }),
-            (None, None) if envelope.error.is_none() => Err(invalid("it has no method")),
+            (_, None) if envelope.result.or(envelope.error).is_none() => Err(invalid("it has no method")),
             (id, None) => {
                 let result = envelope.result.and_then(|result| serde_json::from_str(result.get()).ok());
                 Ok(Self::Reply { id, result: result.unwrap_or_default() })

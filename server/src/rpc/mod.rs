@@ -25,7 +25,7 @@ use crate::{
 };
 
 /// How long a client that has ended its input still gets replies. Its requests run on either way.
-const LAST_REPLIES_PATIENCE: Duration = Duration::from_secs(2);
+pub const LAST_REPLIES_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Serves a client until it goes. `frames` holds what it sent after its hello.
 pub async fn serve(

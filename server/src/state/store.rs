@@ -78,10 +78,18 @@ impl<T: Clone + Default + Serialize + DeserializeOwned + Send + 'static> Store<T
         self.memory.lock().revision
     }
 
-    /// Returns once every update so far is on disk, or has failed to get there.
-    pub async fn saved(&self) {
-        let revision = self.revision();
-        let _ = self.disk.clone().wait_for(|disk| disk.revision >= revision).await;
+    /// Returns once every update so far is on disk, or else with why it is not.
+    pub async fn saved(&self) -> Option<String> {
+        let (revision, mut disk) = (self.revision(), self.disk.clone());
+        let written = disk.wait_for(|disk| disk.revision >= revision).await;
+        written.ok()?.failure.clone()
+    }
+
+    /// Has the file written again if the last write failed.
+    pub fn retry(&self) {
+        if self.disk.borrow().failure.is_some() {
+            self.update(|_| ());
+        }
     }
 
     /// What the user should know about the file.

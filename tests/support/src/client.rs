@@ -204,6 +204,10 @@ impl Client {
         list["sessions"].as_array().unwrap().iter().find(|session| session["id"] == id).expect("the session").clone()
     }
 
+    pub fn pid(&self) -> u64 {
+        self.process.lock().unwrap().id().into()
+    }
+
     pub fn daemon_pid(&self) -> u64 {
         self.call("ramet/status", json!({}))["pid"].as_u64().unwrap()
     }

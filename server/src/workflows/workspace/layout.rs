@@ -7,7 +7,7 @@ use ramet_protocol::{
 };
 
 use super::projects;
-use crate::{call::Call, routes::Routes, state::workspace::LayoutRecord, workflows::targets};
+use crate::{call::Call, files, routes::Routes, state::workspace::LayoutRecord, workflows::targets};
 
 const MAX_TABS: usize = 1000;
 
@@ -51,6 +51,7 @@ async fn locate(call: &Call, path: Option<PathBuf>) -> Result<(PathBuf, PathBuf)
         true => targets::resolve(call, &Target { path, ..Target::default() }).await?.1.path.to_path_buf(),
         false => place.path.clone(),
     };
+    files::require_text(&folder)?;
     Ok((place.path, folder))
 }
 

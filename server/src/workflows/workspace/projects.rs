@@ -11,6 +11,7 @@ use ramet_protocol::{
 use crate::{
     call::Call,
     config::REPO_FILE_NAME,
+    files,
     routes::Routes,
     state::{
         State,
@@ -44,6 +45,12 @@ pub async fn locate(call: &Call, given: Option<PathBuf>) -> Result<Place> {
 }
 
 async fn discover(call: &Call, given: Option<PathBuf>) -> Result<Place> {
+    let place = find(call, given).await?;
+    files::require_text(&place.path)?;
+    Ok(place)
+}
+
+async fn find(call: &Call, given: Option<PathBuf>) -> Result<Place> {
     let repository = |repository: &Repository| Place { path: repository.root().to_path_buf(), is_repository: true };
     // The connection keeps its repository even when the worktree that it opened is gone.
     if given.is_none()
