@@ -10,28 +10,11 @@ use std::{
     time::Duration,
 };
 
+use ramet_git::REPOSITORY_VARIABLES;
 use tokio::{io::AsyncReadExt, process::Command, time::timeout};
 
 use crate::sys;
 
-/// They tie git to one repository, as inside a hook, and would turn every command on the wrong one.
-const REPOSITORY_VARIABLES: [&str; 15] = [
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_CONFIG",
-    "GIT_DIR",
-    "GIT_GRAFT_FILE",
-    "GIT_IMPLICIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_INTERNAL_SUPER_PREFIX",
-    "GIT_NAMESPACE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_QUARANTINE_PATH",
-    "GIT_REPLACE_REF_BASE",
-    "GIT_SHALLOW_FILE",
-    "GIT_WORK_TREE",
-];
 const LOGIN_SHELL_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Default, PartialEq)]

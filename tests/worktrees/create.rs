@@ -257,5 +257,10 @@ fn the_prefix_and_the_folder_can_be_set() {
     assert_eq!(listed(&client, "inside")["isCurrent"], true);
 
     sandbox.configure("[worktree]\nbase-dir = '.git/worktrees'");
+    let before = traces(&sandbox, &repo);
     client.refused("config", "worktree/create", json!({ "branch": "doomed" }));
+    sandbox.configure("[worktree]\nbase-dir = 'README.md/below-a-file'");
+    let refusal = client.refused("git", "worktree/create", json!({ "branch": "doomed" }));
+    assert!(refusal.message.contains("README.md"), "{refusal:?}");
+    assert_eq!(traces(&sandbox, &repo), before);
 }

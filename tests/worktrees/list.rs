@@ -30,6 +30,23 @@ fn a_list_right_after_a_write_shows_it() {
 }
 
 #[test]
+fn a_change_of_ignore_rules_shows_at_once() {
+    let (sandbox, repo, client) = shop();
+    write(&repo, "node_modules/package/index.js", "one");
+    let is_dirty = || listed(&client, "main")["dirty"] == true;
+    assert!(!is_dirty());
+    sandbox.commit(&repo, &[("node_modules/package/index.js", "one")]);
+    assert!(!is_dirty());
+    write(&repo, "node_modules/package/index.js", "two");
+    assert!(is_dirty());
+    sandbox.git(&repo, &["commit", "-qam", "Two"]);
+    write(&repo, "node_modules/other/index.js", "");
+    assert!(!is_dirty());
+    sandbox.commit(&repo, &[(".gitignore", "")]);
+    assert!(is_dirty());
+}
+
+#[test]
 fn ahead_and_behind_count_against_the_base() {
     let (sandbox, repo, client) = shop();
     let parent = client.create("parent");

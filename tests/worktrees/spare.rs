@@ -141,6 +141,27 @@ fn it_comes_after_a_create_and_goes_when_unused_or_turned_off() {
 }
 
 #[test]
+fn a_crash_while_it_is_claimed_spoils_nothing() {
+    let (mut sandbox, repo, first) = large_shop();
+    first.crash_daemon();
+    for step in 1.. {
+        sandbox.env.insert("RAMET_TEST_CRASH_AT".into(), step.to_string());
+        let (doomed, branch) = (sandbox.connect(&repo), format!("task{step}"));
+        doomed.call("worktree/prepare", json!({}));
+        if sandbox.ramet(&repo, &["new", &branch]).status.success() {
+            break;
+        }
+        sandbox.env.remove("RAMET_TEST_CRASH_AT");
+        let client = sandbox.connect(&repo);
+        let kept = list(&client).iter().find(|worktree| worktree["branch"] == branch).map(path_of);
+        let path = kept.unwrap_or_else(|| client.create(&branch));
+        assert!(path.ends_with(&branch) && files(&path) == files(&repo), "step {step}");
+        assert_eq!(sandbox.git(&path, &["status", "--porcelain"]), "", "step {step}");
+        client.crash_daemon();
+    }
+}
+
+#[test]
 fn a_small_repository_has_none() {
     let (_sandbox, repo, client) = shop();
     client.call("worktree/prepare", json!({}));

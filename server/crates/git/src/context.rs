@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use crate::{Error, ErrorKind, Result};
 
 /// Variables that tie git to one repository. A client that runs inside a git hook has them set.
-const REPOSITORY_VARIABLES: &[&str] = &[
+pub const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_COMMON_DIR",
     "GIT_CONFIG",
@@ -18,10 +18,12 @@ const REPOSITORY_VARIABLES: &[&str] = &[
     "GIT_GRAFT_FILE",
     "GIT_IMPLICIT_WORK_TREE",
     "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
     "GIT_NAMESPACE",
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
     "GIT_QUARANTINE_PATH",
+    "GIT_REPLACE_REF_BASE",
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 ];

@@ -22,7 +22,7 @@ mod sys;
 mod tree_diff;
 
 pub use command::{Git, Output, nul_fields, path_from_bytes};
-pub use context::{Cancel, Context, Progress};
+pub use context::{Cancel, Context, Progress, REPOSITORY_VARIABLES};
 pub use create::{NewWorktree, Spare, SpareRequest};
 pub use diff::{Diff, DiffOptions, FileDiff};
 pub use error::{Error, ErrorKind, IoContext, Result};

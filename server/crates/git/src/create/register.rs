@@ -7,7 +7,7 @@ use gix::worktree::add::Head;
 
 use super::hooks;
 use super::plan::Plan;
-use crate::{Context, Oid, Repository, Result};
+use crate::{Context, Error, ErrorKind, Oid, Repository, Result};
 
 /// Returns gix for the new worktree, if gix may write its files.
 pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<Option<gix::Repository>> {
@@ -42,8 +42,10 @@ fn with_gix(cx: &Context, gix: gix::Repository, plan: &Plan, commit: Oid) -> Res
     }
     let registered = gix.prepare_add_worktree(&plan.path, Head::Attached(name), cx.cancel_flag());
     cx.check_cancelled()?;
-    registered?.persist()?;
-    Ok(())
+    registered.and_then(|worktree| worktree.persist()).map(drop).map_err(|cause| {
+        Error::new(ErrorKind::Git, format!("cannot make {}: {}", plan.path, Error::from(cause)))
+            .hint("Check that there is room and that you may write there, or set worktree.base-dir.")
+    })
 }
 
 /// Run in the current worktree, whose sparse patterns git copies.

@@ -48,6 +48,8 @@ fn run(watcher: &Watcher, monitor: &Weak<Monitor>) {
 /// False if nobody is listening.
 fn refresh(monitor: &Monitor) -> bool {
     let Some(cx) = monitor.listener.context() else { return false };
+    // Nobody asked, so a partial clone must not reach for the network.
+    let cx = cx.with_var("GIT_NO_LAZY_FETCH", "1");
     if let Err(error) = monitor.list_and_tell(&cx, true).and_then(|_| monitor.conflicts(&cx)) {
         tracing::debug!(%error, repo = %monitor.repo.root(), "cannot refresh");
     }

@@ -30,7 +30,7 @@ impl Repository {
 fn options_for(cx: &Context) -> Option<gix::open::Options> {
     // gix takes `~` and the default ignore file from this process's environment, whatever it is told.
     static OWN_FOLDERS: LazyLock<[Option<PathBuf>; 2]> = LazyLock::new(|| user_folders(|name| std::env::var_os(name)));
-    let unsupported = ["GIT_ATTR_SOURCE", "GIT_CONFIG_PARAMETERS", "GIT_NO_REPLACE_OBJECTS", "GIT_REPLACE_REF_BASE"];
+    let unsupported = ["GIT_ATTR_SOURCE", "GIT_CONFIG_PARAMETERS", "GIT_NO_REPLACE_OBJECTS"];
     if user_folders(|name| cx.var(name).map(OsStr::to_owned)) != *OWN_FOLDERS
         || unsupported.iter().any(|name| cx.var(name).is_some())
     {
