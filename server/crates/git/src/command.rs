@@ -9,6 +9,9 @@ use std::process::{Command, Stdio};
 
 use crate::{Context, Error, ErrorKind, Oid, Result, sys};
 
+/// How much of a failed command's output its error quotes, from the end.
+const MAX_QUOTED_LINES: usize = 40;
+
 impl Context {
     /// Git in `dir`, for a command that changes something. It never prompts on a terminal.
     pub fn git(&self, dir: impl AsRef<Path>) -> Git {
@@ -191,6 +194,7 @@ impl Output {
     pub fn error(&self) -> Error {
         let stdout = String::from_utf8_lossy(&self.stdout);
         let said = if self.stderr.is_empty() { stdout.trim() } else { &self.stderr };
+        let said = said.rmatch_indices('\n').nth(MAX_QUOTED_LINES - 1).map_or(said, |(start, _)| &said[start..]);
         Error::new(ErrorKind::Git, format!("{} failed: {said}", self.command))
             .hint("Mend what the message names, then try again.")
     }

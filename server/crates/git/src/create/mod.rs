@@ -7,6 +7,7 @@ mod plan;
 mod register;
 mod spare;
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 use plan::Plan;
@@ -15,7 +16,7 @@ pub use spare::{Spare, SpareRequest};
 use crate::change::{self, Journal};
 use crate::repository::UNTRUSTED_FILE;
 use crate::tree_diff::tree_of;
-use crate::{BranchName, Context, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath};
+use crate::{BranchName, Context, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath, sys};
 
 #[derive(Clone, Debug)]
 pub struct NewWorktree {
@@ -131,7 +132,11 @@ impl Monitor {
             }
         }
         let git = plan.git(cx, &plan.path).config("checkout.workers", "0");
-        git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run().map(drop)
+        git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run().map(drop).or_else(|error| {
+            // Git's parallel checkout names every file that it could not write, but not why.
+            let is_full = sys::disk_space(&plan.path).is_ok_and(|(free, _)| free < 1 << 20);
+            if is_full { Err(io::Error::from(io::ErrorKind::StorageFull)).at(&plan.path) } else { Err(error) }
+        })
     }
 }
 

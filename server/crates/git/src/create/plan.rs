@@ -4,7 +4,9 @@ use std::path::{Component, Path, PathBuf};
 
 use super::NewWorktree;
 use crate::names::{LOCAL_PREFIX, REMOTE_PREFIX};
-use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Reader, Repository, Result, Worktree, WorktreePath};
+use crate::{
+    Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Reader, Repository, Result, Worktree, WorktreePath,
+};
 
 const MAX_FOLDER_NAME: usize = 100;
 
@@ -156,8 +158,12 @@ fn free_place(repo: &Repository, worktrees: &[Worktree], request: &NewWorktree) 
     loop {
         let name = if number == 1 { stem.to_owned() } else { format!("{stem}-{number}") };
         let (path, git_dir) = (base_dir.join(&name), git_dirs.join(&name));
+        let is_free = match path.symlink_metadata() {
+            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => return Err(cause).at(&base_dir),
+            found => found.is_err(),
+        };
         let is_listed = worktrees.iter().any(|worktree| *worktree.path == path);
-        if !is_listed && path.symlink_metadata().is_err() && git_dir.symlink_metadata().is_err() {
+        if is_free && !is_listed && git_dir.symlink_metadata().is_err() {
             return Ok((WorktreePath::new(path), git_dir));
         }
         number += 1;
