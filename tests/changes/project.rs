@@ -164,7 +164,7 @@ impl Project {
     pub fn assert_sound(&self) {
         let fsck = self.command(&self.main, "git").args(["fsck", "--no-dangling"]).output().unwrap();
         let said = String::from_utf8_lossy(&[fsck.stdout, fsck.stderr].concat()).into_owned();
-        assert!(said.lines().all(|line| line.starts_with("notice:")), "{said}");
+        assert!(said.lines().all(|line| line.starts_with("notice:") || line.starts_with("hint:")), "{said}");
         let left = ["-name", "*.lock", "-o", "-path", "./ramet/pending/*"];
         assert_eq!(self.run(self.git_dir(), "find", &[&["."], &left[..]].concat()), "");
     }

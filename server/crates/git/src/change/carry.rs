@@ -90,8 +90,8 @@ fn move_staged(journal: &mut Journal, from: &Worktree, to: &Worktree) -> Result<
     let diverged = difference::between(&journal.cx, &journal.repo, from.head, to.head)?;
     staged.retain(|difference| diverged.iter().all(|other| other.path != difference.path));
     for (worktree, differences) in [(to, staged), (from, unstaged)] {
-        let index = Index::save(journal, worktree)?;
-        let git = journal.cx.git(&worktree.path).env("GIT_INDEX_FILE", index.draft(journal)?);
+        let (index, draft) = Index::draft(journal, worktree)?;
+        let git = journal.cx.git(&worktree.path).env("GIT_INDEX_FILE", draft);
         let entries = difference::index_info(&journal.repo, &differences);
         journal.run(git.args(["update-index", "-z", "--index-info"]), &entries)?;
         index.install(journal, worktree)?;

@@ -26,6 +26,7 @@ impl Checkout<'_> {
             let Difference { path, from, .. } = difference;
             match (from, disk::file_at(self.root, path)) {
                 (None, None) => {}
+                (None, Some(_)) if self.is_respelt(path, differences) => {}
                 (None, Some(_)) => drop(changed.insert(path.clone())),
                 (Some(_), None) => missing.push(path),
                 (Some(_), Some(file)) if *from == Entry::of_file(self.repo, &self.root.join(path), &file) => {}
@@ -52,12 +53,20 @@ impl Checkout<'_> {
             let is_present = disk::file_at(self.root, path).is_some();
             if to.is_none() && !is_present {
                 obstacles.remove(path);
-            } else if from.is_none() && is_present {
+            } else if from.is_none() && is_present && !self.is_respelt(path, differences) {
                 obstacles.insert(path.clone());
             }
         }
         obstacles.extend(self.in_the_way(&of_files));
         Ok(obstacles)
+    }
+
+    /// Where names ignore case, a file that is renamed to another spelling seems to be in its own way.
+    fn is_respelt(&self, path: &Path, differences: &[Difference]) -> bool {
+        differences.iter().filter(|other| other.from.is_some()).any(|other| {
+            other.path.as_os_str().eq_ignore_ascii_case(path)
+                && disk::is_same_file(&self.root.join(&other.path), &self.root.join(path))
+        })
     }
 
     /// Other files that stand where a new file, or its folder, must go.

@@ -88,12 +88,12 @@ pub fn check_removable(cx: &Context, repo: &Repository, worktree: &Worktree) -> 
     if worktree.is_main || repo.common_dir().starts_with(&worktree.path) {
         return protected(
             format!("{} is the main checkout, which is never removed", worktree.path),
-            "Name a linked worktree.",
+            "Name a linked worktree or, in a merge, keep this one.",
         );
     }
     if worktree.branch == Some(repo.default_branch(cx)?) {
         let cause = format!("{} is the default branch, whose worktree is never removed", worktree.label());
-        return protected(cause, "Name another worktree.");
+        return protected(cause, "Name another worktree or, in a merge, keep this one.");
     }
     if let Some(reason) = &worktree.locked {
         let reason = if reason.is_empty() { String::new() } else { format!(": {reason}") };

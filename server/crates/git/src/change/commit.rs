@@ -129,8 +129,7 @@ impl Uncommitted {
             Merging::save(journal, worktree, sync.theirs)?;
         }
         // The real index is replaced only once the commit stands, so a hook's refusal leaves it as it was.
-        let index = Index::save(journal, worktree)?;
-        let draft = index.draft(journal)?;
+        let (index, draft) = Index::draft(journal, worktree)?;
         let hooks = Hooks::of(&journal.cx, &journal.repo, worktree)?;
         let git = || hooks.git().env("GIT_INDEX_FILE", &draft);
         let stage = git().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);

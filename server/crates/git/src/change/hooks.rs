@@ -35,7 +35,8 @@ impl Hooks {
         let own = worktree.path.join(&configured);
         // Husky names an ignored folder. A new worktree lacks it, and git would skip the hooks there in silence.
         let borrowed = if configured.is_relative() && !own.is_dir() {
-            repo.worktrees(cx)?.iter().map(|other| other.path.join(&configured)).find(|dir| dir.is_dir())
+            let trusted = repo.worktrees(cx)?.into_iter().filter(|other| !other.is_untrusted());
+            trusted.map(|other| other.path.join(&configured)).find(|dir| dir.is_dir())
         } else {
             None
         };

@@ -11,7 +11,7 @@ use super::hooks::{self, Hooks};
 use super::journal::{Event, Journal, Kind};
 use super::replay::{Replayed, replay};
 use super::steps::{Advance, Move};
-use super::{difference, signing, state, submodules};
+use super::{difference, objects, signing, state, submodules};
 use crate::{
     BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, TrialMerge, Worktree,
 };
@@ -199,6 +199,7 @@ impl Merge {
         let is_slow = signs || hooks.has_any(&hooks::OF_MERGE) || hooks.has_any(&hooks::OF_COMMIT);
         let removed = !self.options.keep && self.is_unchanged(&journal, head, is_slow)?;
         if let Some(branch) = worktree.branch.clone().filter(|_| self.options.keep && !rewritten.is_empty()) {
+            objects::keep_commits(&journal, &committed)?;
             let to = Move { branch, old: Some(head), new: commit };
             Advance::take(&mut journal, to, Some(&committed), &format!("rebase onto {into}"))?;
         }

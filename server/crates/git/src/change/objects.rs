@@ -87,7 +87,12 @@ pub fn bring_back(journal: &Journal) -> Result<()> {
 /// An index remembers trees that were never committed. This writes those again that gc has dropped.
 pub fn mend_cached_trees(journal: &Journal, worktree: &Path) {
     // It fails on an index with conflicts, which remembers no such tree.
-    let _ = journal.act(journal.cx.git(worktree).arg("write-tree"), b"");
+    let written = journal.act(journal.cx.git(worktree).arg("write-tree"), b"");
+    // Git takes the empty tree for granted, except in `git fsck`.
+    let empty = difference::or_empty_tree(&journal.repo, None).to_string();
+    if written.is_ok_and(|output| output.stdout.starts_with(empty.as_bytes())) {
+        let _ = journal.cx.git(worktree).args(["hash-object", "-w", "-t", "tree", "--stdin"]).run();
+    }
 }
 
 fn packs(record: &Record) -> impl Iterator<Item = PathBuf> {

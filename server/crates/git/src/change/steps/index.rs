@@ -10,28 +10,40 @@ use serde::{Deserialize, Serialize};
 use super::{Occasion, Outlook, moved};
 use crate::change::journal::Journal;
 use crate::change::{crash_point, disk, objects, state};
-use crate::{IoContext, Result, Worktree, WorktreePath};
+use crate::{IoContext, Oid, Result, Worktree, WorktreePath};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Index {
     worktree: WorktreePath,
     /// Holds the index `before` and `after`. Git never writes an index in place, so a link is as good as a copy.
     slot: String,
+    /// The commit that `before` goes with.
+    head: Option<Oid>,
+    /// Git and hooks work on a draft, and the real index changes only when that is installed.
+    drafted: bool,
 }
 
 impl Index {
-    /// Keeps the index as it is. Then either change it and `seal`, or change the `draft` and `install`.
+    /// Keeps the index as it is. Change it, then `seal`.
     pub fn save(journal: &mut Journal, worktree: &Worktree) -> Result<Self> {
-        let step = Self { worktree: worktree.path.clone(), slot: journal.new_slot()? };
-        link_if_present(&worktree.git_dir.join("index"), &step.before(journal))?;
-        journal.announce(step.clone())?;
-        Ok(step)
+        Self::begin(journal, worktree, false)
     }
 
-    /// An index for `GIT_INDEX_FILE` that starts out as the worktree's.
-    pub fn draft(&self, journal: &Journal) -> Result<PathBuf> {
-        link_if_present(&self.before(journal), &self.after(journal))?;
-        Ok(self.after(journal))
+    /// Also returns an index for `GIT_INDEX_FILE` that starts out as the worktree's. Change that, then `install`.
+    pub fn draft(journal: &mut Journal, worktree: &Worktree) -> Result<(Self, PathBuf)> {
+        let step = Self::begin(journal, worktree, true)?;
+        let draft = step.after(journal);
+        Ok((step, draft))
+    }
+
+    fn begin(journal: &mut Journal, worktree: &Worktree, drafted: bool) -> Result<Self> {
+        let step = Self { worktree: worktree.path.clone(), slot: journal.new_slot()?, head: worktree.head, drafted };
+        link_if_present(&worktree.git_dir.join("index"), &step.before(journal))?;
+        if drafted {
+            link_if_present(&step.before(journal), &step.after(journal))?;
+        }
+        journal.announce(step.clone())?;
+        Ok(step)
     }
 
     pub fn install(&self, journal: &Journal, worktree: &Worktree) -> Result<()> {
@@ -95,9 +107,16 @@ impl Index {
     }
 
     pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
-        let Some(worktree) = journal.worktree(&self.worktree)? else { return Ok(()) };
+        let Some(worktree) = journal.worktree(&self.worktree)?.filter(|now| now.head == self.head) else {
+            return Ok(());
+        };
         let after = self.after(journal);
-        if occasion == Occasion::Crash && after.exists() && !Self::matches(journal, &worktree, &after)? {
+        let may_be_anothers = match occasion {
+            Occasion::Refusal => self.drafted,
+            Occasion::Crash => self.drafted || after.exists(),
+            Occasion::Undo => false,
+        };
+        if may_be_anothers && !Self::matches(journal, &worktree, &after)? {
             return Ok(());
         }
         self.put(journal, &self.before(journal), &worktree)?;

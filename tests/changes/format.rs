@@ -1,0 +1,54 @@
+//! Every version must open what the first one stored. Never make the sample again: add another beside it.
+
+use std::time::UNIX_EPOCH;
+
+use ramet_test_support::{Sandbox, json, write};
+
+use crate::project::{Project, read};
+
+/// A state file, and a repository with a sync, a cleanup, a merge and a merge that crashed.
+const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/changes/format-1.tar.gz");
+
+fn unpack(sandbox: &Sandbox, sample: &str) {
+    sandbox.run(&sandbox.dir, "tar", &["-xzf", sample]);
+    let now = UNIX_EPOCH.elapsed().unwrap().as_secs().to_string();
+    for name in sandbox.run(&sandbox.dir, "grep", &["-rlI", "@ROOT@", "shop", "shop.worktrees", "ramet"]).lines() {
+        let text = read(&sandbox.dir, name).replace("@ROOT@", sandbox.dir.to_str().unwrap()).replace("@NOW@", &now);
+        write(&sandbox.dir, name, text);
+    }
+}
+
+#[test]
+fn format_1() {
+    let project = Project::with(|sandbox| {
+        unpack(sandbox, FORMAT_1);
+        sandbox.dir.join("shop")
+    });
+    let folder = |branch: &str| project.dir.join("shop.worktrees").join(branch);
+    let sessions = || {
+        let list = project.client.call("pty/list", json!({}));
+        list["sessions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| format!("{} {}", it["name"], it["state"]))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(sessions(), [r#""kept" "interrupted""#]);
+    assert_eq!(project.status(&folder("crashed")), "?? crashed.txt");
+    let trash = project.slimmed_trash();
+    assert_eq!(trash.iter().map(|entry| &entry["kind"]).collect::<Vec<_>>(), ["merge", "cleanup", "sync"]);
+
+    project.undo_after_gc();
+    assert_eq!([project.status(&folder("merged")), read(&project.main, "merged.txt")], ["?? merged.txt", ""]);
+    project.undo_after_gc();
+    let removed = folder("removed");
+    assert_eq!(
+        ["committed.txt", "both.txt", ".env"].map(|name| read(&removed, name)),
+        ["committed\n", "edited\n", "TOKEN=1\n"]
+    );
+    assert_eq!(project.git(&removed, &["show", ":both.txt"]), "staged");
+    assert_eq!(sessions()[1], r#""dev" "interrupted""#);
+    project.undo_after_gc();
+    assert_eq!([project.status(&folder("synced")), read(folder("synced"), "README.md")], [" M README.md", "ours\n"]);
+}
