@@ -115,6 +115,21 @@ fn one_broken_worktree_spoils_no_other() {
     assert!(client.create("healthy").join("README.md").exists());
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_worktree_whose_path_is_not_text_spoils_no_other() {
+    use std::os::unix::ffi::OsStrExt;
+    let (sandbox, repo, client) = shop();
+    let mut add = sandbox.command(&repo, "git");
+    add.args(["worktree", "add", "-qb", "odd"]).arg(std::ffi::OsStr::from_bytes(b"../caf\xe9"));
+    assert!(add.status().unwrap().success());
+    assert_eq!(path_of(&listed(&client, "odd")), sandbox.dir.join("caf\u{fffd}"));
+    client.refused("invalidName", "worktree/switch", json!({ "branch": "odd" }));
+    client.call("worktree/branches", json!({}));
+    client.create("task");
+    assert!(read(&sandbox.ramet_home(), "runtime-state.json").contains("task"));
+}
+
 #[test]
 fn reading_takes_no_lock_and_writes_no_index_while_an_agent_rebases() {
     let (sandbox, repo, client) = shop();

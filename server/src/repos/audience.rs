@@ -59,7 +59,7 @@ impl Listener for Audience {
     }
 
     fn files_changed(&self, worktree: &WorktreePath) {
-        let event = WorktreeEvent { repo: self.repo.clone(), worktree: worktree.to_path_buf() };
+        let event = WorktreeEvent { repo: self.repo.clone(), worktree: worktree.to_lossy() };
         self.shared.clients.broadcast::<FilesChanged>(event);
     }
 

@@ -86,6 +86,7 @@ impl Repos {
 
     fn open_at(&self, cx: &Context, path: PathBuf) -> ramet_git::Result<Arc<OpenRepo>> {
         let repository = Repository::discover(cx, path)?;
+        repository.root().require_text()?;
         let key = repository.common_dir().to_owned();
         // Another repository may have been made in its place.
         self.open.remove_if(&key, |_, open| *open.monitor.repository() != repository);

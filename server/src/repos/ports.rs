@@ -21,6 +21,7 @@ impl Repos {
 
     /// Gives it a block if it has none. `None` once every block belongs to a worktree that exists.
     pub fn port(&self, project: &Path, worktree: &Path) -> Option<u16> {
+        project.to_str().and(worktree.to_str())?;
         self.known_port(worktree)
             .or_else(|| self.shared.state.update(|state| assign(&mut state.worktrees.ports, project, worktree)))
     }

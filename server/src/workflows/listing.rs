@@ -38,7 +38,7 @@ pub fn for_client(call: &Call, cx: &Context, repo: &OpenRepo, all: Vec<Listed>) 
         port: call.service.repos.known_port(&worktree.path),
         pushed: repo.monitor.is_pushed(&reader, &remote_names, &worktree),
         pull_request: remotes::pull_request(&worktree),
-        path: worktree.path.to_path_buf(),
+        path: worktree.path.to_lossy(),
     };
     Ok(all.into_iter().map(describe).collect())
 }

@@ -74,6 +74,7 @@ fn find(call: &Call, cx: &Context, target: &Target) -> ramet_git::Result<(Arc<Op
         }
         (None, None) => current_or_main(call, cx, &repo, &worktrees, target.repo.as_deref())?,
     };
+    worktree.path.require_text()?;
     Ok((repo, worktree))
 }
 

@@ -160,6 +160,18 @@ impl WorktreePath {
             _ => path.to_owned(),
         }))
     }
+
+    /// Refuses a path that no message or record can hold.
+    pub fn require_text(&self) -> Result<()> {
+        let not_text =
+            || Error::new(ErrorKind::InvalidName, format!("the path {self} is not UTF-8")).hint("Rename the folder.");
+        self.0.to_str().map(drop).ok_or_else(not_text)
+    }
+
+    /// For showing it: bytes that are not UTF-8 are replaced.
+    pub fn to_lossy(&self) -> PathBuf {
+        self.to_string().into()
+    }
 }
 
 impl Deref for WorktreePath {

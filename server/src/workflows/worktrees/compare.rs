@@ -51,7 +51,7 @@ pub async fn conflicts(call: Call, params: RepoParams) -> Result<ConflictList> {
 
 fn conflict(conflict: ramet_git::Conflict) -> Conflict {
     let region = |region: ramet_git::Region| ConflictRegion {
-        worktree: region.worktree.to_path_buf(),
+        worktree: region.worktree.to_lossy(),
         path: path_text(region.path),
         start_line: region.lines.start,
         end_line: region.lines.end,

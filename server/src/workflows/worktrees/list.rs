@@ -37,7 +37,7 @@ pub async fn branches(call: Call, params: RepoParams) -> Result<BranchList> {
         let describe = |found: Base| {
             let (name, remote) = (found.local_branch()?, found.remote().map(str::to_owned));
             let holder = worktrees.iter().find(|worktree| remote.is_none() && worktree.branch.as_ref() == Some(&name));
-            Some(Branch { name: name.to_string(), remote, worktree: holder.map(|holder| holder.path.to_path_buf()) })
+            Some(Branch { name: name.to_string(), remote, worktree: holder.map(|holder| holder.path.to_lossy()) })
         };
         Ok(BranchList { branches: refs.filter_map(|(name, _)| describe(Base::from_ref(&name)?)).collect() })
     })

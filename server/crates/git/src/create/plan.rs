@@ -65,6 +65,7 @@ impl<'a> Plan<'a> {
             check_sparse_folder(cx, repo, commit, folder)?;
         }
         let (path, git_dir) = free_place(repo, &worktrees, request)?;
+        path.require_text()?;
         let is_inside_another = Worktree::containing(&worktrees, &path).is_some();
         Ok(Self {
             request,
