@@ -13,6 +13,7 @@ const OPEN_HERE = "openTerminals";
 /** How long VS Code gets to bring tabs back. It reconnects to a live process for sure, and may revive an ended one. */
 const RESTORE_WAIT_MS = { reconnecting: 20_000, reviving: 2_000 };
 const MOST_REOPENED = 16;
+const FOCUS_LOST = "\x1b[O";
 
 /** The integrated terminals that show sessions. Each runs `ramet attach`, so closing one ends nothing. */
 export class Terminals implements vscode.Disposable {
@@ -139,6 +140,8 @@ export class Terminals implements vscode.Disposable {
 
     this.track(id, terminal);
     this.retitle();
+    // A reload takes the focus without a report, and the daemon would go on holding back this session's notices.
+    if (this.formerTabs[id] === (await terminal.processId)) terminal.sendText(FOCUS_LOST, false);
   }
 
   private closed(terminal: vscode.Terminal): void {

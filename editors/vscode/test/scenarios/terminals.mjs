@@ -63,6 +63,13 @@ scenario("the terminal in focus gets no notice, and the others do", async ({ ope
   await window.page.keyboard.press("j");
   await window.terminal("finished: await other").waitFor();
   await window.badge.waitFor({ state: "hidden" });
+
+  await window.typeInTerminal("away");
+  await window.statusBar.getByText("1 working").waitFor();
+  await window.loading(() => window.page.reload());
+  await window.isIn("main");
+  await window.editor.click();
+  await window.row(/other.*done/).waitFor();
 });
 
 scenario("a shell is split, renamed, closed, reopened and killed, and its name stays text", async ({ open }) => {

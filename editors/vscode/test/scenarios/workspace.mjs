@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import { sandbox, scenario } from "../support/harness.mjs";
-import { eventually } from "../support/workbench.mjs";
+import { eventually, Workbench } from "../support/workbench.mjs";
 
 scenario(
   "changed files are listed as they are written, and a worktree's tabs come back in another workspace",
@@ -105,5 +105,36 @@ scenario(
     sandbox.ramet(repo, "cleanup", "gone", "--yes");
     await window.loading(() => window.pressInNotice("was removed", "Open the Main Checkout"));
     await window.isIn("main");
+  },
+);
+
+scenario("a folder without git has terminals, and a recent project opens in a new window", async ({ repo, open }) => {
+  await (await open()).isIn("main");
+  sandbox.write("plain/notes.txt", "");
+  const window = await open(sandbox.path("plain"));
+  await window.command("ramet: New Terminal");
+  await window.terminal("plain").waitFor();
+  await window.row("bash").waitFor();
+
+  await window.command("ramet: Recent Projects");
+  await window.pick("Recent project", repo);
+  const [page] = await Promise.all([
+    window.page.context().waitForEvent("page"),
+    window.pick("Open project", "New Window"),
+  ]);
+  await new Workbench(page).isIn("main");
+});
+
+scenario(
+  "a repository is known through a symbolic link, and bad settings are named until they are mended",
+  async ({ repo, open }) => {
+    symlinkSync(repo, `${repo}-link`);
+    sandbox.configure("[comit]");
+    const window = await open(`${repo}-link`);
+    await window.command("ramet: New Task");
+    await window.findNotice("comit");
+    sandbox.configure();
+    await window.startTask("say hello", "linked");
+    await window.row(/main.*this window/).waitFor();
   },
 );
