@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ramet_test_support::{Value, json, write};
+use ramet_test_support::{Value, json, write, write_script};
 
 use crate::{Desk, pasted};
 
@@ -39,11 +39,15 @@ fn several_agents_each_get_a_worktree() {
 
 #[test]
 fn a_refused_task_leaves_nothing_behind() {
-    let desk = Desk::configured("[agents.absent]\ncommand = ['no-such-program-anywhere']");
+    let desk = Desk::configured("[agents]\nabsent.command = ['no-such-program']\nbroken.command = ['broken-agent']");
+    let broken = write_script(&desk.sandbox.dir, "bin/broken-agent", "");
+    std::fs::write(broken, "#!/no/such/interpreter\n").unwrap();
     desk.client.create("fix-resumable");
     desk.sandbox.git(&desk.repo, &["branch", "fix-untrusting/below"]);
     let branches = desk.sandbox.git(&desk.repo, &["branch"]);
-    for (kind, second) in [("notFound", "nobody"), ("spawnFailed", "absent"), ("exists", "resumable")] {
+    for (kind, second) in
+        [("notFound", "nobody"), ("spawnFailed", "absent"), ("spawnFailed", "broken"), ("exists", "resumable")]
+    {
         desk.client.refused(kind, "task/start", json!({ "branch": "fix", "agents": ["fake", second] }));
     }
     // Only git finds that the second branch cannot be, by when the first has its worktree.

@@ -1,6 +1,6 @@
 //! What those who prompt a session, or wait for it, share.
 
-use std::{path::Path, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use ramet_protocol::{Error, ErrorKind, Outcome, Result, SessionState};
@@ -16,6 +16,10 @@ const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(30);
 pub struct Prompting {
     /// Held from a prompt's first byte to its Enter, so that two prompts never mix.
     pub keyboard: tokio::sync::Mutex<()>,
+    /// Held while a turn's checkpoint is taken.
+    pub settling: tokio::sync::Mutex<()>,
+    /// Each running notice holds a clone.
+    pub notices: Arc<()>,
     /// Also signals every other change to the session or its queue.
     pub settled: watch::Sender<Settled>,
     /// What the program was started with, for work done on its behalf when no client is left.

@@ -1,6 +1,6 @@
 //! Runs the user's `notify.command` when a session is done or waiting.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use ramet_protocol::Outcome;
 use tokio::time::timeout;
@@ -8,6 +8,8 @@ use tokio::time::timeout;
 use crate::{service::Service, sessions::Session, sys};
 
 const PATIENCE: Duration = Duration::from_secs(60);
+/// For one session. A program that reports turn after turn must not fill the machine with them.
+const MAX_RUNNING: usize = 8;
 
 pub fn done(service: &Service, session: &Session, outcome: Outcome) {
     let (name, words) = match outcome {
@@ -24,9 +26,9 @@ pub fn waiting(service: &Service, session: &Session, question: Option<String>) {
 }
 
 fn run(service: &Service, session: &Session, words: &str, variables: [(&str, &str); 2]) {
-    let described = session.describe();
+    let (described, running) = (session.describe(), session.prompting.notices.clone());
     // Every command in a shell is a turn, and one that the user watched needs no notice.
-    if described.agent.is_none() && !described.unseen {
+    if (described.agent.is_none() && !described.unseen) || Arc::strong_count(&running) > MAX_RUNNING + 1 {
         return;
     }
     let Ok(settings) = service.settings(described.repo.as_deref()) else { return };
@@ -42,5 +44,6 @@ fn run(service: &Service, session: &Session, words: &str, variables: [(&str, &st
             Ok(mut group) => drop(timeout(PATIENCE, group.0.wait()).await),
             Err(error) => tracing::warn!(%error, "notify.command did not start"),
         }
+        drop(running);
     });
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use ramet_protocol::Outcome;
+use ramet_protocol::{Outcome, SessionState};
 use ramet_terminal::agent::{Event, State};
 
 use super::{notice, queue, task};
@@ -65,8 +65,14 @@ fn end_turn(service: &Arc<Service>, session: &Arc<Session>, turn: u64, outcome: 
     notice::done(service, session, outcome);
     let (service, session) = (service.clone(), session.clone());
     service.tasks.clone().spawn(async move {
+        let settling = session.prompting.settling.lock().await;
+        // A later turn has ended meanwhile, and its checkpoint would be the same.
+        let now = session.describe();
+        if now.turn > turn + u64::from(now.state != SessionState::Done) {
+            return;
+        }
         let (_alive, environment) = (service.activity.keep_alive(), session.prompting.environment.lock().clone());
-        if session.describe().agent.is_some() {
+        if now.agent.is_some() {
             checkpoint::take(&environment, &session.record(), turn).await;
         }
         session.prompting.settled.send_modify(|settled| {
@@ -74,6 +80,7 @@ fn end_turn(service: &Arc<Service>, session: &Arc<Session>, turn: u64, outcome: 
                 *settled = Settled { turn, outcome: Some(outcome) };
             }
         });
+        drop(settling);
         queue::advance(&service, &session);
         service.stopping.run_until_cancelled(conversation::look_up(&service, &session, &environment)).await;
     });

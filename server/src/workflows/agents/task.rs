@@ -44,10 +44,7 @@ pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
         failed_before.push(check_branch(&call, &repo, branch).await?);
     }
 
-    let old_branches = match agents.len() {
-        1 => Vec::new(),
-        _ => local_branches(&call, &repo).await?,
-    };
+    let old_branches = local_branches(&call, &repo).await?;
 
     let (mut tasks, mut made) = (Vec::new(), Vec::new());
     for ((agent, branch), existing) in agents.into_iter().zip(branches).zip(failed_before) {
@@ -77,6 +74,12 @@ pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
         }
     }
     let started = join_all(tasks.into_iter().map(|task| task.finish(&call))).await;
+    // Only a hook that failed or was cancelled is worth a retry.
+    let is_final = |error: &&Error| error.kind().is_some_and(|kind| kind != ErrorKind::HookFailed);
+    if let Some(error) = started.iter().filter_map(|task| task.as_ref().err()).find(is_final) {
+        take_back(&call, made, &old_branches).await;
+        return Err(error.clone());
+    }
     Ok(TaskList { tasks: started.into_iter().collect::<Result<_>>()? })
 }
 
@@ -98,7 +101,7 @@ pub fn forget_removed(service: &Service) {
     }
 }
 
-/// Takes back the worktrees of a task that could not get them all.
+/// Takes back the worktrees of a task that could not start.
 async fn take_back(call: &Call, made: Vec<Worktree>, old_branches: &[String]) {
     let call = Call::new(call.service.clone(), call.client.clone(), None);
     for Worktree { path, branch, .. } in made {

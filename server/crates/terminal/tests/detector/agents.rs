@@ -155,6 +155,23 @@ fn a_trust_dialog_after_the_first_frame_gets_no_prompt() {
 }
 
 #[test]
+fn a_dialog_that_is_cut_or_worded_anew_gets_no_prompt() {
+    let frames = [
+        ("claude", "[✳ Topic]\nRULE\n Something new\n   one way\n   another"),
+        ("codex", "[shop]\n  Something new\n› 1. One way\n  2. Another\n\n  press any\n  key"),
+        ("gemini", "[◇ Ready]\n │ ● 1. Trust folder │\n ╰RULE╯\n   Press Ctrl+O to show more lines"),
+        ("gemini", "[◇ Ready]\n │ a box whose end is cut off │"),
+        ("opencode", "  ┃  Something new\n  ┃  1. One way‸\n  ┃"),
+        ("pi", "RULE\n → One way\n   Another\n\n keys that\n wrap\nRULE\n~/shop"),
+        ("aider", "\x1b[?2004hSomething new: "),
+    ];
+    for (name, frame) in frames {
+        let readiness = Stage::running(name).draw(frame).pass(60.0).detector.readiness();
+        assert!(matches!(readiness, Readiness::Dialog | Readiness::Unsure), "{frame}");
+    }
+}
+
+#[test]
 fn an_unknown_title_is_not_done() {
     let [claude, ..] = &SKETCHES;
     assert_eq!(show(&mut claude.in_turn(), &claude.idle.replace('✳', "◴"), "").pass(600.0).story(), "");

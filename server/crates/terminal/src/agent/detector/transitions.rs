@@ -26,7 +26,7 @@ impl Detector {
         self.note(reading.shown, now);
         match reported {
             Reported::Working => {
-                self.show_working(&reading.reason, now);
+                self.show_working(&reading, now);
                 self.turn.iter_mut().for_each(|turn| turn.reported_working = true);
             }
             // Without a message, the question is on a screen that is still to be drawn.
@@ -45,7 +45,7 @@ impl Detector {
         match reading.shown {
             Shown::Working => {
                 if self.turn.is_some() || look.passed(since + if self.is_up { UNPROMPTED } else { START_UP }) {
-                    self.show_working(&reading.reason, look.now);
+                    self.show_working(&reading, look.now);
                 }
             }
             Shown::Waiting if look.passed(since + SETTLE) => {
@@ -102,7 +102,8 @@ impl Detector {
         self.set(State::Working, reason, None);
     }
 
-    fn show_working(&mut self, reason: &str, now: Instant) {
+    fn show_working(&mut self, reading: &Reading, now: Instant) {
+        let reason = &reading.reason;
         if self.turn.is_none() {
             // What we took for a new line in the draft was what submitted it.
             if self.draft.ends_with(b'\n') {
@@ -110,8 +111,11 @@ impl Detector {
             }
             self.begin_turn(BRIEF_START, reason, now);
         }
-        self.note_prompt_heard();
-        self.is_up |= self.is_agent();
+        // A program that is starting up prints too.
+        if reading.source != Source::Sign {
+            self.note_prompt_heard();
+            self.is_up |= self.is_agent();
+        }
         self.turn.iter_mut().for_each(|turn| turn.seen_working = true);
         self.set(State::Working, reason, None);
     }
