@@ -51,3 +51,18 @@ fn an_endless_escape_sequence_takes_no_memory() {
     let resident = sandbox.run(&sandbox.dir, "ps", &["-o", "rss=", "-p", &client.daemon_pid().to_string()]);
     assert!(resident.trim().parse::<u32>().unwrap() < 100_000, "{resident} kB");
 }
+
+#[test]
+fn a_program_that_a_client_holds_up_is_still_working() {
+    let (sandbox, client) = editor();
+    let id = client.spawn(json!({ "command": ["sh", "-c", "read line; exec yes"], "attach": false }));
+    let sleeper = sandbox.connect(&sandbox.dir);
+    attach(&sleeper, &id);
+    sleeper.set_reading(false);
+    attach(&client, &id);
+    client.type_in(&id, "go\r");
+    client.wait("more than the sleeper holds", |inbox| (inbox.output[&id].len() > 2_000_000).then_some(()));
+    assert!(client.heard("pty/done").is_empty());
+    client.call("pty/kill", json!({ "id": id }));
+    assert_eq!(client.event("pty/done", |_| true)["outcome"], "cancelled");
+}

@@ -45,3 +45,11 @@ fn names_order_and_hiding_outlast_the_daemon() {
     assert_eq!(client.session(&ids[1])["closed"], true);
     assert_eq!(client.call("pty/reopen", json!({ "id": ids[1] }))["closed"], false);
 }
+
+#[test]
+fn sessions_that_start_at_once_get_different_names() {
+    let (_sandbox, client) = editor();
+    let requests = [(); 3].map(|()| client.begin("pty/spawn", json!({ "command": ["cat"] })));
+    requests.into_iter().for_each(|request| drop(client.finish(request).unwrap()));
+    assert_eq!(names(&client), ["cat", "cat-2", "cat-3"]);
+}

@@ -33,6 +33,8 @@ pub struct Sessions {
     hub: Arc<Hub>,
     /// In tab order. Never locked by a session.
     list: Mutex<Vec<Arc<Session>>>,
+    /// Held from choosing a name until its session is listed.
+    naming: Mutex<()>,
 }
 
 impl Sessions {
@@ -46,7 +48,7 @@ impl Sessions {
         let records = shared.state.read(|state| state.sessions.list.clone());
         let hub = Arc::new(Hub::new(shared));
         let list = records.into_iter().map(|record| Session::new(hub.clone(), record)).collect();
-        Self { hub, list: Mutex::new(list) }
+        Self { hub, list: Mutex::new(list), naming: Mutex::new(()) }
     }
 
     pub fn all(&self) -> Vec<Arc<Session>> {
@@ -92,21 +94,29 @@ impl Sessions {
         self.hub.subscribe()
     }
 
-    /// Starts a new session. Its output is read once the pump is dropped.
-    pub async fn start(&self, record: SessionRecord, launch: Launch) -> Result<(Arc<Session>, Pump)> {
+    /// Starts a new session. Its output is read once the pump is dropped. Unless the user chose its name, a number
+    /// keeps that apart from the others.
+    pub async fn start(&self, record: SessionRecord, is_named: bool, launch: Launch) -> Result<(Arc<Session>, Pump)> {
         if self.list.lock().len() >= MAX_SESSIONS {
             let cause = format!("there are {MAX_SESSIONS} sessions already");
             return Err(Error::refused(ErrorKind::Limit, cause, "Remove some with `ramet kill`."));
         }
         let session = Session::new(self.hub.clone(), record);
         let pump = session.launch(launch).await?;
-        self.add(&session);
+        {
+            let _naming = self.naming.lock();
+            if !is_named {
+                let name = self.unused_name(&session.record().name);
+                session.edit(|record| record.name = name);
+            }
+            self.add(&session);
+        }
         session.announce_start();
         Ok((session, pump))
     }
 
     /// `base`, or with the first number that makes it no other session's name.
-    pub fn unused_name(&self, base: &str) -> String {
+    fn unused_name(&self, base: &str) -> String {
         let taken: Vec<String> = self.all().iter().map(|session| session.record().name).collect();
         let numbered = (2..).map(|number| format!("{base}-{number}"));
         std::iter::once(base.to_owned()).chain(numbered).find(|name| !taken.contains(name)).unwrap_or_default()

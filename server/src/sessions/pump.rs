@@ -17,7 +17,8 @@ use crate::{activity::KeepAlive, clients::Client};
 const BATCH: usize = 64 << 10;
 /// More than a PTY holds. Past it, what is still being written comes from a process that was left behind.
 const LAST_BATCHES: usize = 16;
-const MAX_PANICS: usize = 3;
+/// In a row, each within a second of the last.
+const MAX_PANICS: usize = 100;
 
 /// Starts when it is dropped, so that a reply can go out first, and no session is ever left without one.
 pub struct Pump(Option<Parts>);
@@ -50,17 +51,20 @@ impl Parts {
         // A screen that is kept should still be compressed.
         while let Some(due) = self.session.plan_after_exit() {
             sleep_until(due.into()).await;
-            self.session.wake();
+            self.session.wake(false);
         }
     }
 
     /// A fault in the screen model costs the screen, not the program. Only one that keeps coming back ends it.
     async fn pump_through_panics(&mut self) -> Exit {
-        for _ in 0..MAX_PANICS {
+        let mut panics = 0;
+        while panics < MAX_PANICS {
+            let start = time::Instant::now();
             match AssertUnwindSafe(self.pump()).catch_unwind().await {
                 Ok(exit) => return exit,
                 Err(_) => self.session.replace_screen(),
             }
+            panics = if start.elapsed() < Duration::from_secs(1) { panics + 1 } else { 1 };
         }
         end_trees(vec![self.process.tree()]).await;
         self.process.wait().await
@@ -91,7 +95,7 @@ impl Parts {
                 }
                 Some((client, has_caught_up)) = caught_up => behind = session.waited_for(client, has_caught_up),
                 () = pty.writable(), if plan.has_unread_input => session.flush_input(),
-                () = &mut timer, if plan.wake_at.is_some() => session.wake(),
+                () = &mut timer, if plan.wake_at.is_some() => session.wake(behind.is_some()),
                 () = session.replan.notified() => {}
                 exit = &mut exit => break exit,
             }

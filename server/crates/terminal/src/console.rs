@@ -147,8 +147,11 @@ impl Console {
         [self.detector.next_wake(), self.answers.deadline(), self.upkeep.due()].into_iter().flatten().min()
     }
 
-    /// Does whatever has become due.
-    pub fn wake(&mut self, now: Instant) {
+    /// Does whatever has become due. A program that `is_held_up`, its output unread, does not count as quiet.
+    pub fn wake(&mut self, is_held_up: bool, now: Instant) {
+        if is_held_up {
+            self.detector.output(now);
+        }
         if self.detector.next_wake().is_some_and(|due| due <= now) {
             self.refresh(now);
         }

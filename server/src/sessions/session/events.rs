@@ -14,9 +14,12 @@ use crate::sessions::Change;
 impl Session {
     pub(super) fn publish_events(self: &Arc<Self>, inner: &mut Inner) {
         let events = inner.console.as_mut().map(Console::take_events).unwrap_or_default();
-        for event in events {
+        for mut event in events {
             if inner.is_interrupted && !matches!(event, Event::Conversation(_)) {
                 continue;
+            }
+            if let (Event::Done { outcome, .. }, true) = (&mut event, inner.is_killed) {
+                *outcome = agent::Outcome::Cancelled;
             }
             let (id, clients) = (self.id.clone(), &self.hub.shared.clients);
             match event.clone() {

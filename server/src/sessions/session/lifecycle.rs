@@ -71,7 +71,7 @@ impl Session {
         let mut inner = self.inner.lock();
         let screen = Screen::new(size, history_lines);
         inner.console = Some(Console::new(pty.clone(), screen, detector, self.hub.palette.clone()));
-        (inner.tree, inner.pid) = (Some(process.tree()), Some(pty.pid()));
+        (inner.tree, inner.pid, inner.is_killed) = (Some(process.tree()), Some(pty.pid()), false);
         let record = &mut inner.record;
         (record.mark, record.conversation_id) = (Some(mark), conversation_id);
         (record.exited, record.exit_code, record.unseen) = (false, None, false);
@@ -97,6 +97,7 @@ impl Session {
         if let Some(finished) = cancel.run_until_cancelled(self.finished()).await {
             return Ok(finished);
         }
+        self.inner.lock().is_killed = true;
         end_trees(self.process_tree().into_iter().collect()).await;
         self.last_output_read().await;
         Err(Error::cancelled())
@@ -109,6 +110,7 @@ impl Session {
     /// From now on no program starts here.
     pub(in crate::sessions) async fn retire(&self) {
         *self.is_retired.lock().await = true;
+        self.inner.lock().is_killed = true;
     }
 
     /// Marks the program's coming end as the daemon's doing, and says whether one runs.

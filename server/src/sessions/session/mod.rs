@@ -45,6 +45,8 @@ struct Inner {
     plan: Plan,
     /// The program is being ended with the daemon.
     is_interrupted: bool,
+    /// The program is being ended at the user's wish.
+    is_killed: bool,
 }
 
 /// What the pump waits for besides output.
@@ -81,8 +83,17 @@ impl Session {
         let (id, tree) = (record.id.clone(), record.mark.map(ProcessTree::survivors));
         let exit = watch::Sender::new(Some(Exit { code: record.exit_code, signal: None }));
         let (viewers, plan) = Default::default();
-        let inner =
-            Inner { record, console: None, tree, pid: None, found_agent: None, viewers, plan, is_interrupted: false };
+        let inner = Inner {
+            record,
+            console: None,
+            tree,
+            pid: None,
+            found_agent: None,
+            viewers,
+            plan,
+            is_interrupted: false,
+            is_killed: false,
+        };
         Arc::new(Self {
             id,
             prompting: Prompting::default(),

@@ -63,8 +63,8 @@ impl Session {
         self.pump(|console, _| console.flush_input());
     }
 
-    pub(in crate::sessions) fn wake(self: &Arc<Self>) {
-        self.pump(|console, _| console.wake(Instant::now()));
+    pub(in crate::sessions) fn wake(self: &Arc<Self>, is_held_up: bool) {
+        self.pump(|console, _| console.wake(is_held_up, Instant::now()));
     }
 
     pub(in crate::sessions) fn replace_screen(self: &Arc<Self>) {

@@ -74,11 +74,12 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
     place::locate(call, cwd, &mut record).await?;
 
     let plan = Plan::new(call, &record, |agent| agent.launch(prompt.as_deref()))?;
-    record.name = name.unwrap_or_else(|| call.service.sessions.unused_name(&plan.default_name(&record)));
+    let is_named = name.is_some();
+    record.name = name.unwrap_or_else(|| plan.default_name(&record));
     let unpassed_prompt = prompt.filter(|_| plan.run.prompt.is_none());
     let launch = plan.into_launch(call, &record, env, size(cols, rows))?;
     checkpoint_start(call, &record).await;
-    let (session, pump) = call.service.sessions.start(record, launch).await?;
+    let (session, pump) = call.service.sessions.start(record, is_named, launch).await?;
     if let Some(prompt) = unpassed_prompt {
         call.service.state.update(|state| state.agents.enqueue(&session.id, prompt));
     }
