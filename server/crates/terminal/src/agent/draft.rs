@@ -41,8 +41,9 @@ impl Draft {
         self.typed.is_empty() && !self.lost_track
     }
 
-    pub fn is_slash_command(&self) -> bool {
-        self.typed.first() == Some(&b'/')
+    /// Whether it is for the agent's own program and not for the model.
+    pub fn is_command(&self) -> bool {
+        matches!(self.typed.first(), Some(b'/' | b'!' | b'#'))
     }
 
     pub fn ends_with(&self, byte: u8) -> bool {

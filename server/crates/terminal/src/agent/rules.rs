@@ -76,6 +76,11 @@ pub struct Rule {
 }
 
 impl Rule {
+    pub(super) fn is_working_title(&self, title: &str) -> bool {
+        let title_alone = matches!(self, Self { screen: None, line: None, paste_mode: None, quiet_ms: None, .. });
+        self.state == Shown::Working && title_alone && self.title.as_ref().is_some_and(|it| it.is_match(title))
+    }
+
     pub(super) fn applies(&self, evidence: &Evidence, look: &mut Look) -> bool {
         self.paste_mode.is_none_or(|on| on == evidence.paste_mode && evidence.has_used_paste_mode)
             && self.title.as_ref().is_none_or(|title| title.is_match(&evidence.title))

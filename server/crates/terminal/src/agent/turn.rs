@@ -22,12 +22,13 @@ pub(super) struct Turn {
     patience: Duration,
     pub seen_working: bool,
     pub reported_working: bool,
+    pub has_asked: bool,
     pub interrupted: Option<Instant>,
 }
 
 impl Turn {
     pub fn new(began: Instant, patience: Duration) -> Self {
-        Self { began, patience, seen_working: false, reported_working: false, interrupted: None }
+        Self { began, patience, seen_working: false, reported_working: false, has_asked: false, interrupted: None }
     }
 
     pub fn usual_patience(profile: Option<&Profile>) -> Duration {
@@ -42,6 +43,11 @@ impl Turn {
     /// Whether a program that has looked idle since then, and never busy, is not going to start.
     pub fn came_to_nothing(&self, idle_since: Instant, evidence: &Evidence, look: &mut Look) -> bool {
         look.passed(self.began.max(idle_since) + self.patience) && look.passed(evidence.last_activity + BRIEF_START)
+    }
+
+    /// Whether a prompt that should have set the agent working had no effect at all.
+    pub fn was_ignored(&self) -> bool {
+        self.patience > BRIEF_START && !self.seen_working && !self.has_asked
     }
 
     /// For a program that does not say how its turn went.

@@ -148,7 +148,7 @@ fn a_trust_dialog_after_the_first_frame_gets_no_prompt() {
         let stage = &mut Stage::running(sketch.name);
         assert_eq!(show(stage, sketch.idle, "").pass(0.5).detector.readiness(), Readiness::Unsure, "{}", sketch.name);
         assert_eq!(show(stage, sketch.dialog, "").pass(5.0).detector.readiness(), Readiness::Dialog);
-        let story = show(stage.press("1\r"), sketch.idle, "").pass(5.0).story();
+        let story = show(stage.press("1\r"), sketch.idle, "").pass(6.0).story();
         assert_eq!(story, format!("waiting({}) idle", sketch.question));
         assert_eq!(stage.detector.readiness(), Readiness::Ready);
     }
@@ -183,6 +183,15 @@ fn a_prompt_on_the_command_line_outlasts_a_slow_start() {
     let stage = &mut Stage::start(Start { agent: None, command: words("claude"), turn: 0, prompt: Some("go".into()) });
     show(stage.pass(40.0), claude.idle, "").pass(10.0);
     assert_eq!(show(stage, claude.working, "").pass(1.0).story(), "working");
+}
+
+#[test]
+fn a_lost_prompt_fails_and_an_instant_turn_does_not() {
+    let [claude, ..] = &SKETCHES;
+    assert_eq!(claude.at_prompt().press("go\r").pass(6.0).story(), "working done:failed");
+    let stage = &mut claude.at_prompt();
+    show(stage.press("go\r"), claude.working, "");
+    assert_eq!(show(stage, claude.idle, "").pass(0.25).story(), "working done:completed");
 }
 
 #[test]

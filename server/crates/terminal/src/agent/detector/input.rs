@@ -50,7 +50,7 @@ impl Detector {
 
     fn submit(&mut self, now: Instant) {
         let is_blank = !self.half_typed() && (self.has_rules() || self.occupant.is_shell());
-        let patience = if self.draft.is_slash_command() { BRIEF_START } else { Turn::usual_patience(self.profile()) };
+        let patience = if self.draft.is_command() { BRIEF_START } else { Turn::usual_patience(self.profile()) };
         self.draft.clear();
         self.obstacle = None;
         if matches!(self.occupant, Occupant::Shell) {

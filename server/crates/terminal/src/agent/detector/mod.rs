@@ -52,6 +52,8 @@ pub struct Detector {
     unheard_prompt: Option<String>,
     /// What the last look showed, and since when.
     shown: Option<(Shown, Instant)>,
+    /// When the occupant took the terminal.
+    arrived: Instant,
     /// The occupant is past its start-up: it has worked, or has stayed at its prompt.
     is_up: bool,
     /// The screen shows a dialog or a draft that neither reports nor keys told of.
@@ -82,6 +84,7 @@ impl Detector {
             rest: State::Idle,
             prompted: start.prompt.is_some(),
             shown: None,
+            arrived: now,
             is_up: false,
             obstacle: None,
             was_ready: false,
@@ -108,6 +111,10 @@ impl Detector {
                 Some(("7501", body)) if body.starts_with('?') => self.evidence.asked_to_report = true,
                 Some(("7501", body)) => self.take_report(body, now),
                 Some(("7577", body)) => self.find_conversation(&report::resume_command(body).unwrap_or_default()),
+                Some((code @ ("0" | "2"), body)) => {
+                    self.evidence.take_osc(code, body);
+                    self.note_title();
+                }
                 Some((code, body)) => self.evidence.take_osc(code, body),
                 None => {}
             },
@@ -214,7 +221,7 @@ impl Detector {
         let name = occupant.agent().map(|agent| agent.name());
         if name != self.occupant.agent().map(|agent| agent.name()) {
             self.events.push(Event::Agent(name.map(str::to_owned)));
-            (self.shown, self.is_up) = (None, false);
+            (self.shown, self.is_up, self.arrived) = (None, false, look.now);
             self.evidence.has_used_paste_mode &= name.is_none() || self.evidence.paste_mode;
             self.draft.clear();
             self.turn.iter_mut().for_each(|turn| turn.expect_work(look.now, BRIEF_START));

@@ -16,6 +16,8 @@ const SETTLE: Duration = Duration::from_millis(120);
 const UNPROMPTED: Duration = Duration::from_millis(400);
 /// As they start up, agents look busy for a moment, and draw their input before they ask for trust.
 const START_UP: Duration = Duration::from_secs(1);
+/// A slow start is slow in every step, so the input must stay for half as long as it took to come, up to this.
+const SLOW_START_UP: Duration = Duration::from_secs(5);
 
 impl Detector {
     /// A report acts at once, so that no turn is missed however short it is.
@@ -35,6 +37,15 @@ impl Detector {
             // Agents also report this as they start, and as the prompt is typed.
             Reported::Idle if !self.turn.as_ref().is_some_and(|turn| turn.reported_working) => {}
             _ => self.end_turn(reading.outcome.unwrap_or(Outcome::Cancelled), &reading.reason),
+        }
+    }
+
+    /// A turn may be over before the next look.
+    pub(super) fn note_title(&mut self) {
+        let mut rules = self.profile().into_iter().flat_map(|profile| profile.rules.iter().flatten());
+        if self.is_up && rules.any(|rule| rule.is_working_title(&self.evidence.title)) {
+            self.turn.iter_mut().for_each(|turn| turn.seen_working = true);
+            self.shown = self.shown.filter(|(shown, _)| *shown != Shown::Idle || self.turn.is_none());
         }
     }
 
@@ -68,7 +79,8 @@ impl Detector {
     }
 
     fn come_to_rest(&mut self, reading: &Reading, since: Instant, look: &mut Look) {
-        self.is_up = self.is_up || reading.source != Source::Rule || look.passed(since + START_UP);
+        let start_up = (since.saturating_duration_since(self.arrived) / 2).clamp(START_UP, SLOW_START_UP);
+        self.is_up = self.is_up || reading.source != Source::Rule || look.passed(since + start_up);
         if reading.source == Source::Sign {
             self.evidence.lines_ahead = 0;
         }
@@ -82,7 +94,11 @@ impl Detector {
         if has_ended || turn.came_to_nothing(since, &self.evidence, look) {
             let said = reading.outcome.filter(|_| has_ended);
             let outcome = said.unwrap_or_else(|| turn.outcome(self.profile(), look));
-            self.end_turn(outcome, &reading.reason);
+            if outcome == Outcome::Completed && !has_ended && self.has_rules() && turn.was_ignored() {
+                self.end_turn(Outcome::Failed, "it never started on the prompt");
+            } else {
+                self.end_turn(outcome, &reading.reason);
+            }
         } else {
             self.set(State::Working, "its dialog was answered", None);
         }
@@ -136,6 +152,7 @@ impl Detector {
     }
 
     fn set(&mut self, state: State, reason: &str, question: Option<String>) {
+        self.turn.iter_mut().for_each(|turn| turn.has_asked |= state == State::Waiting);
         if state != self.status.state || (question.is_some() && question != self.status.question) {
             if state == State::Waiting && self.unheard_prompt.is_some() {
                 self.events.push(Event::PromptHeld(self.unheard_prompt.clone()));
