@@ -7,7 +7,7 @@ use gix::worktree::add::Head;
 
 use super::hooks;
 use super::plan::Plan;
-use crate::{Context, Error, ErrorKind, Oid, Repository, Result};
+use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result};
 
 /// Returns gix for the new worktree, if gix may write its files.
 pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<Option<gix::Repository>> {
@@ -30,22 +30,25 @@ pub(super) fn is_sparse(gix: &gix::Repository) -> bool {
 }
 
 fn with_gix(cx: &Context, gix: gix::Repository, plan: &Plan, commit: Oid) -> Result<()> {
-    let name = gix::refs::FullName::try_from(plan.request.branch.full_ref()).map_err(gix::Error::from_error)?;
+    let name = plan.request.branch.full_ref();
     if plan.is_new_branch {
         let start = plan
             .base
             .as_ref()
             .filter(|_| plan.request.commit.is_none())
             .map_or(commit.to_string(), ToString::to_string);
-        gix.reference(name.clone(), commit.0, PreviousValue::MustNotExist, format!("branch: Created from {start}"))?;
+        gix.reference(name.as_str(), commit.0, PreviousValue::MustNotExist, format!("branch: Created from {start}"))?;
         crate::change::crash_point();
     }
-    let registered = gix.prepare_add_worktree(&plan.path, Head::Attached(name), cx.cancel_flag());
+    // Given a branch, gix would open every other worktree to see that none has it, which the plan has seen to.
+    let registered = gix.prepare_add_worktree(&plan.path, Head::Detached(commit.0), cx.cancel_flag());
     cx.check_cancelled()?;
     registered.and_then(|worktree| worktree.persist()).map(drop).map_err(|cause| {
         Error::new(ErrorKind::Git, format!("cannot make {}: {}", plan.path, Error::from(cause)))
             .hint("Check that there is room and that you may write there, or set worktree.base-dir.")
-    })
+    })?;
+    let (draft, head) = (plan.git_dir.join("HEAD.lock"), plan.git_dir.join("HEAD"));
+    std::fs::write(&draft, format!("ref: {name}\n")).and_then(|()| std::fs::rename(&draft, &head)).at(&head)
 }
 
 /// Run in the current worktree, whose sparse patterns git copies.
