@@ -80,6 +80,11 @@ fn a_squash_merge_counts_as_merged_even_once_it_is_built_on() {
     project.git(&project.main, &["commit", "-m", "Squashed"]);
     assert_eq!(project.task("cleanup", json!({}))["branchDeleted"], true);
     project.undo();
+    project.git(&task, &["rm", "b.txt"]);
+    project.git(&task, &["commit", "-m", "Take back part of what was squashed"]);
+    assert_eq!(project.task("cleanup", json!({}))["branchDeleted"], false);
+    project.undo();
+    project.git(&task, &["reset", "--hard", "HEAD~"]);
     project.commit(&project.main, &[("a.txt", "three\n")]);
     assert_eq!(project.task("cleanup", json!({}))["branchDeleted"], true);
     project.undo();

@@ -56,3 +56,17 @@ fn the_generator_runs_only_once_every_check_has_passed() {
     let message = project.git(&project.main, &["log", "-1", "--format=%B"]);
     assert!(message.starts_with("Generated\n") && message.matches("Co-authored-by").count() == 1, "{message}");
 }
+
+#[test]
+fn so_do_editors_files_copies_of_ignored_ones_and_a_repository_in_a_files_place() {
+    let project = Project::new();
+    let task = project.create("task");
+    project.commit(&project.main, &[(".gitignore", "db.json\n")]);
+    for root in [&project.main, &task] {
+        write(root, "db.json", "{}\n");
+    }
+    std::os::unix::fs::symlink("user@host.1", task.join(".#notes")).unwrap();
+    std::fs::remove_file(task.join("README.md")).unwrap();
+    project.git(&task, &["clone", "--quiet", project.main.to_str().unwrap(), "README.md"]);
+    assert_eq!(project.refused("needsReview", "commit", json!({})).paths, [".#notes", "README.md", "db.json"]);
+}

@@ -42,6 +42,7 @@ fn unsaved_buffers_stop_merge_and_cleanup() {
     let uri = format!("file://{}/README.md", task.display());
     let document = json!({ "uri": uri, "languageId": "text", "version": 1, "text": "unsaved\n" });
     project.client.notify("textDocument/didOpen", json!({ "textDocument": document }));
+    write(&task, "#README.md#", "as Emacs leaves it\n");
     for method in ["merge", "cleanup"] {
         assert_eq!(project.refused("unsavedBuffers", method, json!({})).paths, ["README.md"]);
     }
@@ -107,4 +108,17 @@ fn a_hook_is_a_visible_session_outside_the_lock_and_the_checks_follow_it() {
     write(&task, "id_rsa", "written while the hook ran\n");
     project.client.type_in(&hook, "\r");
     assert_eq!(project.client.finish(request).unwrap_err().paths, ["id_rsa"]);
+}
+
+#[test]
+fn what_a_session_writes_as_it_ends_is_kept_for_good() {
+    let project = Project::new();
+    let task = project.create("task");
+    let script = "trap 'echo last > notes.txt; exit' HUP TERM; echo ready; read -r never";
+    let session = project.client.spawn(json!({ "cwd": task, "command": ["bash", "-c", script] }));
+    project.client.expect_output(&session, "ready");
+    project.task("merge", json!({ "force": true }));
+    assert_eq!(project.slimmed_trash()[0]["onlyCopy"], true);
+    project.undo();
+    assert_eq!(read(&task, "notes.txt"), "last\n");
 }

@@ -227,3 +227,16 @@ fn the_preview_tells_what_would_happen_and_changes_nothing() {
     assert_eq!(preview["conflicts"], json!(["README.md"]));
     assert_eq!(preview["files"][2], json!({ "path": "notes.txt", "status": "added", "added": 2, "removed": 0 }));
 }
+
+#[test]
+fn a_symlink_may_take_a_folders_place() {
+    let project = Project::new();
+    let task = project.create("task");
+    fs::rename(task.join("src"), task.join("lib")).unwrap();
+    std::os::unix::fs::symlink("lib", task.join("src")).unwrap();
+    let before = project.world();
+    project.task("merge", json!({}));
+    assert!(project.main.join("src").is_symlink() && project.status(&project.main).is_empty());
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}

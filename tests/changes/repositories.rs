@@ -203,3 +203,36 @@ fn it_survives_where_the_main_checkout_has_not_set_the_submodule_up() {
     assert_eq!(project.git(main.join("lib"), &["rev-parse", "HEAD"]), commit);
     assert!(project.git(main.join("lib"), &["remote", "get-url", "origin"]).ends_with("/library"));
 }
+
+#[test]
+fn it_survives_where_a_submodules_repository_is_inside_its_folder() {
+    let project = Project::new();
+    let (main, task, library) = (&project.main, project.create("task"), project.repo_with("library", &[]));
+    for root in [main, &task] {
+        project.git(root, &["clone", "--quiet", library.to_str().unwrap(), "lib"]);
+        project.git(root, &["submodule", "add", "--quiet", library.to_str().unwrap(), "lib"]);
+        project.git(root, &["commit", "-m", "Add the library"]);
+    }
+    project.task("sync", json!({}));
+    let commit = commit_in_submodule(&project, &task);
+    project.task("merge", json!({}));
+    assert_eq!(project.git(main.join("lib"), &["cat-file", "-t", &commit]), "commit");
+}
+
+#[test]
+fn a_submodule_that_a_sync_left_behind_does_not_take_the_bases_commit_back() {
+    let project = with_submodule();
+    let (main, task) = (&project.main, project.create("task"));
+    project.git(&task, &["submodule", "update", "--init", "--quiet"]);
+    let newer = project.commit(main.join("lib"), &[("newer.txt", "newer\n")]);
+    project.git(main, &["commit", "-am", "Update the library"]);
+    project.task("sync", json!({}));
+    write(&task, "new.txt", "new\n");
+    project.task("merge", json!({}));
+    assert_eq!(project.git(main, &["rev-parse", "main:lib"]), newer);
+
+    project.git(main, &["worktree", "add", "--quiet", "-b", "other", "../elsewhere/task"]);
+    project.undo();
+    project.commit(task.join("lib"), &[("patch.txt", "patch\n")]);
+    assert_eq!(project.refused("needsReview", "merge", json!({})).paths, ["lib"]);
+}

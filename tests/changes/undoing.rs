@@ -109,3 +109,26 @@ fn a_worktree_built_on_a_merge_survives_that_merges_undoing() {
     project.undo_after_gc();
     assert_eq!(project.picture(&later), before);
 }
+
+#[test]
+fn a_branch_that_git_cannot_move_stops_it_before_anything_changes() {
+    let project = Project::new();
+    project.busy_task();
+    project.task("merge", json!({}));
+    let lock = write(project.git_dir(), "refs/heads/main.lock", "");
+    project.refused("git", "undo", json!({}));
+    fs::remove_file(lock).unwrap();
+    project.git(&project.main, &["branch", "task/other"]);
+    project.refused("exists", "undo", json!({}));
+}
+
+#[test]
+fn it_works_after_the_repository_was_moved() {
+    let project = Project::new();
+    let task = project.busy_task();
+    let before = project.picture(&task);
+    project.task("cleanup", json!({ "force": true }));
+    fs::rename(&project.main, project.dir.join("moved")).unwrap();
+    project.connect(project.dir.join("moved")).call("worktree/undo", json!({}));
+    assert_eq!(project.picture(&task), before);
+}

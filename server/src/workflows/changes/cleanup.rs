@@ -38,9 +38,8 @@ async fn remove(site: &Site, options: CleanupOptions) -> Result<CleanedUp> {
 }
 
 async fn check(site: &Site, options: CleanupOptions) -> Result<Checked<Cleanup>> {
-    let checked = site.check(move |cx, repo, worktree| Cleanup::check(cx, repo, worktree, options)).await?;
-    guards::check_undisturbed(site, options.force)?;
-    Ok(checked)
+    let checked = site.check(move |cx, repo, worktree| Cleanup::check(cx, repo, worktree, options)).await;
+    guards::ahead_of(checked, site, options.force)
 }
 
 pub async fn sweep(call: Call, params: SweepParams) -> Result<Swept> {

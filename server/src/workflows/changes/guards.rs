@@ -5,6 +5,15 @@ use ramet_protocol::{Error, ErrorKind, Result};
 use super::site::Site;
 use crate::workflows::{git::path_text, terminals};
 
+/// Puts these refusals ahead of those that they may be the cause of, such as an editor's lock file making it dirty.
+pub fn ahead_of<T>(checked: Result<T>, site: &Site, force: bool) -> Result<T> {
+    let may_follow = |error: &Error| matches!(error.kind(), Some(ErrorKind::Dirty | ErrorKind::NeedsReview));
+    if checked.as_ref().err().is_none_or(may_follow) {
+        check_undisturbed(site, force)?;
+    }
+    checked
+}
+
 pub fn check_undisturbed(site: &Site, force: bool) -> Result<()> {
     if force {
         return Ok(());

@@ -59,9 +59,7 @@ async fn check(site: &Site, params: &MergeParams) -> Result<Checked<Merge>> {
         let merge = Merge::look(cx, repo, worktree, options)?;
         merge.check(cx, repo).map(|()| merge)
     });
-    let checked = checked.await?;
-    guards::check_undisturbed(site, params.force)?;
-    Ok(checked)
+    guards::ahead_of(checked.await, site, params.force)
 }
 
 fn options(params: &MergeParams) -> Result<MergeOptions> {

@@ -38,7 +38,7 @@ pub struct CleanedUp {
 impl Cleanup {
     pub fn check(cx: &Context, repo: &Repository, worktree: &Worktree, options: CleanupOptions) -> Result<Self> {
         check_removable(cx, repo, worktree)?;
-        let status = status(cx, repo, worktree)?;
+        let status = scan(cx, repo, worktree)?;
         if status.is_dirty() && !options.force {
             return Err(Error::new(ErrorKind::Dirty, format!("{} has uncommitted work", worktree.label()))
                 .hint("Commit or merge it, or force the cleanup; undo brings it back.")
@@ -67,17 +67,10 @@ impl Cleanup {
     pub fn run(self, cx: &Context, repo: &Repository, occupants: Occupants) -> Result<CleanedUp> {
         let worktree = &self.worktree;
         let mut journal = Journal::about(cx, repo, Kind::Cleanup, format!("clean up {}", worktree.label()), worktree)?;
-        let was_staged = (worktree.broken || commit::has_staged(&self.status))
-            && worktree.git_dir.join("index").exists()
-            && objects::keep_staged(&journal, worktree)?;
-        if self.status.is_dirty() {
-            let unknown = |path: &PathBuf| Difference { path: path.clone(), from: None, to: None };
-            difference::store(&journal.slot(slim::UNCOMMITTED), &self.status.paths().map(unknown).collect::<Vec<_>>())?;
-        }
-        if self.status.is_dirty() || was_staged || self.takes_commits {
+        if self.takes_commits {
             journal.record.append(Event::OnlyCopy)?;
         }
-        remove_within(&mut journal, worktree, self.deletes_branch, occupants)?;
+        remove_within(&mut journal, worktree, self.status, self.deletes_branch, occupants)?;
         Ok(CleanedUp { undo_id: journal.finish()?, branch_deleted: self.deletes_branch && worktree.head.is_some() })
     }
 }
@@ -108,21 +101,37 @@ pub fn check_removable(cx: &Context, repo: &Repository, worktree: &Worktree) -> 
     if has_folder(worktree) { state::check_at_rest(worktree) } else { Ok(()) }
 }
 
+/// `status` is what was last seen to be uncommitted there.
 pub fn remove_within(
     journal: &mut Journal,
     worktree: &Worktree,
+    mut status: Status,
     deletes_branch: bool,
     occupants: Occupants,
 ) -> Result<()> {
     journal.cx.report("Moving the worktree to the trash");
-    submodules::hand_over(journal, worktree, journal.repo.common_dir())?;
+    submodules::hand_over(journal, worktree, journal.repo.root(), journal.repo.common_dir())?;
     objects::keep_commits(journal, worktree)?;
     journal.cx.check_cancelled()?;
-    // Ending its sessions may end the client that asked.
+    // Sessions that have been ended cannot be taken back as they were.
     journal.cx = journal.cx.uncancellable();
     let sessions = occupants();
     if !sessions.is_null() {
         journal.record.append(Event::Sessions(sessions))?;
+        // They may have written until the last moment.
+        if journal.worktree(&worktree.path)?.is_some_and(|now| now.head != worktree.head) {
+            return Err(Error::new(ErrorKind::Busy, format!("a session has just committed in {}", worktree.label()))
+                .hint("Try again."));
+        }
+        status = scan(&journal.cx, &journal.repo, worktree)?;
+    }
+    let was_staged = (worktree.broken || commit::has_staged(&status))
+        && worktree.git_dir.join("index").exists()
+        && objects::keep_staged(journal, worktree)?;
+    if status.is_dirty() || was_staged {
+        let unknown = |path: &PathBuf| Difference { path: path.clone(), from: None, to: None };
+        difference::store(&journal.slot(slim::UNCOMMITTED), &status.paths().map(unknown).collect::<Vec<_>>())?;
+        journal.record.append(Event::OnlyCopy)?;
     }
     Removal::take(journal, worktree, has_folder(worktree), deletes_branch)
 }
@@ -132,7 +141,7 @@ fn has_folder(worktree: &Worktree) -> bool {
     disk::is_dir(&worktree.path) && !(worktree.broken && disk::exists(&worktree.path.join(".git")))
 }
 
-fn status(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Status> {
+fn scan(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Status> {
     if !worktree.broken {
         return repo.status(cx, worktree, Scan::Changes);
     }

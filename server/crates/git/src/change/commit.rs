@@ -1,15 +1,15 @@
 //! Commits what is uncommitted in a worktree, as `git add -A && git commit` would, after checking what that adds.
 
 use std::collections::HashSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::difference::nul_ended;
 use super::hooks::{self, Hooks};
 use super::journal::{Journal, Kind};
 use super::review::{self, Concern};
 use super::state::{self, SYNC_FILE, UnfinishedSync};
 use super::steps::{Committing, Head, Index, Merging, Move};
-use super::{difference, disk, objects, signing};
+use super::{difference, disk, objects, signing, submodules};
 use crate::{
     Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, Status, Worktree,
 };
@@ -31,14 +31,20 @@ impl Uncommitted {
     pub fn scan(cx: &Context, repo: &Repository, worktree: &Worktree, include: &[PathBuf]) -> Result<Self> {
         worktree.check_intact()?;
         state::check_at_rest(worktree)?;
-        let status = repo.status(cx, worktree, Scan::Changes)?;
+        let mut status = repo.status(cx, worktree, Scan::Changes)?;
+        let diverged = submodules::pass_over_stale(cx, &worktree.path, &mut status)?;
         let sync = UnfinishedSync::of(worktree);
         let incoming = sync.as_ref().map(|sync| difference::between(cx, repo, worktree.head, Some(sync.theirs)));
         let incoming = incoming.transpose()?.unwrap_or_default().into_iter().filter(|it| it.to.is_some());
         let incoming: HashSet<_> = incoming.map(|difference| difference.path).collect();
         let new = || status.changes.iter().filter(|change| change.is_new() && !incoming.contains(&change.path));
         let new_files = new().map(|change| change.path.clone()).collect();
-        let concerns = review::concerns(&worktree.path, new(), include);
+        let is_repository =
+            |change: &&Change| !change.is_new() && worktree.path.join(&change.path).join(".git").exists();
+        let mut concerns =
+            review::concerns(cx, repo, worktree, new().chain(status.changes.iter().filter(is_repository)))?;
+        concerns.extend(diverged.into_iter().map(|path| Concern { path, reason: "lacks the commit recorded for it" }));
+        concerns.retain(|concern| !concern.is_named_in(include));
         Ok(Self { worktree: worktree.clone(), status, new_files, concerns, sync })
     }
 
@@ -68,8 +74,7 @@ impl Uncommitted {
         let mut dirty = Vec::new();
         for change in self.status.changes.iter().filter(|change| change.is_repository && !change.untracked) {
             let root = self.worktree.path.join(&change.path);
-            let status = cx.read(&root).args(["status", "--porcelain", "-unormal", "--ignore-submodules=none"]);
-            if root.join(".git").exists() && !status.run()?.is_empty() {
+            if submodules::is_dirty(cx, &root)? {
                 dirty.push(change.path.clone());
             }
         }
@@ -132,8 +137,16 @@ impl Uncommitted {
         let (index, draft) = Index::draft(journal, worktree)?;
         let hooks = Hooks::of(&journal.cx, &journal.repo, worktree)?;
         let git = || hooks.git().env("GIT_INDEX_FILE", &draft);
-        let stage = git().args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
-        journal.run(stage, &self.paths_to_stage())?;
+        // Exactly the paths that were checked: a file that has appeared since is not committed unseen.
+        let unstaged = self.status.changes.iter().filter(|it| it.unstaged.is_some() || it.untracked || it.conflicted);
+        // Git refuses to look for a file behind a symlink that has taken its folder's place.
+        let (cut_off, present): (Vec<_>, Vec<_>) =
+            unstaged.map(|change| &change.path).partition(|path| disk::blocking_parent(&worktree.path, path).is_some());
+        for (flags, paths) in [(&["--force-remove"][..], cut_off), (&["--add", "--remove", "--replace"], present)] {
+            if !paths.is_empty() {
+                journal.run(git().arg("update-index").args(flags).args(["-z", "--stdin"]), &nul_ended(paths))?;
+            }
+        }
 
         journal.announce(Committing { worktree: worktree.path.clone(), old: worktree.head })?;
         let commit = git().env("GIT_REFLOG_ACTION", Committing::reflog_action(journal)).args(["commit", "--quiet"]);
@@ -168,12 +181,6 @@ impl Uncommitted {
         index.install(journal, worktree)?;
         disk::remove_file(&worktree.git_dir.join(SYNC_FILE))?;
         Ok(Some(new))
-    }
-
-    /// Exactly the paths that were checked: a file that has appeared since is not committed unseen.
-    fn paths_to_stage(&self) -> Vec<u8> {
-        let unstaged = self.status.changes.iter().filter(|it| it.unstaged.is_some() || it.untracked || it.conflicted);
-        unstaged.flat_map(|change| [change.path.as_os_str().as_bytes(), b"\0"].concat()).collect()
     }
 }
 

@@ -73,6 +73,11 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     draft.persist(path).map(drop).map_err(|error| error.error).at(path)
 }
 
+/// Writes the `.git` file that ties a checkout to its git folder.
+pub fn write_git_link(checkout: &Path, git_dir: &Path) -> Result<()> {
+    fs::write(checkout.join(".git"), [b"gitdir: ", git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat()).at(checkout)
+}
+
 pub fn remove_file(path: &Path) -> Result<()> {
     unless_missing(fs::remove_file(path)).at(path)
 }

@@ -8,12 +8,13 @@ use super::cleanup::{self, Occupants};
 use super::combine::{Combination, merge_message};
 use super::commit::Uncommitted;
 use super::hooks::{self, Hooks};
-use super::journal::{Event, Journal, Kind};
+use super::journal::{Journal, Kind};
 use super::replay::{Replayed, replay};
 use super::steps::{Advance, Move};
 use super::{difference, objects, signing, state, submodules};
 use crate::{
-    BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, TrialMerge, Worktree,
+    BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, Status, TrialMerge,
+    Worktree,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,7 +31,7 @@ pub struct MergeOptions {
     pub into: Option<BranchName>,
     pub strategy: Strategy,
     pub keep: bool,
-    /// Removes the worktree although a submodule in it has uncommitted work.
+    /// Removes the worktree although something uncommitted is left in it, such as work inside a submodule.
     pub force: bool,
     pub include: Vec<PathBuf>,
 }
@@ -188,7 +189,7 @@ impl Merge {
             None => (head, Vec::new()),
         };
         if let Some(heir) = self.target.as_ref().filter(|target| self.options.keep || !target.is_main) {
-            submodules::hand_over(&journal, &committed, &heir.git_dir)?;
+            submodules::hand_over(&journal, &committed, &heir.path, &heir.git_dir)?;
         }
         if Some(commit) != self.target_tip {
             let to = Move { branch: into.clone(), old: self.target_tip, new: commit };
@@ -197,18 +198,16 @@ impl Merge {
         // The merge has landed and its hooks have seen it. From here on, only a failure takes it back.
         journal.cx = journal.cx.uncancellable();
         let is_slow = signs || hooks.has_any(&hooks::OF_MERGE) || hooks.has_any(&hooks::OF_COMMIT);
-        let removed = !self.options.keep && self.is_unchanged(&journal, head, is_slow)?;
+        let left_over = if self.options.keep { None } else { self.left_over(&journal, head, is_slow)? };
         if let Some(branch) = worktree.branch.clone().filter(|_| self.options.keep && !rewritten.is_empty()) {
             objects::keep_commits(&journal, &committed)?;
             let to = Move { branch, old: Some(head), new: commit };
             Advance::take(&mut journal, to, Some(&committed), &format!("rebase onto {into}"))?;
         }
         self.announce_commits(&journal, &hooks, commit, &rewritten);
-        if removed {
-            if self.options.force && !self.uncommitted.dirty_submodules(&journal.cx)?.is_empty() {
-                journal.record.append(Event::OnlyCopy)?;
-            }
-            cleanup::remove_within(&mut journal, &committed, true, occupants)?;
+        let removed = left_over.is_some();
+        if let Some(status) = left_over {
+            cleanup::remove_within(&mut journal, &committed, status, true, occupants)?;
         }
         Ok(Merged { commit, undo_id: journal.finish()?, removed })
     }
@@ -274,16 +273,18 @@ impl Merge {
         }
     }
 
-    /// Whether the worktree holds nothing but what was merged. Hooks and signing give others time to write there.
-    fn is_unchanged(&self, journal: &Journal, head: Oid, was_slow: bool) -> Result<bool> {
+    /// What removing the worktree would take beyond what was merged, or `None` if it must stay for that.
+    /// Hooks and signing give others time to write there.
+    fn left_over(&self, journal: &Journal, head: Oid, was_slow: bool) -> Result<Option<Status>> {
         let Some(now) = journal.worktree(&self.worktree().path)?.filter(|now| now.head == Some(head)) else {
-            return Ok(false);
+            return Ok(None);
         };
         if !was_slow && !self.options.force {
-            return Ok(true);
+            return Ok(Some(Status::default()));
         }
-        let status = journal.repo.status(&journal.cx, &now, Scan::Changes)?;
-        Ok(status.changes.iter().all(|change| change.is_repository && !change.untracked && self.options.force))
+        let mut status = journal.repo.status(&journal.cx, &now, Scan::Changes)?;
+        submodules::pass_over_stale(&journal.cx, &now.path, &mut status)?;
+        Ok(Some(status).filter(|status| self.options.force || !status.is_dirty()))
     }
 
     fn attributes_from(&self) -> &Path {

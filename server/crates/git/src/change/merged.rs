@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use super::difference;
 use crate::{
-    Base, BranchName, Context, Oid, Reader, Repository, Result, Worktree, nul_fields, path_from_bytes, remote,
+    Base, BranchName, Context, Oid, Reader, Repository, Result, TrialMerge, Worktree, nul_fields, path_from_bytes,
+    remote,
 };
 
 /// How far back the target is searched for a squash merge, in commits that touch the same file.
@@ -62,9 +63,18 @@ fn is_squashed_into(cx: &Context, repo: &Repository, head: Oid, target: Oid) -> 
         return Ok(true);
     }
     let Some(fork) = reader.merge_base(head, target)?.filter(|&fork| fork != target) else { return Ok(false) };
+    let last = cx.read(repo.command_dir()).args(["rev-list", "-1", "--first-parent", "--no-merges", "--parents"]);
+    let last = last.args([&format!("{fork}..{head}"), "--"]).line()?;
     let adds_nothing_to = |commit: Oid| -> Result<bool> {
-        let trial = repo.trial_merge(cx, commit, head)?;
-        Ok(trial.conflicts.is_empty() && trial.tree == reader.tree_of(commit)?)
+        let (whole, tree) = (repo.trial_merge(cx, commit, head)?, reader.tree_of(commit)?);
+        if !whole.conflicts.is_empty() || whole.tree != tree {
+            return Ok(false);
+        }
+        // A newer commit that takes back part of what was squashed does not show in the whole.
+        let Some((last, parent)) = last.split_once(' ') else { return Ok(true) };
+        let git = repo.git_with_snapshots(cx, repo.command_dir())?;
+        let picked = TrialMerge::by(git, Some(parent.parse()?), &commit.to_string(), last)?;
+        Ok(picked.tree == tree || !picked.conflicts.is_empty())
     };
     if adds_nothing_to(target)? {
         return Ok(true);

@@ -6,7 +6,11 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::{Change, Error, ErrorKind, HUGE_FILE_BYTES};
+use super::difference::nul_ended;
+use super::{disk, submodules};
+use crate::{
+    Change, Context, Error, ErrorKind, HUGE_FILE_BYTES, Repository, Result, Worktree, nul_fields, path_from_bytes,
+};
 
 /// How much of a new file is searched for secrets.
 const SEARCHED_BYTES: u64 = 1 << 20;
@@ -24,6 +28,8 @@ static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 static SAMPLE_NAME: LazyLock<Regex> =
     LazyLock::new(|| pattern(&[r"(^|[._-])(example|sample|template|dist|defaults?|schema)([._-]|$)", r"\.d\.ts$"]));
+
+static EDITOR_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(&[r"^\.#", r"^#.*#$", r"^\..*\.sw[a-p]$"]));
 
 static SECRET_CONTENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
@@ -46,13 +52,57 @@ pub struct Concern {
     pub reason: &'static str,
 }
 
-/// `include` names files relative to the worktree `root`.
-pub fn concerns<'a>(root: &Path, new_files: impl Iterator<Item = &'a Change>, include: &[PathBuf]) -> Vec<Concern> {
-    let is_included = |path: &Path| {
-        include.iter().any(|named| named.components().filter(|part| *part != Component::CurDir).eq(path.components()))
-    };
-    let unnamed = new_files.filter(|change| !is_included(&change.path));
-    unnamed.filter_map(|change| Some(Concern { path: change.path.clone(), reason: reason(root, change)? })).collect()
+impl Concern {
+    /// `include` names files relative to the worktree.
+    pub(super) fn is_named_in(&self, include: &[PathBuf]) -> bool {
+        include.iter().any(|it| it.components().filter(|part| *part != Component::CurDir).eq(self.path.components()))
+    }
+}
+
+pub fn concerns<'a>(
+    cx: &Context,
+    repo: &Repository,
+    worktree: &Worktree,
+    new_files: impl Iterator<Item = &'a Change>,
+) -> Result<Vec<Concern>> {
+    let paths: Vec<_> = new_files.map(|change| &change.path).collect();
+    let copies = copies_of_ignored_files(cx, repo, worktree, &paths)?;
+    let mut concerns = Vec::new();
+    for path in paths {
+        let reason = if worktree.path.join(path).join(".git").exists() && !worktree.path.join(path).is_symlink() {
+            let is_submodule = submodules::declared(cx, &worktree.path)?.iter().any(|(_, declared)| declared == path);
+            (!is_submodule).then_some("is a nested repository")
+        } else {
+            reason(&worktree.path.join(path)).or(copies.contains(path).then_some("is ignored in the main checkout"))
+        };
+        concerns.extend(reason.map(|reason| Concern { path: path.clone(), reason }));
+    }
+    concerns.sort_by(|one, other| one.path.cmp(&other.path));
+    Ok(concerns)
+}
+
+/// `.worktreeinclude` copies what the main checkout ignores, which an older branch may not.
+fn copies_of_ignored_files(
+    cx: &Context,
+    repo: &Repository,
+    worktree: &Worktree,
+    paths: &[&PathBuf],
+) -> Result<Vec<PathBuf>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let worktrees = repo.worktrees(cx)?;
+    let main = Worktree::main_of(&worktrees, &repo.default_branch(cx)?).filter(|main| main.path != worktree.path);
+    let Some(main) = main else { return Ok(Vec::new()) };
+    // Without the dot, git would take a name that starts with a colon for a pattern.
+    let twins =
+        paths.iter().filter(|path| disk::file_at(&main.path, path).is_some()).map(|path| Path::new(".").join(path));
+    let twins = nul_ended(twins);
+    if twins.is_empty() {
+        return Ok(Vec::new());
+    }
+    let ignored = cx.read(&main.path).args(["check-ignore", "-z", "--stdin"]).input(twins).output()?.stdout;
+    Ok(nul_fields(&ignored).map(|path| path_from_bytes(path.strip_prefix(b"./").unwrap_or(path))).collect())
 }
 
 pub fn refusal(concerns: &[Concern]) -> Error {
@@ -67,13 +117,10 @@ pub fn refusal(concerns: &[Concern]) -> Error {
     .paths(concerns.iter().map(|concern| &concern.path))
 }
 
-fn reason(root: &Path, change: &Change) -> Option<&'static str> {
-    let path = root.join(&change.path);
-    if change.is_repository {
-        let modules = std::fs::read_to_string(root.join(".gitmodules")).unwrap_or_default();
-        let paths = modules.lines().filter_map(|line| line.split_once('=')).filter(|(key, _)| key.trim() == "path");
-        let is_submodule = paths.into_iter().any(|(_, path)| Path::new(path.trim().trim_matches('"')) == change.path);
-        return (!is_submodule).then_some("is a nested repository");
+fn reason(path: &Path) -> Option<&'static str> {
+    let name = path.file_name()?.as_encoded_bytes().to_ascii_lowercase();
+    if EDITOR_FILE.is_match(&name) {
+        return Some("is an editor's lock or swap file");
     }
     let file = path.symlink_metadata().ok().filter(|file| file.is_file())?;
     if file.len() > HUGE_FILE_BYTES {
@@ -81,8 +128,8 @@ fn reason(root: &Path, change: &Change) -> Option<&'static str> {
     }
     let mut start = Vec::new();
     // A file that cannot be read cannot be committed either, and git will say why.
-    let _ = std::fs::File::open(&path).and_then(|file| file.take(SEARCHED_BYTES).read_to_end(&mut start));
-    looks_secret(&path.file_name()?.as_encoded_bytes().to_ascii_lowercase(), &start).then_some("looks like a secret")
+    let _ = std::fs::File::open(path).and_then(|file| file.take(SEARCHED_BYTES).read_to_end(&mut start));
+    looks_secret(&name, &start).then_some("looks like a secret")
 }
 
 fn looks_secret(name: &[u8], content: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! Deletes from a trashed worktree what git can restore, and caches. Undo fills it up again.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, Metadata, Permissions};
 use std::io::Read;
@@ -58,8 +58,14 @@ pub fn slim(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
         // A process that still stands in the folder may have written the file since.
         if files.join(path).symlink_metadata().is_ok_and(|now| stamp(&now) == stamp(surveyed)) {
             // One that cannot be deleted only takes room.
-            let _ = disk::remove_and_prune(&files, path);
+            let _ = fs::remove_file(files.join(path));
         }
+    }
+    // A folder comes back with the usual permissions, so one that has others stays.
+    let mode = |dir: &Path| dir.symlink_metadata().map(|dir| dir.mode()).ok();
+    let emptied: BTreeSet<_> = survey.restorable.iter().flat_map(|(it, _)| disk::parents(&it.path)).collect();
+    for dir in emptied.into_iter().rev().map(|dir| files.join(dir)).filter(|dir| mode(dir) == mode(&files)) {
+        let _ = fs::remove_dir(dir);
     }
     survey.caches.iter().try_for_each(|cache| disk::remove_tree(cache))?;
     record.append(Event::Slimmed)
@@ -90,7 +96,10 @@ fn survey(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Res
             let is_cache = !is_repository && is_cache(found.path()) && !holds_work.contains(path) && !is_tracked();
             survey.caches.extend(is_cache.then(|| found.path().to_owned()));
             // A clone, unlike a submodule, has its commits inside the folder. They may be nowhere else.
-            survey.has_edits |= disk::is_dir(&found.path().join(".git"));
+            survey.has_edits |= disk::is_dir(&found.path().join(".git")) || is_repository && !is_tracked();
+            // Git shows nothing of what is put in the folder of a submodule that is not checked out.
+            let is_submodule = index.entry_by_path(name).is_some_and(|entry| entry.mode.is_submodule());
+            survey.has_edits |= is_submodule && !is_repository && disk::files_under(found.path()).next().is_some();
             if is_cache || is_repository && !index.path_is_directory(name) {
                 walk.skip_current_dir();
             }

@@ -1,18 +1,102 @@
 //! Each worktree has its own copy of a submodule's repository. Commits made in one must outlive the worktree.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
 
+use gix::bstr::ByteSlice;
 use walkdir::WalkDir;
 
 use super::disk;
 use super::journal::Journal;
-use crate::{Git, Result, Worktree};
+use crate::{Context, Git, IoContext, Result, Status, Worktree, nul_fields, path_from_bytes};
 
-/// Copies the commits in `worktree`'s submodules to those of the checkout whose git folder is `heir`.
-pub fn hand_over(journal: &Journal, worktree: &Worktree, heir: &Path) -> Result<()> {
-    for module in repositories_in(&worktree.git_dir.join("modules")) {
-        let Ok(name) = module.strip_prefix(&worktree.git_dir) else { continue };
-        let (source, destination) = (|| git_in(journal, &module), heir.join(name));
+/// The names and paths in a checkout's `.gitmodules`, but for any that lead out of their folder.
+pub fn declared(cx: &Context, root: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
+    if !root.join(".gitmodules").is_file() {
+        return Ok(Vec::new());
+    }
+    let git = cx.read(root).args(["config", "--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"]);
+    let listing = git.output()?.stdout;
+    let pairs = nul_fields(&listing).filter_map(|setting| {
+        let (name, path) = setting.strip_prefix(b"submodule.")?.split_once_str(b".path\n")?;
+        Some((path_from_bytes(name), path_from_bytes(path)))
+    });
+    let stays_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
+    Ok(pairs.filter(|(name, path)| stays_inside(name) && stays_inside(path)).collect())
+}
+
+pub fn is_dirty(cx: &Context, submodule: &Path) -> Result<bool> {
+    let status = cx.read(submodule).args(["status", "--porcelain", "-unormal", "--ignore-submodules=none"]);
+    Ok(submodule.join(".git").exists() && !status.run()?.is_empty())
+}
+
+/// A merge moves the commit recorded for a submodule, and leaves its checkout behind. Committing that would take the
+/// move back, so it does not count as a change. Returns those that have commits of their own as well.
+pub fn pass_over_stale(cx: &Context, root: &Path, status: &mut Status) -> Result<Vec<PathBuf>> {
+    let (mut diverged, mut unchanged) = (Vec::new(), Vec::new());
+    for change in status.changes.iter_mut().filter(|change| change.is_repository && change.unstaged.is_some()) {
+        let submodule = root.join(&change.path);
+        let in_index = [":0:".as_ref(), change.path.as_os_str()].join("".as_ref());
+        let recorded = cx.read(root).args(["rev-parse", "-q", "--verify"]).arg(in_index).optional_line()?;
+        let Some(recorded) = recorded.filter(|_| submodule.join(".git").exists()) else { continue };
+        // `None` if the submodule has not even fetched the recorded commit.
+        let is_ancestor = |older: &str, newer: &str| -> Result<_> {
+            let answer = cx.read(&submodule).args(["merge-base", "--is-ancestor", older, newer]).output()?.code;
+            Ok(answer.filter(|&code| code <= 1).map(|code| code == 0))
+        };
+        let is_stale = match is_ancestor(&recorded, "HEAD")? {
+            Some(true) => continue,
+            Some(false) => is_ancestor("HEAD", &recorded)? == Some(true),
+            None => cx.read(&submodule).args(["rev-list", "-1", "HEAD", "--not", "--remotes", "--"]).run()?.is_empty(),
+        };
+        if !is_stale {
+            diverged.push(change.path.clone());
+            continue;
+        }
+        change.unstaged = None;
+        if change.staged.is_none() && !is_dirty(cx, &submodule)? {
+            unchanged.push(change.path.clone());
+        }
+    }
+    status.changes.retain(|change| !unchanged.contains(&change.path));
+    Ok(diverged)
+}
+
+/// Points submodules to their repositories again, after the worktree's git folder has come back elsewhere.
+pub fn relink(journal: &Journal, root: &Path, git_dir: &Path) -> Result<()> {
+    for (name, path) in declared(&journal.cx, root)? {
+        let (submodule, repository) = (root.join(&path), git_dir.join("modules").join(name));
+        if disk::file_at(root, &path.join(".git")).is_some() && repository.is_dir() {
+            disk::write_git_link(&submodule, &repository)?;
+            let git = git_in(journal, &repository).args(["config", "core.worktree"]);
+            git.arg(&submodule).run()?;
+            relink(journal, &submodule, &repository)?;
+        }
+    }
+    Ok(())
+}
+
+/// Each submodule's repository in `worktree`, with its counterpart in another checkout.
+fn counterparts(cx: &Context, worktree: &Worktree, root: &Path, git_dir: &Path) -> Result<BTreeMap<PathBuf, PathBuf>> {
+    let beside = |module: PathBuf| Some((module.clone(), git_dir.join(module.strip_prefix(&worktree.git_dir).ok()?)));
+    let mut pairs: BTreeMap<_, _> =
+        repositories_in(&worktree.git_dir.join("modules")).into_iter().filter_map(beside).collect();
+    // One that was cloned first and added afterwards keeps its repository inside its folder.
+    for (name, path) in declared(cx, &worktree.path)? {
+        let place = |root: &Path, git_dir: &Path| {
+            let embedded = root.join(&path).join(".git");
+            if disk::is_dir(&embedded) { embedded } else { git_dir.join("modules").join(&name) }
+        };
+        pairs.insert(place(&worktree.path, &worktree.git_dir), place(root, git_dir));
+    }
+    pairs.retain(|source, _| source.is_dir());
+    Ok(pairs)
+}
+
+/// Copies the commits in `worktree`'s submodules to those of the checkout at `root`.
+pub fn hand_over(journal: &Journal, worktree: &Worktree, root: &Path, git_dir: &Path) -> Result<()> {
+    for (module, destination) in counterparts(&journal.cx, worktree, root, git_dir)? {
+        let source = || git_in(journal, &module);
         let Some(head) = source().args(["rev-parse", "-q", "--verify", "HEAD"]).optional_line()? else { continue };
         let branches = source().args(["for-each-ref", "--format=%(objectname)", "refs/heads"]).line()?;
         let mut wanted = Vec::new();
@@ -59,7 +143,7 @@ fn set_up(journal: &Journal, module: &Path, destination: &Path) -> Result<()> {
         git_in(journal, &draft).args(["config", "--"]).args(setting).run()?;
     }
     disk::make_parent(destination)?;
-    crate::IoContext::at(std::fs::rename(&draft, destination), destination)
+    std::fs::rename(&draft, destination).at(destination)
 }
 
 /// Outer ones first. A submodule's name may have slashes, and its own submodules are under its `modules`.

@@ -31,6 +31,7 @@ pub fn undo(cx: &Context, repo: &Repository, id: Option<&str>) -> Result<Record>
     objects::bring_back(&journal)?;
     let mut outlook = Outlook::default();
     journal.record.steps.iter().rev().try_for_each(|step| step.check(&journal, &mut outlook))?;
+    outlook.check_branches_can_move(&journal)?;
     objects::bequeath_dropped(&journal)?;
     cx.check_cancelled()?;
     journal.undo()?;

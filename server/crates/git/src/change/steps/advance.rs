@@ -1,7 +1,6 @@
 //! The step that moves a branch and, where it is checked out, its index and files with it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -119,7 +118,7 @@ impl Advance {
     fn revert_index(&self, journal: &Journal, checkout: &Checkout, applied: &[Difference]) -> Result<()> {
         let staged: HashMap<_, _> = checkout.staged(self.0.old)?.into_iter().map(|it| (it.path, it.to)).collect();
         let ours = applied.iter().filter(|difference| staged.get(&difference.path) == Some(&difference.to));
-        let paths: Vec<u8> = ours.flat_map(|it| [it.path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        let paths = difference::nul_ended(ours.map(|difference| &difference.path));
         if paths.is_empty() {
             return Ok(());
         }

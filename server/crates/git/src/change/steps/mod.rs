@@ -102,6 +102,19 @@ pub struct Outlook {
 }
 
 impl Outlook {
+    /// Has git lock every branch that will move, and let go. What refuses now would have stopped the undo half-way.
+    pub fn check_branches_can_move(&self, journal: &Journal) -> Result<()> {
+        let mut updates = String::new();
+        for (branch, tip) in &self.tips {
+            let name = branch.full_ref();
+            updates += &tip.map_or_else(|| format!("delete {name}\n"), |tip| format!("update {name} {tip}\n"));
+        }
+        let git = journal.cx.git(journal.repo.command_dir()).args(["update-ref", "--stdin"]);
+        let output = git.input(format!("start\n{updates}prepare\nabort\n")).output()?;
+        let kind = if output.stderr.contains("exists; cannot create") { ErrorKind::Exists } else { ErrorKind::Git };
+        if output.success() { Ok(()) } else { Err(Error { kind, ..output.error() }) }
+    }
+
     fn tip(&self, journal: &Journal, branch: &BranchName) -> Result<Option<Oid>> {
         match self.tips.get(branch) {
             Some(tip) => Ok(*tip),

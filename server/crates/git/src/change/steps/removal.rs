@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::ErrorKind::CrossesDevices;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -10,8 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::refs::TAKEN_BACK;
 use super::{Occasion, Outlook, Step, moved};
 use crate::change::journal::{Journal, Record};
-use crate::change::{crash_point, disk, objects, slim};
-use crate::{BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, nul_fields, sys};
+use crate::change::{crash_point, disk, objects, slim, submodules};
+use crate::{
+    BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, nul_fields, path_from_bytes, sys,
+};
 
 /// In the record: the worktree's folder, its git folder, and its branch's reflog.
 const FILES: &str = "files";
@@ -156,9 +157,18 @@ impl Removal {
             return Ok(());
         }
         self.restore_branch(journal)?;
-        let home = self.free_git_dir(journal)?;
+        // Another worktree may have taken the git folder's name, or the repository may have been moved.
+        let usual = journal.repo.common_dir().join("worktrees").join(&self.name);
+        let home = if disk::exists(&usual) { usual.with_added_extension(&record.id) } else { usual };
+        let is_astray = self.is_astray(&home);
+        if is_astray {
+            disk::write_git_link(&self.path, &home)?;
+        }
         disk::make_parent(&home)?;
         fs::rename(Self::git_dir(record), &home).at(&home)?;
+        if is_astray {
+            submodules::relink(journal, &self.path, &home)?;
+        }
         if self.has_folder && occasion != Occasion::Refusal && self.path.join(".git").exists() {
             objects::mend_cached_trees(journal, &self.path);
         }
@@ -182,18 +192,11 @@ impl Removal {
         Ok(())
     }
 
-    /// The git folder's old place or, if another worktree has taken it, a new one that `.git` is pointed to.
-    fn free_git_dir(&self, journal: &Journal) -> Result<PathBuf> {
-        let usual = journal.repo.common_dir().join("worktrees").join(&self.name);
-        if !disk::exists(&usual) {
-            return Ok(usual);
-        }
-        let other = usual.with_added_extension(&journal.record.id);
-        if self.has_folder {
-            let link = [b"gitdir: ", other.as_os_str().as_bytes(), b"\n"].concat();
-            fs::write(self.path.join(".git"), link).at(&self.path)?;
-        }
-        Ok(other)
+    /// Whether the worktree's `.git` file leads somewhere else than `git_dir`.
+    fn is_astray(&self, git_dir: &Path) -> bool {
+        let link = fs::read(self.path.join(".git")).unwrap_or_default();
+        let target = link.strip_prefix(b"gitdir: ").map(|target| path_from_bytes(target.trim_ascii_end()));
+        self.has_folder && target.is_some_and(|target| *WorktreePath::new(self.path.join(target)) != *git_dir)
     }
 }
 
