@@ -162,6 +162,21 @@ fn a_git_that_outlives_the_daemon_is_ended_and_later_edits_stay() {
 }
 
 #[test]
+fn a_git_that_was_killed_too_leaves_no_lock() {
+    let mut project = Project::new();
+    project.commit(&project.main, &[(".gitattributes", "*.sh filter=slow\n")]);
+    project.busy_task();
+    let before = project.world();
+    crash_inside_git(&project, |stall| {
+        project.git(&project.main, &["config", "filter.slow.smudge", &format!("{stall}; cat")]);
+    });
+    project.run(project.git_dir(), "bash", &["-c", "kill -KILL -- -$(cat ramet/operations/*/command.pid)"]);
+    assert!(project.git_dir().join("index.lock").exists());
+    project.recover();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
 fn a_commit_is_taken_back_although_it_was_never_heard_of() {
     let mut project = Project::new();
     project.busy_task();

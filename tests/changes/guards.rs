@@ -122,3 +122,15 @@ fn what_a_session_writes_as_it_ends_is_kept_for_good() {
     project.undo();
     assert_eq!(read(&task, "notes.txt"), "last\n");
 }
+
+#[test]
+fn a_session_outlives_a_removal_by_plain_git_and_can_be_ended() {
+    let project = Project::new();
+    let task = project.create("task");
+    let session = project.client.spawn(json!({ "cwd": task }));
+    project.git(&project.main, &["worktree", "remove", task.to_str().unwrap()]);
+    project.refused("notFound", "cleanup", json!({}));
+    let pid = project.client.session(&session)["pid"].as_u64().unwrap();
+    project.client.call("pty/kill", json!({ "id": session }));
+    assert!(!is_alive(pid));
+}

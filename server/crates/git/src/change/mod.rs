@@ -1,7 +1,7 @@
 //! Changes to a repository: check, record, act.
 //!
 //! Call each with the guard from [`lock`] held. A refusal leaves branches, index and files as they were, and what is
-//! done can be undone. See [`journal`] for how.
+//! done can be undone. `journal` says how.
 
 mod carry;
 mod checkout;

@@ -36,17 +36,18 @@ pub fn pass_over_stale(cx: &Context, root: &Path, status: &mut Status) -> Result
     let (mut diverged, mut unchanged) = (Vec::new(), Vec::new());
     for change in status.changes.iter_mut().filter(|change| change.is_repository && change.unstaged.is_some()) {
         let submodule = root.join(&change.path);
-        let in_index = [":0:".as_ref(), change.path.as_os_str()].join("".as_ref());
-        let recorded = cx.read(root).args(["rev-parse", "-q", "--verify"]).arg(in_index).optional_line()?;
+        let git = cx.read(root).env("GIT_LITERAL_PATHSPECS", "1");
+        let entry = git.args(["ls-files", "--stage", "--"]).arg(&change.path).line()?;
+        let recorded = entry.strip_prefix("160000 ").and_then(|entry| entry.split(' ').next());
         let Some(recorded) = recorded.filter(|_| submodule.join(".git").exists()) else { continue };
         // `None` if the submodule has not even fetched the recorded commit.
         let is_ancestor = |older: &str, newer: &str| -> Result<_> {
             let answer = cx.read(&submodule).args(["merge-base", "--is-ancestor", older, newer]).output()?.code;
             Ok(answer.filter(|&code| code <= 1).map(|code| code == 0))
         };
-        let is_stale = match is_ancestor(&recorded, "HEAD")? {
+        let is_stale = match is_ancestor(recorded, "HEAD")? {
             Some(true) => continue,
-            Some(false) => is_ancestor("HEAD", &recorded)? == Some(true),
+            Some(false) => is_ancestor("HEAD", recorded)? == Some(true),
             None => cx.read(&submodule).args(["rev-list", "-1", "HEAD", "--not", "--remotes", "--"]).run()?.is_empty(),
         };
         if !is_stale {
