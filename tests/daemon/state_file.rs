@@ -96,6 +96,7 @@ fn a_folder_that_json_cannot_name_stays_out_of_the_state() {
     unix::fs::symlink(&folder, &link).unwrap();
     let client = sandbox.connect(&sandbox.dir);
     client.refused("invalidName", "project/open", json!({ "repo": link }));
+    client.refused("invalidName", "pty/spawn", json!({ "cwd": link }));
     add_prompt(&client);
     assert_eq!(client.call("ramet/status", json!({}))["notices"], json!([]));
 }

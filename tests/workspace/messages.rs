@@ -78,3 +78,10 @@ fn the_agent_is_offered_once_and_used_only_when_asked() {
     client.call("config/set", json!({ "key": "commit.generator", "value": "agent" }));
     assert!(commit(&sandbox, &client, json!({})).starts_with("Ran with -"));
 }
+
+#[test]
+fn a_generator_may_leave_a_server_running() {
+    let sandbox = Sandbox::new();
+    let (client, _) = task_with_generator(&sandbox, "tail -f /dev/null & echo Written");
+    assert_eq!(commit(&sandbox, &client, json!({})), "Written");
+}

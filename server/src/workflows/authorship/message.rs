@@ -2,11 +2,12 @@
 
 use std::{io, path::Path, process::Stdio, time::Duration};
 
+use futures_util::future::join;
 use ramet_protocol::Result;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     process::Command,
-    time::timeout,
+    time::{sleep, timeout},
 };
 
 use crate::{
@@ -16,6 +17,8 @@ use crate::{
 };
 
 const GENERATOR_PATIENCE: Duration = Duration::from_secs(30);
+/// A generator that has exited may have left a server running, which holds its output open.
+const LAST_OUTPUT_PATIENCE: Duration = Duration::from_millis(200);
 const MAX_DIFF_BYTES: usize = 64 << 10;
 const MAX_MESSAGE_BYTES: u64 = 16 << 10;
 const INSTRUCTIONS: &str = "Write a git commit message for the diff below: an imperative subject of at most 72 \
@@ -87,7 +90,15 @@ async fn generate(mut command: Command, input: &str) -> io::Result<String> {
         // A generator may answer without reading all of the diff.
         let write = async move { stdin.write_all(input.as_bytes()).await.ok() };
         let read = async { stdout.read_to_end(&mut output).await.map(|_| drop(stdout)) };
-        tokio::join!(write, read).1?;
+        let exited = async {
+            let _ = generator.0.wait().await;
+            sleep(LAST_OUTPUT_PATIENCE).await;
+        };
+        tokio::select! {
+            biased;
+            (_, read) = join(write, read) => read?,
+            () = exited => {}
+        }
         io::Result::Ok((generator.0.wait().await?, output))
     };
     let too_slow = |_| io::Error::other(format!("it took over {} s", GENERATOR_PATIENCE.as_secs()));

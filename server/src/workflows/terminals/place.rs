@@ -9,7 +9,7 @@ use ramet_git::{Context, Repository, Worktree};
 use ramet_protocol::{Error, ErrorKind, Result, WorktreesChanged};
 use tokio::task::spawn_blocking;
 
-use crate::{call::Call, service::Service, state::sessions::SessionRecord};
+use crate::{call::Call, files, service::Service, state::sessions::SessionRecord};
 
 /// Fills in the place of a session that is to run in `cwd`, or else in the caller's current worktree.
 pub async fn locate(call: &Call, cwd: Option<PathBuf>, record: &mut SessionRecord) -> Result<()> {
@@ -29,6 +29,8 @@ pub async fn locate(call: &Call, cwd: Option<PathBuf>, record: &mut SessionRecor
         Ok((repo, Worktree::containing(&worktrees, &cwd).cloned(), cwd))
     });
     let (repo, worktree, cwd) = found.await.map_err(Error::internal)??;
+    files::require_text(&cwd)?;
+    repo.iter().try_for_each(|repo| files::require_text(repo.root()))?;
     record.repo = repo.map(|repo| repo.root().to_path_buf());
     record.branch = worktree.as_ref().and_then(branch_of);
     record.worktree = worktree.map(|worktree| worktree.path.to_path_buf());
