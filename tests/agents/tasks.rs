@@ -110,3 +110,21 @@ fn each_turn_has_a_checkpoint_to_compare_with_and_rewind_to() {
     desk.client.call("worktree/rewind", json!({ "branch": "fix", "checkpoint": first }));
     assert!(worktree.join("one").exists() && !worktree.join("two").exists());
 }
+
+#[test]
+fn the_end_of_a_turn_waits_for_its_checkpoint_but_not_for_ever() {
+    let desk = Desk::new();
+    // The checkpoint of the agent's file stalls in this filter.
+    let filter = write_script(&desk.sandbox.dir, "bin/stall", "until [ -e ~/go ]; do sleep 0.01; done\ncat");
+    desk.sandbox.git(&desk.repo, &["config", "filter.stall.clean", filter.to_str().unwrap()]);
+    write(&desk.repo, ".git/info/attributes", "one filter=stall");
+    let id = desk.agent("fake");
+    let asked = std::time::Instant::now();
+    desk.send(&id, "write one");
+    assert_eq!(desk.outcome(&id, 1), "completed");
+    assert!(asked.elapsed().as_secs() >= 1, "it did not wait for the checkpoint");
+    assert_eq!(desk.client.session(&id)["state"], "done");
+    write(&desk.sandbox.dir, "go", "");
+    let diff = desk.client.call("worktree/diff", json!({ "lastTurn": true }));
+    assert_eq!(diff["files"][0]["path"], "one");
+}

@@ -66,3 +66,13 @@ fn a_program_that_a_client_holds_up_is_still_working() {
     client.call("pty/kill", json!({ "id": id }));
     assert_eq!(client.event("pty/done", |_| true)["outcome"], "cancelled");
 }
+
+#[test]
+fn input_past_the_limit_is_not_dropped_in_silence() {
+    let (_sandbox, client) = editor();
+    let id = client.spawn(json!({ "command": ["sh", "-c", "stty raw -echo; echo deaf; tail -f /dev/null"] }));
+    client.expect_output(&id, "deaf");
+    client.type_in(&id, vec![b'x'; 17 << 20]);
+    let refusal = client.refused("limit", "pty/write", json!({ "id": id, "data": "eA==" }));
+    assert!(refusal.message.contains("unread input"), "{refusal:?}");
+}

@@ -59,8 +59,7 @@ impl Dispatcher {
             }
             Ok(Message::Notification { method, .. }) if method == "exit" => return ControlFlow::Break(()),
             Ok(Message::Notification { method, params }) => {
-                let handled = AssertUnwindSafe(self.notification(&method, params)).catch_unwind().await;
-                if let Ok(Err(error)) = handled {
+                if let Err(error) = self.notification(&method, params).await {
                     self.connection.client.log(MessageType::WARNING, &format!("{method}: {error}"));
                 }
             }
@@ -149,7 +148,13 @@ impl Dispatcher {
         Ok(())
     }
 
+    /// It is handled in the connection's own task, which a panic must not end.
     async fn notification(&mut self, method: &str, params: Params<'_>) -> Result<()> {
+        let handled = AssertUnwindSafe(self.route_notification(method, params)).catch_unwind().await;
+        handled.unwrap_or_else(|_| Err(Error::internal(format!("{method} failed"))))
+    }
+
+    async fn route_notification(&mut self, method: &str, params: Params<'_>) -> Result<()> {
         if let Some(route) = self.routes.notifications.get(method) {
             return route(&self.connection, params.fields()?);
         }

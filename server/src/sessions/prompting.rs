@@ -1,6 +1,10 @@
 //! What those who prompt a session, or wait for it, share.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 use ramet_protocol::{Error, ErrorKind, Outcome, Result, SessionState};
@@ -16,6 +20,8 @@ const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(30);
 pub struct Prompting {
     /// Held from a prompt's first byte to its Enter, so that two prompts never mix.
     pub keyboard: tokio::sync::Mutex<()>,
+    /// When the last prompt's Enter was written.
+    pub entered_at: Mutex<Option<Instant>>,
     /// Held while a turn's checkpoint is taken.
     pub settling: tokio::sync::Mutex<()>,
     /// Each running notice holds a clone.

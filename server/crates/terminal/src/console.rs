@@ -103,9 +103,14 @@ impl Console {
     fn send(&mut self, bytes: &[u8]) {
         let Some(pty) = self.device.pty.as_ref().filter(|_| !bytes.is_empty()) else { return };
         let written = if self.unread_input.is_empty() { pty.write(bytes) } else { 0 };
-        if self.unread_input.len() < MAX_UNREAD_INPUT {
+        if self.has_room_for_input() {
             self.unread_input.extend(&bytes[written..]);
         }
+    }
+
+    /// If not, input is dropped.
+    pub fn has_room_for_input(&self) -> bool {
+        self.unread_input.len() < MAX_UNREAD_INPUT
     }
 
     /// Whether to call [`Self::flush_input`] once the PTY is writable.

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use ramet_protocol::SessionExited;
+use ramet_protocol::{Error, ErrorKind, Result, SessionExited};
 use ramet_terminal::Size;
 
 use super::Session;
@@ -39,11 +39,15 @@ impl Session {
         });
     }
 
-    pub fn write(self: &Arc<Self>, client: ClientId, bytes: &[u8]) {
+    pub fn write(self: &Arc<Self>, client: ClientId, bytes: &[u8]) -> Result<()> {
         self.act(|inner| {
-            let Some(console) = &mut inner.console else { return };
+            let Some(console) = &mut inner.console else { return Ok(()) };
+            if !console.has_room_for_input() {
+                let cause = format!("{} has too much unread input, so this was dropped", inner.record.name);
+                return Err(Error::refused(ErrorKind::Limit, cause, "Wait for it to read, or end it."));
+            }
             let now = Instant::now();
-            let Some(keys) = console.sift_input(bytes, inner.viewers.leads(client), now) else { return };
+            let Some(keys) = console.sift_input(bytes, inner.viewers.leads(client), now) else { return Ok(()) };
             if let Some(size) = inner.viewers.promote(client, None) {
                 console.resize(size, now);
             }
@@ -51,7 +55,8 @@ impl Session {
             if inner.record.unseen {
                 self.edit_locked(inner, |record| record.unseen = false);
             }
-        });
+            Ok(())
+        })
     }
 
     pub fn resize(self: &Arc<Self>, client: ClientId, size: Size) {

@@ -41,6 +41,9 @@ struct Inner {
     pid: Option<u32>,
     /// The agent that the user started by hand.
     found_agent: Option<String>,
+    /// The end of a turn whose checkpoint is being taken. Were clients told now, what they write next would count as
+    /// that turn's.
+    held: Vec<agent::Event>,
     viewers: Viewers,
     plan: Plan,
     /// The program is being ended with the daemon.
@@ -89,6 +92,7 @@ impl Session {
             tree,
             pid: None,
             found_agent: None,
+            held: Vec::new(),
             viewers,
             plan,
             is_interrupted: false,
@@ -198,6 +202,7 @@ impl Inner {
 
     fn state(&self) -> SessionState {
         match self.detector() {
+            Some(_) if !self.held.is_empty() => SessionState::Working,
             Some(detector) => events::wire_state(detector.status().state),
             None if self.record.exited => SessionState::Exited,
             None => SessionState::Interrupted,

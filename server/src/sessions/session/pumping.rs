@@ -78,6 +78,7 @@ impl Session {
         }
         inner.redraw(None);
         self.publish_events(inner);
+        self.publish_held(inner);
         inner.pid = None;
         if inner.is_interrupted {
             self.publish_state(inner, "the daemon is stopping".into());

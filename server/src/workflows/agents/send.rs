@@ -52,6 +52,7 @@ pub async fn send(call: Call, SendParams { ids, text }: SendParams) -> Result<Se
 fn can_take_now(session: &Arc<Session>, text: &str, waited: Duration) -> Result<bool> {
     let name = session.record().name;
     let answer = session.drive(|driver| match typing::check(driver, &name, text)? {
+        _ if typing::follows_enter(session) => Ok(false),
         Readiness::Unsure if !driver.detector().is_agent() => Ok(waited >= PROGRAM_PATIENCE),
         Readiness::Unsure if waited >= AGENT_PATIENCE => {
             let hint = "Look at the session, or queue the prompt.";

@@ -75,6 +75,7 @@ fn end_turn(service: &Arc<Service>, session: &Arc<Session>, turn: u64, outcome: 
         if now.agent.is_some() {
             checkpoint::take(&environment, &session.record(), turn).await;
         }
+        session.announce_end_of(turn);
         session.prompting.settled.send_modify(|settled| {
             if turn > settled.turn {
                 *settled = Settled { turn, outcome: Some(outcome) };

@@ -50,6 +50,11 @@ pub fn is_settling(driver: &Driver<'_>, session: &Session) -> bool {
     status.state == State::Done && session.prompting.settled.borrow().turn < status.turn
 }
 
+/// Whether a paste could still be read together with the last prompt's Enter, which would then not submit.
+pub fn follows_enter(session: &Session) -> bool {
+    session.prompting.entered_at.lock().is_some_and(|entered| entered.elapsed() < ENTER_DELAY)
+}
+
 /// Call with the session's keyboard held, and after [`check`] under the same lock.
 pub fn paste(driver: &mut Driver<'_>, session: &Arc<Session>, text: &str) -> Pasted {
     driver.write(&driver.detector().prompt_input(text));
@@ -72,6 +77,7 @@ impl Pasted {
                 _ if detector.keys_pressed() != self.keys_pressed => "somebody typed",
                 _ => {
                     driver.write(b"\r");
+                    *self.session.prompting.entered_at.lock() = Some(Instant::now().into_std());
                     return Ok(driver.detector().status().turn);
                 }
             };

@@ -107,8 +107,7 @@ async fn reorder(call: Call, ReorderParams { ids }: ReorderParams) -> Result<Emp
 }
 
 fn write(call: &Call, WriteParams { id, data }: WriteParams) -> Result<()> {
-    call.service.sessions.find(&id)?.write(call.client.id, &data.0);
-    Ok(())
+    call.service.sessions.find(&id)?.write(call.client.id, &data.0)
 }
 
 fn resize(call: &Call, ResizeParams { id, cols, rows }: ResizeParams) -> Result<()> {
