@@ -84,3 +84,14 @@ fn an_id_is_looked_up_by_folder_and_never_shared() {
         wait_until(expected, || desk.client.session(&id)["conversationId"] == expected);
     }
 }
+
+#[test]
+fn a_conversation_without_a_turn_starts_over_under_its_id() {
+    let mut desk = Desk::new();
+    let id = desk.agent("resumable");
+    let conversation = desk.client.session(&id)["conversationId"].take();
+    desk.restart_daemon();
+    assert_eq!(desk.client.call("pty/resume", json!({ "id": id }))["conversationId"], conversation);
+    desk.send(&id, "first");
+    assert_eq!(desk.notes(&id, "args"), ["--new", conversation.as_str().unwrap()]);
+}

@@ -96,7 +96,7 @@ pub async fn resume(call: Call, SessionRef { id }: SessionRef) -> Result<protoco
     place::locate(&call, Some(record.cwd.clone()), &mut record).await?;
     // An agent saves no conversation before its first turn.
     let plan = Plan::new(&call, &record, |agent| match (record.turn, record.held_prompt.as_deref()) {
-        (0, prompt) | (_, prompt @ Some(_)) => agent.launch(prompt),
+        (0, prompt) | (_, prompt @ Some(_)) => agent.start_over(record.conversation_id.as_deref(), prompt),
         _ => agent.resume(record.conversation_id.as_deref()),
     })?;
     if before.pid.is_none() {

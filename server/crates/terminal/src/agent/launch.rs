@@ -23,9 +23,14 @@ pub struct Launch {
 impl Agent {
     /// Starts a new conversation.
     pub fn launch(&self, first_prompt: Option<&str>) -> Launch {
+        self.start_over(None, first_prompt)
+    }
+
+    /// Starts a conversation again that had no turn, and so was never saved. It keeps its id.
+    pub fn start_over(&self, conversation_id: Option<&str>, first_prompt: Option<&str>) -> Launch {
         let profile = self.profile();
         let mut launch = self.interactive();
-        let id = Uuid::new_v4().to_string();
+        let id = conversation_id.map_or_else(|| Uuid::new_v4().to_string(), str::to_owned);
         if launch.append(&profile.new_args, "{id}", &id) {
             launch.conversation_id = Some(id);
         }
@@ -40,7 +45,7 @@ impl Agent {
         launch
     }
 
-    /// Continues a conversation. One that had no turn was never saved, so use [`Agent::launch`] for that.
+    /// Continues a conversation that has had a turn.
     pub fn resume(&self, conversation_id: Option<&str>) -> Launch {
         let profile = self.profile();
         let mut launch = self.interactive();
