@@ -129,3 +129,25 @@ impl Environment {
         Ok(environment)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn variables_read_back_among_junk(
+            variables in prop::collection::btree_map("[A-Zé_]{1,4}", "[^\0]{0,9}", 0..6),
+            junk in "[^=]{0,9}",
+        ) {
+            let entries = variables.iter().map(|(name, value)| format!("{name}={value}\0{junk}\0GIT_DIR=/\0"));
+            let decoded = Environment::decode(entries.collect::<String>().as_bytes());
+            let expected: Environment = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
+            prop_assert_eq!(decoded.0, expected.0);
+        }
+    }
+}

@@ -3,14 +3,19 @@
 use std::{
     fs::{self, File},
     io,
+    net::Shutdown,
     os::{
-        fd::{AsFd, AsRawFd, RawFd},
+        fd::{AsFd, AsRawFd, BorrowedFd, RawFd},
         unix::process::CommandExt,
     },
     process::Command,
+    time::Duration,
 };
 
-use rustix::process::{Pid, Resource, Signal};
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    process::{Pid, Resource, Signal},
+};
 
 pub fn user_id() -> u32 {
     rustix::process::geteuid().as_raw()
@@ -29,6 +34,28 @@ pub fn peer_user_id(socket: impl AsFd) -> io::Result<u32> {
         0 => Ok(user),
         _ => Err(io::Error::last_os_error()),
     }
+}
+
+/// Writes what the socket takes at once, whatever the runtime believes of its readiness.
+pub fn write_now(socket: impl AsFd, bytes: &[u8]) -> io::Result<usize> {
+    Ok(rustix::io::write(socket, bytes)?)
+}
+
+/// A socket whose peer has gone needs no shutting down, so this cannot fail.
+pub fn shut_down(socket: impl AsFd, how: Shutdown) {
+    let how = match how {
+        Shutdown::Read => rustix::net::Shutdown::Read,
+        Shutdown::Write => rustix::net::Shutdown::Write,
+        Shutdown::Both => rustix::net::Shutdown::Both,
+    };
+    let _ = rustix::net::shutdown(socket, how);
+}
+
+/// False if the time ran out before any of them could be read.
+pub fn wait_for_input<const N: usize>(sources: [BorrowedFd<'_>; N], limit: Option<Duration>) -> io::Result<bool> {
+    let mut waits = sources.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN));
+    let limit = limit.and_then(|limit| Timespec::try_from(limit).ok());
+    Ok(rustix::io::retry_on_intr(|| poll(&mut waits, limit.as_ref()))? > 0)
 }
 
 /// Makes the command run as an orphan in a session of its own, out of reach of whatever ends its starter's

@@ -2,14 +2,13 @@
 
 use std::{
     io::{self, Read},
-    os::unix::net::UnixStream,
+    os::{fd::AsFd, unix::net::UnixStream},
     path::Path,
     time::{Duration, Instant},
 };
 
 use lsp_types::Url;
 use ramet_protocol::{Answer, Ask, Error, METHOD_NOT_FOUND, Request};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -25,9 +24,10 @@ use crate::{
     daemon::connect::{self, Caller, Connection},
     framing::{self, Decoder},
     home::Home,
+    sys,
 };
 
-const SPINNER_TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+const SPINNER_TICK: Duration = Duration::from_millis(100);
 
 pub struct Client {
     pub socket: UnixStream,
@@ -151,9 +151,7 @@ impl Client {
             if let Some(body) = self.frames.next_body().map_err(io::Error::other)? {
                 return Ok(Event::Message(serde_json::from_slice(body)?));
             }
-            let mut waits = [PollFd::new(&self.socket, PollFlags::IN), PollFd::new(interrupts, PollFlags::IN)];
-            let ready = rustix::io::retry_on_intr(|| poll(&mut waits, ticks.then_some(&SPINNER_TICK)));
-            if ready.map_err(io::Error::from)? == 0 {
+            if !sys::wait_for_input([self.socket.as_fd(), interrupts.as_fd()], ticks.then_some(SPINNER_TICK))? {
                 return Ok(Event::Tick);
             } else if interrupts.take() {
                 return Ok(Event::Interrupt);

@@ -9,6 +9,7 @@ mod failure;
 mod interrupt;
 mod invocation;
 mod manual;
+mod names;
 mod output;
 mod parser;
 mod progress;

@@ -6,9 +6,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{
     attach,
-    commands::{changes, cleanup, daemon, diff, driving, list, merge, names, new, prompts, sessions, settings, undo},
+    commands::{changes, cleanup, daemon, diff, driving, list, merge, new, prompts, sessions, settings, undo},
     invocation::Options,
-    setup,
+    names, setup,
     shell::Shell,
 };
 

@@ -3,12 +3,14 @@
 use std::{
     collections::VecDeque,
     io,
+    net::Shutdown,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
-use rustix::net::Shutdown;
 use tokio::{io::Interest, net::unix::OwnedWriteHalf, sync::Notify};
+
+use crate::sys;
 
 /// Terminal output is held back long before this, so only a client that has hung gets here. It is disconnected.
 const MAX_BACKLOG: usize = 16 << 20;
@@ -37,7 +39,7 @@ impl Outbox {
     pub fn push(&self, mut frame: &[u8]) {
         let mut queue = self.queue.lock();
         if queue.bytes.len() > MAX_BACKLOG && queue.last_progress.elapsed() > MAX_BACKLOG_STALL {
-            let _ = rustix::net::shutdown(self.socket.as_ref(), Shutdown::Both);
+            sys::shut_down(self.socket.as_ref(), Shutdown::Both);
             self.discard(&mut queue);
         }
         if queue.closed {
@@ -45,7 +47,7 @@ impl Outbox {
         }
         if queue.bytes.is_empty() {
             queue.last_progress = Instant::now();
-            frame = &frame[rustix::io::write(self.socket.as_ref(), frame).unwrap_or(0)..];
+            frame = &frame[sys::write_now(self.socket.as_ref(), frame).unwrap_or(0)..];
         }
         if !frame.is_empty() {
             queue.bytes.extend(frame);
@@ -91,7 +93,7 @@ impl Outbox {
 
     /// Ends the stream to the client, and drops whatever is pushed later.
     pub fn close(&self) {
-        let _ = rustix::net::shutdown(self.socket.as_ref(), Shutdown::Write);
+        sys::shut_down(self.socket.as_ref(), Shutdown::Write);
         self.discard(&mut self.queue.lock());
     }
 
@@ -104,7 +106,7 @@ impl Outbox {
     fn write_some(&self) -> io::Result<()> {
         let mut queue = self.queue.lock();
         if !queue.bytes.is_empty() {
-            let written = rustix::io::write(self.socket.as_ref(), queue.bytes.as_slices().0)?;
+            let written = sys::write_now(self.socket.as_ref(), queue.bytes.as_slices().0)?;
             queue.bytes.drain(..written);
             queue.last_progress = Instant::now();
             if queue.bytes.is_empty() {

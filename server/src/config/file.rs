@@ -116,3 +116,29 @@ pub fn bad_file(place: impl Display, cause: impl Display) -> Error {
     let hint = "Correct the setting; `ramet config` lists them.";
     Error::refused(ErrorKind::Config, format!("{place}: {cause}"), hint)
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_value_that_is_set_reads_back_and_comments_stay(
+            start in "\u{feff}?# mine\r?\n(\\[commit\\]\r?\n)?(\\[hooks\\]\r?\n(pre-merge = 'old' # why\r?\n)?)?(# end)?",
+            hook in "[a é'\"\\\\\r\n\t#\x1b]{0,9}",
+        ) {
+            let file = ConfigFile { path: "config.toml".into(), text: Some(start.clone()) };
+            let edited = file.with("hooks.pre-merge", Some(&hook.clone().into())).unwrap();
+            let table = edited.checked_table().unwrap();
+            prop_assert_eq!(table["hooks"]["pre-merge"].as_str(), Some(hook.as_str()));
+            let text = edited.text.unwrap();
+            for comment in ["# mine", "# why", "# end"] {
+                prop_assert_eq!(text.contains(comment), start.contains(comment));
+            }
+        }
+    }
+}

@@ -9,11 +9,12 @@ use ramet_protocol::{
 use serde_json::{Value, json};
 
 use super::{
-    commands::{self, Refused},
+    arguments::Refused,
+    commands,
     documents::Document,
     editor::Editor,
-    notices::{self, label},
     scratch::Subject,
+    sessions::{self, label},
     text,
 };
 
@@ -136,7 +137,7 @@ async fn for_prompt(menu: &mut Menu, editor: &Editor, repo: PathBuf, draft: &Doc
         let arguments = [json!(prompt), Value::Null, json!(agent), options.clone()];
         menu.add(format!("Start a task with {agent}"), "ramet.task", arguments);
     }
-    let mut agents = notices::sessions(editor);
+    let mut agents = sessions::by_urgency(editor);
     agents.retain(|session| commands::takes_prompts(session) && session.repo.as_ref() == Some(&repo));
     for session in &agents {
         let (verb, command) = if is_busy(session) { ("Queue for", "ramet.queue") } else { ("Send to", "ramet.send") };
@@ -149,7 +150,7 @@ async fn for_prompt(menu: &mut Menu, editor: &Editor, repo: PathBuf, draft: &Doc
 }
 
 async fn for_worktrees(menu: &mut Menu, editor: &Editor, here: Option<PathBuf>, quote: Option<String>) -> Result<()> {
-    let sessions = notices::sessions(editor);
+    let sessions = sessions::by_urgency(editor);
     let open = |menu: &mut Menu, session: &Session| {
         let state = format!("{:?}", session.state).to_lowercase();
         menu.add(format!("Open {} ({state})", label(session)), "ramet.open", [json!(session.id)]);

@@ -2,24 +2,16 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    path::{Path, PathBuf},
+    path::Path,
     sync::Arc,
 };
 
 use lsp_types::{Diagnostic, DiagnosticSeverity, PublishDiagnosticsParams, Range, Url};
 use ramet_protocol::{
-    Conflict, ConflictRegion, ConflictsChanged, FilesChanged, ListConflicts, RepoParams, Result, Session, Target,
+    Conflict, ConflictRegion, ConflictsChanged, FilesChanged, ListConflicts, RepoParams, Result, Target,
 };
 
-use super::{documents::Document, editor::Editor, notices, text};
-
-#[derive(Default)]
-pub struct Findings {
-    /// For each worktree that has an open file.
-    conflicts: HashMap<PathBuf, Vec<ConflictRegion>>,
-    pub waiting: Vec<Session>,
-    published: HashMap<Url, Vec<Diagnostic>>,
-}
+use super::{editor::Editor, sessions, text};
 
 /// Keeps up with the editor's documents, and with what others write to their files.
 pub fn follow_files(editor: Arc<Editor>) -> impl Future<Output = ()> {
@@ -94,13 +86,6 @@ fn warning(range: Range, message: String) -> Diagnostic {
     }
 }
 
-impl Findings {
-    pub fn conflicts_of<'a>(&'a self, document: &'a Document) -> impl Iterator<Item = &'a ConflictRegion> {
-        let regions = document.worktree.as_ref().and_then(|worktree| self.conflicts.get(worktree));
-        regions.into_iter().flatten().filter(|region| Some(Path::new(&region.path)) == document.relative_path())
-    }
-}
-
 /// Sends what differs from what the editor has.
 pub fn publish(editor: &Editor) {
     let documents = editor.documents.lock();
@@ -119,7 +104,7 @@ pub fn publish(editor: &Editor) {
         // A diagnostic needs a file. The one that the user is in puts it before their eyes.
         let latest = documents.latest().map(|(place, _)| place.uri.clone());
         if let Some(uri) = latest.or_else(|| Url::from_file_path(&session.cwd).ok()) {
-            wanted.entry(uri).or_default().push(warning(Range::default(), notices::waiting(session)));
+            wanted.entry(uri).or_default().push(warning(Range::default(), sessions::waiting(session)));
         }
     }
     let cleared = findings.published.keys().filter(|uri| !wanted.contains_key(uri)).map(|uri| (uri, &[][..]));

@@ -12,7 +12,7 @@ use ramet_protocol::{Error, Request, Result, Target};
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::{commands::Refused, diagnostics::Findings, documents::Documents, scratch::Scratch};
+use super::{arguments::Refused, documents::Documents, findings::Findings, scratch::Scratch};
 use crate::{call::Call, clients::Client, routes::Routes, workflows::targets};
 
 pub struct Editor {

@@ -5,12 +5,15 @@
 //! methods do.
 
 mod actions;
+mod arguments;
 mod commands;
 mod diagnostics;
 mod documents;
 mod editor;
+mod findings;
 mod notices;
 mod scratch;
+mod sessions;
 mod text;
 
 use std::sync::Arc;

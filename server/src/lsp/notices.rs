@@ -5,26 +5,11 @@ use std::sync::Arc;
 use lsp_types::MessageType;
 use ramet_protocol::{Outcome, Session, SessionState, SessionsChanged, StateChanged, TurnDone};
 
-use super::{diagnostics, editor::Editor};
-
-pub fn label(session: &Session) -> String {
-    match &session.branch {
-        Some(branch) if *branch != session.name => format!("{} in {branch}", session.name),
-        _ => session.name.clone(),
-    }
-}
-
-pub fn waiting(session: &Session) -> String {
-    let question = session.question.as_ref().map(|question| format!(": {question}")).unwrap_or_default();
-    format!("{} is waiting{question}", label(session))
-}
-
-/// Every session, those that need the user first.
-pub fn sessions(editor: &Editor) -> Vec<Session> {
-    let mut sessions = editor.connection.service.sessions.list();
-    sessions.sort_by_key(|session| (session.state != SessionState::Waiting, !session.unseen));
-    sessions
-}
+use super::{
+    diagnostics,
+    editor::Editor,
+    sessions::{by_urgency, label, waiting},
+};
 
 pub fn follow_sessions(editor: Arc<Editor>) -> impl Future<Output = ()> {
     let mut events = editor.connection.service.clients.listen();
@@ -58,7 +43,7 @@ pub fn follow_sessions(editor: Arc<Editor>) -> impl Future<Output = ()> {
 pub fn mark_waiting(editor: &Editor) -> Vec<Session> {
     // Listed under the lock, so that an older list never replaces a newer one.
     let mut findings = editor.findings.lock();
-    let sessions = sessions(editor);
+    let sessions = by_urgency(editor);
     findings.waiting = sessions.iter().filter(|session| session.state == SessionState::Waiting).cloned().collect();
     drop(findings);
     diagnostics::publish(editor);

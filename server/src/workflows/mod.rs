@@ -33,3 +33,17 @@ pub fn routes() -> Routes {
     }
     routes
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use ramet_protocol::Catalog;
+
+    #[test]
+    fn the_routes_are_the_methods_of_the_catalog() {
+        let routes = super::routes();
+        let routed: BTreeSet<_> = routes.requests.into_keys().chain(routes.notifications.into_keys()).collect();
+        assert_eq!(routed, Catalog::of_all_methods().server_methods().collect());
+    }
+}

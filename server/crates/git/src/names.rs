@@ -193,3 +193,22 @@ impl fmt::Display for WorktreePath {
         self.0.display().fmt(f)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_branch_name_is_one_that_git_takes(name in r"([ab/.@{*~ é\\-]|\.lock|HEAD){0,4}") {
+            let mut git = std::process::Command::new("git");
+            let is_valid = git.args(["check-ref-format", &format!("{LOCAL_PREFIX}{name}")]).status().unwrap().success();
+            let is_reserved = name.starts_with('-') || name == "@" || name == "HEAD";
+            prop_assert_eq!(BranchName::new(name).is_ok(), is_valid && !is_reserved);
+        }
+    }
+}

@@ -4,7 +4,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, tr
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::{Error, PROTOCOL_VERSION, agents, changes, daemon, sessions, teams, workspace, worktrees};
+use crate::{Error, PROTOCOL_VERSION};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,6 +25,9 @@ pub(crate) struct Method {
     pub result: Option<Schema>,
 }
 
+/// A heading, and what lists its methods.
+pub(crate) type Area = (&'static str, fn(&mut Catalog));
+
 pub struct Catalog {
     generator: SchemaGenerator,
     area: &'static str,
@@ -32,18 +35,10 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn of_all_methods() -> Self {
+    pub(crate) fn of(areas: &[Area]) -> Self {
         let generator = SchemaSettings::draft2020_12().with_transform(RecursiveTransform(forbid_null)).into_generator();
         let mut catalog = Self { generator, area: "", methods: Vec::new() };
-        for (area, describe) in [
-            ("The daemon", daemon::describe as fn(&mut Self)),
-            ("Worktrees", worktrees::describe),
-            ("Merging and undo", changes::describe),
-            ("Pull requests", teams::describe),
-            ("Sessions", sessions::describe),
-            ("Agents", agents::describe),
-            ("The workspace", workspace::describe),
-        ] {
+        for &(area, describe) in areas {
             catalog.area = area;
             describe(&mut catalog);
         }

@@ -31,3 +31,17 @@ pub use worktrees::*;
 
 /// Rises only when a client written for the previous number would break.
 pub const PROTOCOL_VERSION: u32 = 1;
+
+impl Catalog {
+    pub fn of_all_methods() -> Self {
+        Self::of(&[
+            ("The daemon", daemon::describe),
+            ("Worktrees", worktrees::describe),
+            ("Merging and undo", changes::describe),
+            ("Pull requests", teams::describe),
+            ("Sessions", sessions::describe),
+            ("Agents", agents::describe),
+            ("The workspace", workspace::describe),
+        ])
+    }
+}

@@ -17,9 +17,9 @@ use ramet_protocol::{
 use relay::{Ending, Relay};
 
 use super::{
-    commands::names::SessionName,
     failure::{Failure, Result},
     invocation::Invocation,
+    names::SessionName,
     output, text,
 };
 use crate::{

@@ -7,8 +7,7 @@ use ramet_protocol::{
     SuggestMessage, SyncParams, SyncWorktree,
 };
 
-use super::names::WorktreeName;
-use crate::cli::{ask, failure::Result, invocation::Invocation, output, text};
+use crate::cli::{ask, failure::Result, invocation::Invocation, names::WorktreeName, output, text};
 
 #[derive(clap::Args)]
 pub struct CommitArgs {

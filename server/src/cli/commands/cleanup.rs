@@ -2,8 +2,7 @@
 
 use ramet_protocol::{CleanupParams, CleanupWorktree, SweepParams, SweepWorktrees, Swept, SweptWorktree};
 
-use super::names::WorktreeName;
-use crate::cli::{failure::Result, invocation::Invocation, output, shell::Refuge, text};
+use crate::cli::{failure::Result, invocation::Invocation, names::WorktreeName, output, shell::Refuge, text};
 
 #[derive(clap::Args)]
 pub struct CleanupArgs {

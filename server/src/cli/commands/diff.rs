@@ -9,9 +9,9 @@ use std::{
 use console::style;
 use ramet_protocol::{ChangedFile, DiffParams, DiffWorktree, FileStatus, ListConflicts, RepoParams};
 
-use super::names::WorktreeName;
 use crate::cli::{
-    complete, failure::Result, interrupt::Interrupts, invocation::Invocation, output, table::Table, text,
+    complete, failure::Result, interrupt::Interrupts, invocation::Invocation, names::WorktreeName, output,
+    table::Table, text,
 };
 
 #[derive(clap::Args)]

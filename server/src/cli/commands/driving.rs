@@ -8,8 +8,15 @@ use ramet_protocol::{
     RemoveFromQueue, RepoParams, ResumeQueue, SendParams, SendPrompt, SessionState, WaitForSession, WaitParams, Waited,
 };
 
-use super::names::{SessionName, text_or_stdin};
-use crate::cli::{complete, failure::Result, invocation::Invocation, output, table::Table, text};
+use crate::cli::{
+    complete,
+    failure::Result,
+    invocation::Invocation,
+    names::{SessionName, text_or_stdin},
+    output,
+    table::Table,
+    text,
+};
 
 const DONE: u8 = 0;
 const WAITING: u8 = 3;

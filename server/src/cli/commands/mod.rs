@@ -8,7 +8,6 @@ pub mod doctor;
 pub mod driving;
 pub mod list;
 pub mod merge;
-pub mod names;
 pub mod new;
 pub mod prompts;
 pub mod sessions;

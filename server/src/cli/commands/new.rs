@@ -7,11 +7,11 @@ use ramet_protocol::{
     SwitchWorktree, Target, TaskList, TaskParams, Worktree,
 };
 
-use super::names::{WorktreeName, text_or_stdin};
 use crate::cli::{
     ask, attach, complete,
     failure::Result,
     invocation::{Invocation, own_arguments},
+    names::{WorktreeName, text_or_stdin},
     output, shell, text,
 };
 

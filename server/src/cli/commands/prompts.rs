@@ -6,8 +6,7 @@ use ramet_protocol::{
     RemovePrompt, ReorderPrompts, ReorderPromptsParams, ResetPrompt, UpdatePrompt, UpdatePromptParams,
 };
 
-use super::names::text_or_stdin;
-use crate::cli::{complete, failure::Result, invocation::Invocation, output, table::Table, text};
+use crate::cli::{complete, failure::Result, invocation::Invocation, names::text_or_stdin, output, table::Table, text};
 
 #[derive(clap::Subcommand)]
 pub enum Action {

@@ -6,8 +6,13 @@ use ramet_protocol::{
     KillSession, ReadParams, ReadSession, RenameParams, RenameSession, ResumeSession, SpawnParams, SpawnSession,
 };
 
-use super::names::{SessionName, text_or_stdin};
-use crate::cli::{attach, complete, failure::Result, invocation::Invocation, output, text};
+use crate::cli::{
+    attach, complete,
+    failure::Result,
+    invocation::Invocation,
+    names::{SessionName, text_or_stdin},
+    output, text,
+};
 
 #[derive(clap::Args)]
 pub struct RunArgs {

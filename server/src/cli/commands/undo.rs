@@ -7,8 +7,9 @@ use ramet_protocol::{
     TrashEntry, Undo, UndoParams,
 };
 
-use super::names::WorktreeName;
-use crate::cli::{complete, failure::Result, invocation::Invocation, output, shell::Refuge, table::Table, text};
+use crate::cli::{
+    complete, failure::Result, invocation::Invocation, names::WorktreeName, output, shell::Refuge, table::Table, text,
+};
 
 #[derive(clap::Args)]
 pub struct UndoArgs {

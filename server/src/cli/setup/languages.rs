@@ -165,6 +165,8 @@ impl Settings {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
     use super::*;
 
     fn set_up(text: &str) -> String {
@@ -226,6 +228,24 @@ command = "rustfmt"
                 "{once}"
             );
             assert_eq!(set_up(&once), once);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn any_mix_of_entries_keeps_its_comments_and_is_set_up_once(
+            entries in prop::collection::vec((
+                "rust|python|zig",
+                r"(language-servers = \[( ?'ra',?( # why\n)?| ?\{ name = 'ra' \}\n?)?\]\n)?(\[language\.formatter\]\n)?\n?",
+            ), 0..4),
+        ) {
+            let entry = |(name, rest): &(String, String)| format!("# why\n[[language]]\nname = '{name}'\n{rest}");
+            let own: String = entries.iter().map(entry).collect();
+            let once = set_up(&own);
+            prop_assert_eq!(once.matches("# why").count(), own.matches("# why").count());
+            prop_assert_eq!(set_up(&once), once);
         }
     }
 }

@@ -13,10 +13,11 @@ use ramet_protocol::{
 };
 use serde_json::json;
 
-use super::{Arguments, Done};
+use super::Done;
 use crate::lsp::{
+    arguments::Arguments,
     editor::Editor,
-    notices::{self, label},
+    sessions::{self, label},
 };
 
 /// A prompt that went to a shell would be run as a command.
@@ -30,10 +31,10 @@ pub async fn installed_agents(editor: &Editor, repo: Option<PathBuf>) -> Result<
 }
 
 pub async fn status(editor: &Editor) -> Result<Done> {
-    let sessions = notices::sessions(editor);
+    let sessions = sessions::by_urgency(editor);
     let lines =
         sessions.iter().filter(|session| !session.closed || session.unseen).map(|session| match session.state {
-            SessionState::Waiting => notices::waiting(session),
+            SessionState::Waiting => sessions::waiting(session),
             state => format!("{}: {}", label(session), format!("{state:?}").to_lowercase()),
         });
     let message = lines.reduce(|all, line| format!("{all} | {line}")).unwrap_or_else(|| "No session runs".into());
@@ -102,7 +103,7 @@ async fn submit(editor: &Editor, arguments: &Arguments, ids: Vec<String>) -> Res
     let text = arguments.text("text").ok_or_else(|| Error::invalid_params("give the prompt as the last argument"))?;
     let sent = editor.ask::<SendPrompt>(SendParams { ids, text: text.into() }).await?;
     leave_draft(editor, arguments);
-    let sessions = notices::sessions(editor);
+    let sessions = sessions::by_urgency(editor);
     let labels: Vec<_> = sessions.iter().filter(|session| sent.turns.contains_key(&session.id)).map(label).collect();
     Done::new(format!("Sent the prompt to {}", labels.join(", ")), sent)
 }
@@ -113,7 +114,8 @@ pub async fn send(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 
 pub async fn broadcast(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     let repo = Some(editor.ask::<ListWorktrees>(arguments.parse()?).await?.repo);
-    let agents = notices::sessions(editor).into_iter().filter(|session| takes_prompts(session) && session.repo == repo);
+    let agents =
+        sessions::by_urgency(editor).into_iter().filter(|session| takes_prompts(session) && session.repo == repo);
     let ids: Vec<_> = agents.map(|session| session.id).collect();
     if ids.is_empty() {
         return Err(Error::refused(
@@ -137,7 +139,7 @@ pub async fn open(editor: &Editor, arguments: &Arguments) -> Result<Done> {
         Some(id) => id.to_owned(),
         None => {
             let none = || Error::refused(ErrorKind::NotFound, "there is no session", "Start one with ramet.task.");
-            notices::sessions(editor).into_iter().next().ok_or_else(none)?.id
+            sessions::by_urgency(editor).into_iter().next().ok_or_else(none)?.id
         }
     };
     let mut session = editor.ask::<MarkSeen>(SessionRef { id: id.clone() }).await?;

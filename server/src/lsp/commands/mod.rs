@@ -3,15 +3,16 @@
 mod agents;
 mod worktrees;
 
-use std::path::PathBuf;
-
 use futures_util::{FutureExt, future::BoxFuture};
 use lsp_types::MessageType;
-use ramet_protocol::{Error, Refusal, Result};
-use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Map, Value, json};
+use ramet_protocol::{Error, Result};
+use serde::Serialize;
+use serde_json::{Value, json};
 
-use super::editor::Editor;
+use super::{
+    arguments::{Arguments, Refused},
+    editor::Editor,
+};
 
 pub use agents::{installed_agents, takes_prompts};
 pub use worktrees::name;
@@ -39,53 +40,9 @@ const COMMANDS: &[(&str, &[&str], Handler)] = &[
     ("ramet.trust", &["digest"], |editor, arguments| worktrees::trust(editor, arguments).boxed()),
 ];
 
-/// A command's arguments by name: strings take the names in its table row, and an object gives any other params.
-#[derive(Clone)]
-pub struct Arguments(pub Map<String, Value>);
-
 pub struct Done {
     message: String,
     result: Value,
-}
-
-pub struct Refused {
-    pub command: &'static str,
-    pub arguments: Arguments,
-    pub refusal: Refusal,
-}
-
-impl Arguments {
-    fn new(command: &str, names: &[&str], values: Vec<Value>) -> Result<Self> {
-        let too_many =
-            || Error::invalid_params(format!("{command} takes [{}] and an object of options", names.join(", ")));
-        let (mut fields, mut names) = (Map::new(), names.iter());
-        for value in values {
-            match value {
-                Value::Object(options) => fields.extend(options),
-                value => {
-                    let name = *names.next().ok_or_else(too_many)?;
-                    // No branch name starts with a slash.
-                    let is_path = name == "branch" && value.as_str().is_some_and(|text| text.starts_with('/'));
-                    fields.insert(if is_path { "path" } else { name }.into(), value);
-                }
-            }
-        }
-        fields.retain(|_, value| !value.is_null());
-        Ok(Self(fields))
-    }
-
-    fn parse<P: DeserializeOwned>(&self) -> Result<P> {
-        serde_path_to_error::deserialize(&self.0)
-            .map_err(|error| Error::invalid_params(format!("bad arguments: {error}")))
-    }
-
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.0.get(name)?.as_str()
-    }
-
-    pub fn repo(&self) -> Option<PathBuf> {
-        self.text("repo").map(PathBuf::from)
-    }
 }
 
 impl Done {

@@ -8,8 +8,8 @@ use ramet_protocol::{
 };
 use serde_json::json;
 
-use super::{Arguments, Done};
-use crate::lsp::{editor::Editor, scratch::Subject};
+use super::Done;
+use crate::lsp::{arguments::Arguments, editor::Editor, scratch::Subject};
 
 pub fn name(worktree: &Worktree) -> String {
     worktree.branch.clone().unwrap_or_else(|| worktree.path.display().to_string())

@@ -4,7 +4,7 @@ use std::{io, path::Path};
 
 use ramet_protocol::{SessionRef, Target};
 
-use crate::cli::{
+use super::{
     complete,
     failure::{Failure, Result},
     invocation::Invocation,
