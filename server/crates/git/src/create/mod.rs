@@ -1,22 +1,19 @@
 //! Makes a new worktree: all of it or, after a failure, a cancel or a crash, nothing.
 
-mod files;
 mod hooks;
 mod include;
 mod plan;
 mod register;
-mod spare;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
 use plan::Plan;
-pub use spare::{Spare, SpareRequest};
 
 use crate::change::{self, Journal};
 use crate::repository::UNTRUSTED_FILE;
 use crate::tree_diff::tree_of;
-use crate::{BranchName, Context, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath, sys};
+use crate::{BranchName, Context, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath, sys, unpack};
 
 #[derive(Clone, Debug)]
 pub struct NewWorktree {
@@ -119,15 +116,15 @@ impl Monitor {
         cx.report("Checking out files");
         if let Some(gix) = gix {
             let tree = tree_of(&gix.objects, commit)?;
-            let destination = files::Destination { folder: &plan.path, index: &plan.git_dir.join("index") };
+            let destination = unpack::Destination { folder: &plan.path, index: &plan.git_dir.join("index") };
             let written = match self.spare.claim(cx, &gix, tree, &destination)? {
                 Some(written) => Ok(written),
-                None => files::write_all(cx, &gix, tree, gix.index_from_tree(&tree.0)?.into(), &destination),
+                None => unpack::write_all(cx, &gix, tree, gix.index_from_tree(&tree.0)?.into(), &destination),
             };
             cx.check_cancelled()?;
             match written {
-                Ok(files::Written::All) => return Ok(()),
-                Ok(files::Written::AllButFiltered) => change::crash_point(),
+                Ok(unpack::Written::All) => return Ok(()),
+                Ok(unpack::Written::AllButFiltered) => change::crash_point(),
                 Err(error) => tracing::debug!(%error, "git must check the files out"),
             }
         }

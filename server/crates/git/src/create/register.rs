@@ -7,6 +7,7 @@ use gix::worktree::add::Head;
 
 use super::hooks;
 use super::plan::Plan;
+use crate::unpack::is_sparse;
 use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result};
 
 /// Returns gix for the new worktree, if gix may write its files.
@@ -23,10 +24,6 @@ pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<O
         None => with_git(cx, plan, dir)?,
     }
     Ok(repo.gix_for_files(cx, &plan.git_dir).filter(|gix| !is_sparse(gix)))
-}
-
-pub(super) fn is_sparse(gix: &gix::Repository) -> bool {
-    gix.config_snapshot().boolean("core.sparseCheckout") == Some(true)
 }
 
 fn with_gix(cx: &Context, gix: gix::Repository, plan: &Plan, commit: Oid) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use super::Monitor;
-use super::watcher::Watcher;
+use crate::watcher::Watcher;
 
 /// Writes come in bursts, and a git command is many of them.
 const SETTLE: Duration = Duration::from_millis(80);

@@ -6,7 +6,6 @@
 mod background;
 mod told;
 mod tracked;
-pub(crate) mod watcher;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,12 +14,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use told::Told;
 use tracked::Tracked;
-use watcher::{BUDGET, Watched, Watcher};
 
-use crate::create::Spare;
 use crate::forecast::Forecast;
 use crate::memo::Memo;
+use crate::spare::Spare;
 use crate::status::Subtrees;
+use crate::watcher::{BUDGET, Watched, Watcher};
 use crate::{BranchName, Conflict, Context, Oid, Reader, Repository, Result, Snapshot, Status, Worktree, WorktreePath};
 
 /// Hears of changes, whoever made them. It is called on any thread, and must not call the monitor back.

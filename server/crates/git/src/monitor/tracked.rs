@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::watcher::Watched;
 use crate::snapshot::KnownBlobs;
 use crate::stamp::Stamp;
 use crate::status::{Checkout, Scanned, Subtrees, WHOLE_WORKTREE, porcelain};
 use crate::tree_diff::{tree_diff, tree_of};
+use crate::watcher::Watched;
 use crate::{Context, Oid, Repository, Result, Snapshot, Status, Worktree};
 
 /// Taking a snapshot again marks its objects as in use, which keeps them from being evicted.

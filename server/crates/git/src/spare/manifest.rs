@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::create::files::Written;
+use crate::unpack::Written;
 use crate::{IoContext, Oid, Result};
 
 /// How the name of the spare's folder starts. No folder by another name is ever removed.

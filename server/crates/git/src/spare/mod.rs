@@ -17,12 +17,11 @@ use gix::odb::HeaderExt;
 use manifest::{Contents, Manifest};
 use parking_lot::Mutex;
 
-use super::files::{self, Destination, Written};
-use super::register::is_sparse;
-use crate::monitor::watcher::{BUDGET, Watched, Watcher};
 use crate::status::read_index;
 use crate::status::walk::present;
 use crate::tree_diff::{tree_diff, tree_of};
+use crate::unpack::{self, Destination, Written, is_sparse};
+use crate::watcher::{BUDGET, Watched, Watcher};
 use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result, sys};
 
 /// A smaller checkout takes about a tenth of a second or less.
@@ -105,7 +104,7 @@ impl Spare {
     }
 
     /// Moves it to a new worktree's folder, which holds only `.git`. `None` if there is no spare that will do.
-    pub(super) fn claim(
+    pub(crate) fn claim(
         &self,
         cx: &Context,
         gix: &gix::Repository,
@@ -218,7 +217,7 @@ impl Spare {
         let settings = checks::settings(gix)?;
         Manifest::write(&self.dir(), folder, None)?;
         std::fs::create_dir_all(folder).at(folder)?;
-        let written = files::write_all(cx, gix, tree, index, &Destination { folder, index: &self.index_path() })?;
+        let written = unpack::write_all(cx, gix, tree, index, &Destination { folder, index: &self.index_path() })?;
         Ok(Some(Contents { id: uuid::Uuid::new_v4().to_string(), tree, settings, written }))
     }
 
@@ -251,7 +250,7 @@ impl Spare {
         }
         Manifest::write(&self.dir(), &manifest.folder, None)?;
         let destination = Destination { folder: &manifest.folder, index: &self.index_path() };
-        let written = files::update(cx, gix, tree, index, &edits, &destination)?.max(contents.written);
+        let written = unpack::update(cx, gix, tree, index, &edits, &destination)?.max(contents.written);
         Ok(Contents { id: uuid::Uuid::new_v4().to_string(), tree, written, ..contents })
     }
 

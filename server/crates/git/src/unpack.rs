@@ -22,21 +22,21 @@ use crate::{Context, Error, ErrorKind, IoContext, Oid, Result};
 
 const REPORT_EVERY: Duration = Duration::from_millis(200);
 
-pub(super) struct Destination<'a> {
+pub(crate) struct Destination<'a> {
     pub folder: &'a Path,
     pub index: &'a Path,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Written {
+pub(crate) enum Written {
     All,
     /// Files that a filter such as LFS must convert are in the index, and left for git to write.
     AllButFiltered,
 }
 
 /// Fills an empty folder. `index` lists the files of `tree`.
-pub(super) fn write_all(
+pub(crate) fn write_all(
     cx: &Context,
     gix: &gix::Repository,
     tree: Oid,
@@ -49,7 +49,7 @@ pub(super) fn write_all(
 }
 
 /// Takes a folder that matches `index` to `tree`, which `edits` lead to. They change no `.gitattributes`.
-pub(super) fn update(
+pub(crate) fn update(
     cx: &Context,
     gix: &gix::Repository,
     tree: Oid,
@@ -206,4 +206,8 @@ impl Count for Counter {
     fn counter(&self) -> StepShared {
         StepShared::clone(&self.0)
     }
+}
+
+pub(crate) fn is_sparse(gix: &gix::Repository) -> bool {
+    gix.config_snapshot().boolean("core.sparseCheckout") == Some(true)
 }
