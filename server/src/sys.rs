@@ -15,6 +15,7 @@ use std::{
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     process::{Pid, Resource, Signal},
+    termios::{self, OptionalActions, Termios},
 };
 
 pub fn user_id() -> u32 {
@@ -113,4 +114,30 @@ pub fn account_shell() -> std::ffi::OsString {
     let mut command = portable_pty::CommandBuilder::new_default_prog();
     command.env_remove("SHELL");
     command.get_shell().into()
+}
+
+/// Columns and rows, unless standard output has no size.
+pub fn terminal_size() -> Option<(u16, u16)> {
+    let size = termios::tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0)?;
+    Some((size.ws_col, size.ws_row))
+}
+
+/// The terminal hands over each key as it is, until this is dropped.
+pub struct RawMode(Termios);
+
+impl RawMode {
+    pub fn enter() -> io::Result<Self> {
+        let settings = termios::tcgetattr(io::stdin())?;
+        let mut raw = settings.clone();
+        raw.make_raw();
+        termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
+        Ok(Self(settings))
+    }
+}
+
+impl Drop for RawMode {
+    fn drop(&mut self) {
+        // Unread input is dropped, since it may hold mouse and focus reports.
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Flush, &self.0);
+    }
 }

@@ -6,6 +6,7 @@
 pub mod agent;
 mod answers;
 mod console;
+mod mark;
 mod process;
 mod pty;
 mod screen;
@@ -15,7 +16,8 @@ mod upkeep;
 
 pub use answers::Palette;
 pub use console::Console;
-pub use process::{Mark, ProcessTree, leave_session};
+pub use mark::Mark;
+pub use process::{ProcessTree, leave_session};
 pub use pty::{Exit, Process, Program, Pty, SpawnError, Supply};
 pub use screen::{ColorQuery, Notice, Screen};
 pub use size::Size;

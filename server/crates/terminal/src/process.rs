@@ -5,32 +5,15 @@
 //! survivors.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
-use rustix::process::Signal;
-use serde::{Deserialize, Serialize};
-
-use crate::sys::{self, ProcessId, ProcessInfo};
-
-pub(crate) const MARK_VARIABLE: &str = "RAMET_PROCESS_MARK";
+use crate::Mark;
+use crate::sys::{self, ProcessId, ProcessInfo, Signal};
 
 /// How long processes get to end by themselves.
 const GRACE: Duration = Duration::from_secs(2);
 /// A process that is stuck in the kernel ignores even SIGKILL.
 const GIVE_UP: Duration = Duration::from_secs(10);
-
-/// The number that the processes of one run of one session inherit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Mark(pub(crate) u64);
-
-impl Mark {
-    /// Large, because it poses as a resource limit, yet exact in any JSON reader.
-    pub fn random() -> Self {
-        Self(1 << 52 | RandomState::new().hash_one(0) >> 12)
-    }
-}
 
 /// Drops the mark that this process inherited, so that a daemon started from inside a session does not end with it.
 pub fn leave_session() {
@@ -120,10 +103,4 @@ fn reach<'a>(
         }
     }
     found
-}
-
-/// The mark in a list of `NAME=value` entries.
-pub(crate) fn mark_in<'a>(mut environment: impl Iterator<Item = &'a [u8]>) -> Option<Mark> {
-    let value = environment.find_map(|entry| entry.strip_prefix(MARK_VARIABLE.as_bytes())?.strip_prefix(b"="))?;
-    str::from_utf8(value).ok()?.parse().ok().map(Mark)
 }

@@ -1,17 +1,17 @@
 //! A pseudo-terminal and the program that runs on it.
 
 use std::ffi::OsString;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fmt, fs, io};
 
 use parking_lot::Mutex;
-use rustix::termios::LocalModes;
 use tokio::io::unix::AsyncFd;
 use tokio::process::{Child, Command};
 
-use crate::process::{MARK_VARIABLE, Mark, ProcessTree};
+use crate::mark::{MARK_VARIABLE, Mark};
+use crate::process::ProcessTree;
 use crate::{Size, sys};
 
 /// What to run. The environment is complete: nothing is inherited.
@@ -107,7 +107,7 @@ impl Pty {
         let path = program.locate(name)?;
 
         let _spawning = SPAWNING.lock();
-        let (master, slave) = open(size).map_err(SpawnError::Terminal)?;
+        let (master, slave) = sys::pty::open(size).map_err(SpawnError::Terminal)?;
         let stdio = || slave.try_clone().map_err(SpawnError::Terminal);
         // portable-pty's own spawn closes the pipe on which a failed `exec` is reported, and cannot set the mark.
         let mut command = Command::new(&path);
@@ -144,12 +144,12 @@ impl Pty {
     pub(crate) fn read(&self, limit: usize, mut take: impl FnMut(&[u8])) -> Supply {
         let (mut buffer, mut total) = ([0; 8 << 10], 0);
         while total < limit {
-            match rustix::io::retry_on_intr(|| rustix::io::read(&self.master, &mut buffer[..])) {
+            match sys::pty::read(self.master.get_ref(), &mut buffer) {
                 Ok(length @ 1..) => {
                     take(&buffer[..length]);
                     total += length;
                 }
-                Err(rustix::io::Errno::AGAIN) => return Supply::Drained,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Supply::Drained,
                 Ok(0) | Err(_) => return Supply::Closed,
             }
         }
@@ -166,26 +166,25 @@ impl Pty {
 
     /// Writes what fits without blocking, and says how much is dealt with.
     pub(crate) fn write(&self, bytes: &[u8]) -> usize {
-        match rustix::io::retry_on_intr(|| rustix::io::write(&self.master, bytes)) {
+        match sys::pty::write(self.master.get_ref(), bytes) {
             Ok(written) => written,
-            Err(rustix::io::Errno::AGAIN) => 0,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => 0,
             Err(_) => bytes.len(),
         }
     }
 
     pub(crate) fn resize(&self, size: Size) {
-        let size = rustix::termios::Winsize { ws_row: size.rows(), ws_col: size.cols(), ws_xpixel: 0, ws_ypixel: 0 };
-        if let Err(error) = rustix::termios::tcsetwinsize(&self.master, size) {
+        if let Err(error) = sys::pty::resize(self.master.get_ref(), size) {
             tracing::debug!(%error, "cannot resize a terminal");
         }
     }
 
     pub(crate) fn foreground_group(&self) -> Option<u32> {
-        sys::foreground_group(self.master.get_ref())
+        sys::pty::foreground_group(self.master.get_ref())
     }
 
     pub(crate) fn is_canonical(&self) -> bool {
-        rustix::termios::tcgetattr(&self.master).is_ok_and(|termios| termios.local_modes.contains(LocalModes::ICANON))
+        sys::pty::is_canonical(self.master.get_ref())
     }
 }
 
@@ -199,29 +198,4 @@ impl Program {
         which::which_in(name, path.or(Some("/usr/bin:/bin".as_ref())), &self.cwd)
             .map_err(|_| SpawnError::NotFound(name.to_owned()))
     }
-}
-
-/// A new terminal: its non-blocking master, and its slave.
-fn open(size: Size) -> io::Result<(AsyncFd<OwnedFd>, OwnedFd)> {
-    let size = portable_pty::PtySize { rows: size.rows(), cols: size.cols(), ..Default::default() };
-    let pair = portable_pty::native_pty_system().openpty(size).map_err(io::Error::other)?;
-    let (raw, name) = pair.master.as_raw_fd().zip(pair.master.tty_name()).ok_or(io::ErrorKind::Unsupported)?;
-    // SAFETY: `pair` keeps the descriptor open until this function returns.
-    let master = unsafe { BorrowedFd::borrow_raw(raw) }.try_clone_to_owned()?;
-    let slave = open_slave(&name)?;
-    rustix::io::ioctl_fionbio(&master, true)?;
-    // SAFETY: an `OwnedFd` stays open and the same for as long as it lives.
-    Ok((unsafe { AsyncFd::register(master) }?, slave))
-}
-
-fn open_slave(name: &Path) -> io::Result<OwnedFd> {
-    use rustix::fs::{Mode, OFlags};
-    use rustix::termios::{InputModes, OptionalActions, tcgetattr, tcsetattr};
-
-    let slave = rustix::fs::open(name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
-    // Without this, Backspace erases one byte of a character.
-    let mut termios = tcgetattr(&slave)?;
-    termios.input_modes |= InputModes::IUTF8;
-    tcsetattr(&slave, OptionalActions::Now, &termios)?;
-    Ok(slave)
 }

@@ -7,7 +7,8 @@ use std::{
 };
 
 use regex::bytes::Regex;
-use rustix::termios::{self, OptionalActions, Termios};
+
+use crate::sys::{self, RawMode};
 
 /// A full reset, a change of screen or of focus reports, and a change of the palette.
 const WATCHED: &str = r"(?-u)\x1b(?:c|\[\?(?:\d+;)*(?:47|1004|104[79])[\d;]*[hl]|\](?:4;\d+|1[012]);[^?])";
@@ -29,14 +30,13 @@ const RESET_MODES: &str = concat!(
 
 /// Columns and rows, unless the terminal has no size.
 pub fn size() -> Option<(i64, i64)> {
-    let size = termios::tcgetwinsize(io::stdout()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0)?;
-    Some((size.ws_col.into(), size.ws_row.into()))
+    sys::terminal_size().map(|(cols, rows)| (cols.into(), rows.into()))
 }
 
 pub struct Display {
     /// Unbuffered.
     out: File,
-    settings: Termios,
+    _raw: RawMode,
     /// It exists for this session alone, so its scrollback is ours.
     is_embedded: bool,
     has_drawn: bool,
@@ -50,13 +50,16 @@ impl Display {
     pub fn take_over(is_embedded: bool) -> io::Result<Self> {
         let watched = Regex::new(WATCHED).expect("the pattern is valid");
         let out = io::stdout().as_fd().try_clone_to_owned()?.into();
-        let settings = termios::tcgetattr(io::stdin())?;
-        let mut raw = settings.clone();
-        raw.make_raw();
-        termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?;
         let (has_drawn, is_on_alternate_screen, has_changed_colors) = Default::default();
-        let mut display =
-            Self { out, settings, is_embedded, has_drawn, is_on_alternate_screen, has_changed_colors, watched };
+        let mut display = Self {
+            out,
+            _raw: RawMode::enter()?,
+            is_embedded,
+            has_drawn,
+            is_on_alternate_screen,
+            has_changed_colors,
+            watched,
+        };
         // The daemon keeps the answers for programs that start unattached. A shell would get late ones as input.
         display.out.write_all(if is_embedded { ASK_COLORS } else { SAVE_TITLE }.as_bytes())?;
         Ok(display)
@@ -115,7 +118,5 @@ impl Drop for Display {
         // A terminal that is gone needs nothing.
         let undoing = self.undoing() + if self.is_embedded { "" } else { RESTORE_TITLE };
         let _ = self.out.write_all(undoing.as_bytes());
-        // Unread input is dropped, since it may hold mouse and focus reports.
-        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Flush, &self.settings);
     }
 }

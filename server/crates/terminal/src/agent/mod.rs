@@ -3,6 +3,7 @@
 //! The [`Detector`] is a pure function of what a program prints, what is typed into it and the time. What it knows
 //! of each agent is data: a [`Profile`].
 
+mod command_line;
 mod detector;
 mod draft;
 mod evidence;

@@ -2,13 +2,8 @@
 
 use std::sync::Arc;
 
+use super::command_line::{base_name, is_interactive_shell};
 use super::profile::{Agent, Profiles};
-
-const SHELLS: &[&str] =
-    &["sh", "ash", "bash", "dash", "zsh", "fish", "ksh", "mksh", "csh", "tcsh", "nu", "elvish", "xonsh", "pwsh"];
-/// Programs that run the one named in their arguments.
-const RUNNERS: &[&str] = &["env", "node", "bun", "bunx", "deno", "npm", "npx", "pnpm", "python", "uv", "uvx", "pipx"];
-const RUNNER_VERBS: &[&str] = &["exec", "run", "dlx", "tool"];
 
 #[derive(Clone, Debug)]
 pub(super) enum Occupant {
@@ -48,45 +43,4 @@ impl Occupant {
     pub fn is_shell(&self) -> bool {
         matches!(self, Self::Shell | Self::Job { is_shell: true, .. })
     }
-}
-
-fn is_interactive_shell(command: &[String]) -> bool {
-    let Some((program, args)) = command.split_first() else { return false };
-    let mut args = args.iter();
-    while let Some(arg) = args.next() {
-        match arg.as_str() {
-            "--rcfile" | "--init-file" | "--init-command" | "-C" | "-o" | "+o" | "-O" => drop(args.next()),
-            "--command" => return false,
-            long if long.starts_with("--") => {}
-            short if short.starts_with(['-', '+']) && !short.contains('c') => {}
-            _ => return false,
-        }
-    }
-    SHELLS.contains(&base_name(program).trim_start_matches('-'))
-}
-
-/// What a command line runs, looking through interpreters: the program's name, then its npm package if it is in one.
-pub(super) fn program_names(command: &[String]) -> Vec<&str> {
-    // A program that sets its process title leaves all its words in the first argument.
-    let titled = command.first().filter(|first| !first.starts_with('/'));
-    let first_words = titled.into_iter().flat_map(|first| first.split(' '));
-    let mut words = first_words.chain(command.iter().skip(usize::from(titled.is_some())).map(String::as_str));
-    let mut after_runner = false;
-    let program = words.find(|word| {
-        let name = base_name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_ascii_lowercase();
-        let is_runner = RUNNERS.contains(&name.as_str()) || SHELLS.contains(&name.as_str());
-        let is_option = word.is_empty() || word.starts_with('-') || word.contains('=') || RUNNER_VERBS.contains(word);
-        let skip = is_runner || (after_runner && is_option);
-        after_runner |= is_runner;
-        !skip
-    });
-    let Some(program) = program else { return Vec::new() };
-    let name = base_name(program).split('@').next().unwrap_or_default();
-    let in_package = program.rsplit_once("node_modules/").map(|(_, path)| path.split('/'));
-    let package = in_package.and_then(|mut parts| parts.find(|part| !part.starts_with('@')));
-    std::iter::once(name.trim_end_matches(".exe")).chain(package).collect()
-}
-
-fn base_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::occupant::program_names;
+use super::command_line::program_names;
 use super::rules::{Pattern, Rule};
 
 /// Declares [`Profile`], in which every field is optional and overrides the same field of another.

@@ -11,7 +11,7 @@ use rustix::process::{PidfdFlags, Resource, Rlimit, Signal};
 
 use super::{ProcessId, ProcessInfo, to_pid};
 use crate::Mark;
-use crate::process::mark_in;
+use crate::mark::mark_in;
 
 pub(super) fn prepare_child(mark: Mark) {
     set_lock_limit(Some(mark.0));

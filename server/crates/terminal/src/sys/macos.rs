@@ -7,7 +7,7 @@ use rustix::process::Signal;
 
 use super::{ProcessId, ProcessInfo, to_pid};
 use crate::Mark;
-use crate::process::mark_in;
+use crate::mark::mark_in;
 
 pub(super) fn prepare_child(_mark: Mark) {}
 

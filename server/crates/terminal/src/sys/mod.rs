@@ -1,14 +1,14 @@
-//! The system calls that differ between platforms, or need `unsafe`.
-
-use std::os::fd::{AsRawFd, OwnedFd};
+//! The crate's system calls.
 
 use crate::Mark;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod platform;
+pub(crate) mod pty;
 
 pub(crate) use platform::{clear_mark, command_line, mark_of, process, processes, release_memory, signal};
+pub(crate) use rustix::process::Signal;
 
 /// One process for all time: a pid is reused, but not with the same start time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,12 +38,6 @@ pub(crate) fn lead_new_session(command: &mut tokio::process::Command, mark: Mark
     };
     // SAFETY: the closure makes only system calls, which are safe between fork and exec.
     unsafe { command.pre_exec(prepare) };
-}
-
-pub(crate) fn foreground_group(master: &OwnedFd) -> Option<u32> {
-    // SAFETY: the descriptor is open. rustix's wrapper assumes a group, which a master may not have.
-    let group = unsafe { libc::tcgetpgrp(master.as_raw_fd()) };
-    u32::try_from(group).ok().filter(|&group| group > 0)
 }
 
 fn to_pid(pid: u32) -> Option<rustix::process::Pid> {
