@@ -1,28 +1,24 @@
 //! The terminal sessions: which there are, in what order, and how each ends.
 //!
 //! A [`Session`] keeps all that changes behind one lock, so its output, state and exit reach clients in order. Its
-//! [`pump`] is the only task that it needs.
+//! [`Pump`] is the only task that it needs.
 //!
 //! Sessions take the state's lock while they hold their own, so nothing here may be called from inside
 //! `state.read` or `state.update`.
 
-mod hub;
 mod lookup;
 mod prompting;
-mod pump;
 mod session;
 mod viewers;
 
 use std::{path::Path, sync::Arc};
 
-pub use hub::Change;
-use hub::Hub;
 use parking_lot::Mutex;
 pub use prompting::{Settled, check_prompt};
-pub use pump::Pump;
 use ramet_protocol::{self as protocol, Error, ErrorKind, Result};
 use ramet_terminal::ProcessTree;
-pub use session::{Driver, Launch, Session, wire_outcome};
+use session::Hub;
+pub use session::{Change, Driver, Launch, Pump, Session, wire_outcome};
 use tokio::{sync::mpsc::UnboundedReceiver, task::spawn_blocking};
 
 use crate::{shared::Shared, state::sessions::SessionRecord};

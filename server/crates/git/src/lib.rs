@@ -6,6 +6,7 @@ mod attributes;
 pub mod change;
 mod command;
 mod context;
+mod crash;
 mod create;
 mod diff;
 mod error;

@@ -9,8 +9,7 @@ use ramet_terminal::{
 };
 use tokio::time::sleep;
 
-use super::{Inner, Session};
-use crate::sessions::Change;
+use super::{Change, Inner, Session};
 
 /// How long the end of a turn is kept from clients while its checkpoint is taken.
 const CHECKPOINT_HEAD_START: Duration = Duration::from_secs(1);

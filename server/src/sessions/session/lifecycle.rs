@@ -7,8 +7,8 @@ use ramet_terminal::{Console, Exit, Mark, ProcessTree, Program, Pty, Screen, Siz
 use tokio::{task::spawn_blocking, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::Session;
-use crate::sessions::{Change, Pump, end_trees, lookup};
+use super::{Change, Pump, Session};
+use crate::sessions::{end_trees, lookup};
 
 const LAST_LINES: usize = 40;
 

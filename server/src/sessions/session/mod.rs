@@ -2,14 +2,18 @@
 
 mod clients;
 mod events;
+mod hub;
 mod lifecycle;
+mod pump;
 mod pumping;
 
 use std::{sync::Arc, time::Instant};
 
 pub use events::wire_outcome;
+pub use hub::{Change, Hub};
 pub use lifecycle::Launch;
 use parking_lot::Mutex;
+pub use pump::Pump;
 use ramet_protocol::{self as protocol, SessionState};
 use ramet_terminal::{
     Console, Exit, ProcessTree, Size,
@@ -17,7 +21,7 @@ use ramet_terminal::{
 };
 use tokio::sync::{Notify, watch};
 
-use super::{Hub, prompting::Prompting, viewers::Viewers};
+use super::{prompting::Prompting, viewers::Viewers};
 use crate::{clients::ClientId, state::sessions::SessionRecord};
 
 pub struct Session {

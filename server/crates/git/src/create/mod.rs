@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use plan::Plan;
 
 use crate::change::{self, Journal};
+use crate::crash::crash_point;
 use crate::repository::UNTRUSTED_FILE;
 use crate::tree_diff::tree_of;
 use crate::{BranchName, Context, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath, sys, unpack};
@@ -85,13 +86,13 @@ impl Monitor {
     /// True if anything but the checkout has written there.
     fn make(&self, cx: &Context, plan: &Plan) -> Result<bool> {
         let journal = self.journal(cx, plan)?;
-        change::crash_point();
+        crash_point();
         let gix = register::register(cx, &self.repo, plan)?;
         plan.base.iter().try_for_each(|base| Worktree::record_base(&plan.git_dir, base))?;
         if !plan.request.is_trusted {
             std::fs::write(plan.git_dir.join(UNTRUSTED_FILE), "").at(&plan.git_dir)?;
         }
-        change::crash_point();
+        crash_point();
         if let Some(commit) = plan.commit {
             // As `git worktree add` does. Recovery takes a worktree that is still locked for an unfinished one.
             let lock = plan.git_dir.join("locked");
@@ -99,7 +100,7 @@ impl Monitor {
             self.check_out(cx, plan, gix, commit)?;
             std::fs::remove_file(&lock).at(&lock)?;
         }
-        change::crash_point();
+        crash_point();
         let mut may_be_dirty = false;
         if plan.request.is_trusted {
             may_be_dirty |= self.copy_included(cx, plan)?;
@@ -124,7 +125,7 @@ impl Monitor {
             cx.check_cancelled()?;
             match written {
                 Ok(unpack::Written::All) => return Ok(()),
-                Ok(unpack::Written::AllButFiltered) => change::crash_point(),
+                Ok(unpack::Written::AllButFiltered) => crash_point(),
                 Err(error) => tracing::debug!(%error, "git must check the files out"),
             }
         }

@@ -35,7 +35,7 @@ fn with_gix(cx: &Context, gix: gix::Repository, plan: &Plan, commit: Oid) -> Res
             .filter(|_| plan.request.commit.is_none())
             .map_or(commit.to_string(), ToString::to_string);
         gix.reference(name.as_str(), commit.0, PreviousValue::MustNotExist, format!("branch: Created from {start}"))?;
-        crate::change::crash_point();
+        crate::crash::crash_point();
     }
     // Given a branch, gix would open every other worktree to see that none has it, which the plan has seen to.
     let registered = gix.prepare_add_worktree(&plan.path, Head::Detached(commit.0), cx.cancel_flag());

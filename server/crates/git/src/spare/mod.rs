@@ -139,7 +139,7 @@ impl Spare {
         if std::fs::rename(&link, &moved_link).is_err() {
             return Ok(None);
         }
-        crate::change::crash_point();
+        crate::crash::crash_point();
         std::fs::rename(&manifest.folder, to.folder).at(to.folder)?;
         std::fs::rename(self.index_path(), to.index).at(to.index)?;
         // The files are known to match, so git need not hash the ones that were written just before the index.

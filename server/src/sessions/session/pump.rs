@@ -10,8 +10,12 @@ use tokio::{
     time::{self, sleep, sleep_until},
 };
 
-use super::{Session, end_trees, viewers};
-use crate::{activity::KeepAlive, clients::Client};
+use super::Session;
+use crate::{
+    activity::KeepAlive,
+    clients::Client,
+    sessions::{end_trees, viewers},
+};
 
 /// The most output in one notification.
 const BATCH: usize = 64 << 10;
