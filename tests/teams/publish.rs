@@ -2,9 +2,9 @@
 
 use std::{fs, thread};
 
-use ramet_test_support::{Sandbox, json, write, write_script};
+use ramet_test_support::{Sandbox, json, path_of, write, write_script};
 
-use crate::team::{Team, listed, path_of};
+use crate::team::{Team, listed};
 
 #[test]
 fn commits_and_pushes_under_the_same_name() {

@@ -1,8 +1,8 @@
 //! Checking out somebody's pull request.
 
-use ramet_test_support::{json, wait_until, write, write_script};
+use ramet_test_support::{json, path_of, wait_until, write, write_script};
 
-use crate::team::{Team, listed, path_of};
+use crate::team::{Team, listed};
 
 /// A team whose new worktrees get a secret and run a hook, with a pull request 7.
 fn team_with_set_up() -> Team {

@@ -78,10 +78,6 @@ pub fn listed(client: &Client, branch: &str) -> Value {
     list["worktrees"].as_array().unwrap().iter().find(|it| it["branch"] == branch).cloned().unwrap_or_default()
 }
 
-pub fn path_of(worktree: &Value) -> PathBuf {
-    worktree["path"].as_str().unwrap().into()
-}
-
 #[track_caller]
 pub fn expect_notice(client: &Client, words: &str) {
     client.event("window/showMessage", |params| params["message"].as_str().unwrap().contains(words));

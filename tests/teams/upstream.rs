@@ -2,9 +2,9 @@
 
 use std::thread;
 
-use ramet_test_support::{json, write};
+use ramet_test_support::{json, path_of, write};
 
-use crate::team::{Team, expect_notice, listed, path_of};
+use crate::team::{Team, expect_notice, listed};
 
 const FINISH_BY_PUBLISHING: &str = "[worktree]\nfinish = 'publish'\n";
 

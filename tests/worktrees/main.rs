@@ -14,7 +14,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use ramet_test_support::{Client, Sandbox, Value, files, json, wait_until, write, write_script};
+use ramet_test_support::{Client, Sandbox, Value, files, json, path_of, wait_until, write, write_script};
 
 /// A sandbox, its repository, and an editor that has it open.
 fn shop() -> (Sandbox, PathBuf, Client) {
@@ -31,10 +31,6 @@ fn list(client: &Client) -> Vec<Value> {
 #[track_caller]
 fn listed(client: &Client, branch: &str) -> Value {
     list(client).into_iter().find(|worktree| worktree["branch"] == branch).expect("listed")
-}
-
-fn path_of(worktree: &Value) -> PathBuf {
-    worktree["path"].as_str().unwrap().into()
 }
 
 fn read(dir: &Path, name: &str) -> String {

@@ -270,3 +270,7 @@ fn read_message(stdout: &mut BufReader<ChildStdout>) -> Option<Value> {
     stdout.read_exact(&mut body).ok()?;
     Some(serde_json::from_slice(&body).unwrap())
 }
+
+pub fn path_of(worktree: &Value) -> PathBuf {
+    worktree["path"].as_str().unwrap().into()
+}

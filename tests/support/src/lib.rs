@@ -8,7 +8,7 @@ mod watched;
 
 use std::time::Duration;
 
-pub use client::{Client, Inbox, Refusal};
+pub use client::{Client, Inbox, Refusal, path_of};
 pub use process::{is_alive, wait_for_exit, wait_until};
 pub use sandbox::{Sandbox, binary, files, write, write_script};
 pub use serde_json::{Value, json};

@@ -25,11 +25,13 @@ mod tree_diff;
 mod unpack;
 mod watcher;
 
-pub use command::{Git, Output, nul_fields, path_from_bytes};
+pub use command::{Git, Output};
+use command::{nul_fields, path_from_bytes};
 pub use context::{Cancel, Context, Progress, REPOSITORY_VARIABLES};
 pub use create::NewWorktree;
 pub use diff::{Diff, DiffOptions, FileDiff};
-pub use error::{Error, ErrorKind, IoContext, Result};
+use error::IoContext;
+pub use error::{Error, ErrorKind, Result};
 pub use forecast::{Conflict, Region};
 pub use monitor::{Listed, Listener, Listing, Monitor};
 pub use names::{Base, BranchName, Oid, WorktreePath};
