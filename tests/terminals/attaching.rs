@@ -79,3 +79,16 @@ fn a_session_in_focus_does_not_become_unseen() {
     assert_eq!(client.call("pty/attach", json!({ "id": id }))["unseen"], false);
     assert!(!printed(&client, &id).contains("[I"));
 }
+
+#[test]
+fn a_resize_that_is_sent_straight_after_an_attach_wins() {
+    let (_sandbox, client) = editor();
+    let id = client.spawn(json!({ "command": ["sh", "-c", "while read -r n; do echo $n: $(stty size); done"] }));
+    for cols in 90..100 {
+        let attach = client.begin("pty/attach", json!({ "id": id, "cols": 50, "rows": 20 }));
+        client.notify("pty/resize", json!({ "id": id, "cols": cols, "rows": 30 }));
+        client.finish(attach).unwrap();
+        client.type_in(&id, format!("{cols}\r"));
+        client.expect_output(&id, &format!("{cols}: 30 {cols}"));
+    }
+}

@@ -156,6 +156,8 @@ impl Dispatcher {
 
     async fn route_notification(&mut self, method: &str, params: Params<'_>) -> Result<()> {
         if let Some(route) = self.routes.notifications.get(method) {
+            // Or the size in a `pty/attach` could undo the `pty/resize` that was sent after it.
+            OptionFuture::from(self.last_begun.take()).await;
             return route(&self.connection, params.fields()?);
         }
         if method == "$/cancelRequest" {
