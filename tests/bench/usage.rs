@@ -8,16 +8,18 @@ pub fn resident_megabytes(pid: u32) -> f64 {
     line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
 }
 
-/// The share of one core that the process uses over `span`, in percent.
-pub fn cpu_percent(pid: u32, span: Duration) -> f64 {
+/// The share of one core that the process uses, in percent, once it has been left alone for a few seconds.
+pub fn idle_cpu_percent(pid: u32) -> f64 {
+    const SPAN: Duration = Duration::from_secs(5);
     let nanoseconds = || -> u64 {
         let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap();
         let statistics = threads.filter_map(|thread| fs::read_to_string(thread.ok()?.path().join("schedstat")).ok());
         statistics.filter_map(|line| line.split(' ').next()?.parse::<u64>().ok()).sum()
     };
+    thread::sleep(SPAN);
     let before = nanoseconds();
-    thread::sleep(span);
-    nanoseconds().saturating_sub(before) as f64 / span.as_nanos() as f64 * 100.0
+    thread::sleep(SPAN);
+    nanoseconds().saturating_sub(before) as f64 / SPAN.as_nanos() as f64 * 100.0
 }
 
 /// Waits until the machine is quiet, so that what one contender left to the background slows no other.

@@ -12,7 +12,7 @@ use ramet_test_support::{Sandbox, json, wait_for_exit, write};
 use crate::{
     report::{self, Better, interleave, milliseconds},
     rpc::Editor,
-    usage::{cpu_percent, settle},
+    usage::{idle_cpu_percent, settle},
 };
 
 const ALL: [Contender; 4] = [Contender::Stdio, Contender::Cli, Contender::Git, Contender::Worktrunk];
@@ -125,7 +125,7 @@ fn ten_worktrees(arena: &mut Arena) {
     });
     row("Forecast after one write (git: one status)", &after_one_write);
     settle();
-    row("Idle CPU, %", &[Some(cpu_percent(arena.editor.daemon_pid(), Duration::from_secs(5))), None, None, None]);
+    row("Idle CPU, %", &[Some(idle_cpu_percent(arena.editor.daemon_pid())), None, None, None]);
 }
 
 fn stop_daemon(arena: &mut Arena) {

@@ -14,7 +14,7 @@ use ramet_test_support::{Sandbox, json, write};
 use crate::{
     report::{self, Better, interleave, milliseconds, percentile},
     rpc::Editor,
-    usage::{cpu_percent, resident_megabytes, settle},
+    usage::{idle_cpu_percent, resident_megabytes, settle},
 };
 
 type Start = fn(&Sandbox) -> Box<dyn Host>;
@@ -53,7 +53,7 @@ pub fn compare() {
                 print_file(host, session, &history);
             }
             settle();
-            idle.push(Some(cpu_percent(host.pid(), Duration::from_secs(5))));
+            idle.push(Some(idle_cpu_percent(host.pid())));
             memory.push(Some(resident_megabytes(host.pid())));
         });
     }
