@@ -134,3 +134,21 @@ fn a_session_outlives_a_removal_by_plain_git_and_can_be_ended() {
     project.client.call("pty/kill", json!({ "id": session }));
     assert!(!is_alive(pid));
 }
+
+#[test]
+fn a_command_that_is_the_session_itself_or_is_suspended_is_a_job_too() {
+    let project = Project::new();
+    let task = project.create("task");
+    write(&task, "half-migrated.sql", "begin;\n");
+    let direct = project.client.spawn(json!({ "cwd": task, "command": ["sleep", "600"] }));
+    for method in ["merge", "cleanup"] {
+        assert!(project.refused("busy", method, json!({})).message.contains("running sleep"));
+    }
+    project.client.call("pty/kill", json!({ "id": direct }));
+
+    let shell = project.client.spawn(json!({ "cwd": task }));
+    project.client.type_in(&shell, "sh -c 'kill -STOP $$'; echo $((6 * 7))\r");
+    project.client.expect_output(&shell, "42");
+    wait_until("the shell's prompt", || project.client.session(&shell)["state"] == "done");
+    assert!(project.refused("busy", "merge", json!({})).message.contains("holding sh, suspended"));
+}

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use crate::Mark;
+use crate::agent::job_name;
 use crate::sys::{self, ProcessId, ProcessInfo, Signal};
 
 /// How long processes get to end by themselves.
@@ -35,6 +36,13 @@ impl ProcessTree {
     /// What is left of a session that an earlier daemon ran.
     pub fn survivors(mark: Mark) -> Self {
         Self { mark, leader: None }
+    }
+
+    /// The name of a job that was put aside with Ctrl-Z.
+    pub fn suspended_job(&self) -> Option<String> {
+        let leader = self.leader?.pid;
+        let job = sys::processes().into_iter().find(|process| process.stopped && process.session == leader)?;
+        Some(job_name(&sys::command_line(job.id.pid)))
     }
 
     /// Ends every process of these trees, politely and then by force. Blocks until they are gone.

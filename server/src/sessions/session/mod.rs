@@ -181,7 +181,8 @@ impl Session {
                 (agent::State::Working, None) => Some("working".to_owned()),
                 (agent::State::Idle | agent::State::Done, None) => None,
             }
-        })??;
+        })?;
+        let doing = doing.or_else(|| Some(format!("holding {}, suspended", self.process_tree()?.suspended_job()?)))?;
         Some(format!("{} is {doing}", self.record().name))
     }
 

@@ -43,7 +43,13 @@ pub(super) fn program_names(command: &[String]) -> Vec<&str> {
     std::iter::once(name.trim_end_matches(".exe")).chain(package).collect()
 }
 
-pub(super) fn base_name(path: &str) -> &str {
+/// The program's name, fit to show.
+pub(crate) fn job_name(command: &[String]) -> String {
+    let program = command.first().and_then(|first| first.split(' ').next());
+    program.and_then(|program| super::status::one_line(base_name(program))).unwrap_or_else(|| "a command".to_owned())
+}
+
+fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::command_line::{base_name, is_interactive_shell};
+use super::command_line::{is_interactive_shell, job_name};
 use super::profile::{Agent, Profiles};
 
 #[derive(Clone, Debug)]
@@ -15,7 +15,10 @@ pub(super) enum Occupant {
         is_shell: bool,
     },
     Agent(Arc<Agent>),
-    Unknown,
+    /// The session's own program, which no profile describes.
+    Unknown {
+        name: String,
+    },
 }
 
 impl Occupant {
@@ -24,12 +27,8 @@ impl Occupant {
         match profiles.recognise(command) {
             _ if is_shell && is_root => Self::Shell,
             Some(agent) if !is_shell => Self::Agent(agent.clone()),
-            _ if is_root => Self::Unknown,
-            _ => {
-                let program = command.first().and_then(|first| first.split(' ').next());
-                let name = program.and_then(|program| super::status::one_line(base_name(program)));
-                Self::Job { name: name.unwrap_or_else(|| "a command".to_owned()), is_shell }
-            }
+            _ if is_root => Self::Unknown { name: job_name(command) },
+            _ => Self::Job { name: job_name(command), is_shell },
         }
     }
 

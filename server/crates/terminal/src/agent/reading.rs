@@ -84,7 +84,7 @@ impl Reader<'_, '_> {
             }
             Occupant::Job { name, .. } => self.running(name),
             Occupant::Agent(agent) => self.agent(agent.profile()),
-            Occupant::Unknown => self.unknown(QUIET),
+            Occupant::Unknown { .. } => self.unknown(QUIET),
         }
     }
 

@@ -56,6 +56,7 @@ pub(crate) fn process(pid: u32) -> Option<ProcessInfo> {
         session: fields[3].parse().ok()?,
         // A process whose first thread has ended shows as a zombie while the others run on.
         zombie: matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1"),
+        stopped: fields[0] == "T",
     })
 }
 

@@ -41,6 +41,7 @@ pub(crate) fn process(pid: u32) -> Option<ProcessInfo> {
         parent: info.pbi_ppid,
         session: rustix::process::getsid(Some(raw)).map_or(0, |session| session.as_raw_pid().unsigned_abs()),
         zombie: info.pbi_status == libc::SZOMB,
+        stopped: info.pbi_status == libc::SSTOP,
     })
 }
 

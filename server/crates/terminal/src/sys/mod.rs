@@ -22,6 +22,7 @@ pub(crate) struct ProcessInfo {
     pub parent: u32,
     pub session: u32,
     pub zombie: bool,
+    pub stopped: bool,
 }
 
 /// Makes the command start as a terminal's first process does: leading a session on its stdin, no signal ignored.

@@ -15,7 +15,7 @@ impl Detector {
             Occupant::Shell => "a shell".to_owned(),
             Occupant::Job { name, .. } => format!("{name}, run by the shell"),
             Occupant::Agent(agent) => format!("the agent {}", agent.name()),
-            Occupant::Unknown => "one without a profile".to_owned(),
+            Occupant::Unknown { .. } => "one without a profile".to_owned(),
         };
         let prompts = match self.readiness() {
             Readiness::Ready => "ready for one",

@@ -170,10 +170,14 @@ impl Detector {
         &self.status
     }
 
-    /// The command that the shell is running, as of the last wake.
+    /// The command that the shell, or the session itself, is running, as of the last wake.
     pub fn job(&self) -> Option<&str> {
         match &self.occupant {
             Occupant::Job { name, .. } => Some(name),
+            // One that has answered a prompt may be an agent that awaits the next. An editor takes the whole screen.
+            Occupant::Unknown { name } if self.status.state != State::Done || self.evidence.alternate_screen => {
+                Some(name)
+            }
             _ => None,
         }
     }
