@@ -159,3 +159,17 @@ fn the_sweep_takes_what_was_merged_upstream_and_nothing_newer() {
     assert_eq!(left, "dirty\nmain\nnew\nnewer\npushed");
     assert_eq!(project.subjects("main").len(), 1);
 }
+
+#[test]
+fn taking_back_a_part_of_what_was_squashed_is_unmerged_work() {
+    let project = Project::new();
+    let task = project.create("task");
+    project.commit(&task, &[("kept.txt", "kept\n"), ("dropped.txt", "dropped\n")]);
+    project.task("merge", json!({ "strategy": "squash", "keep": true }));
+    project.commit(&project.main, &[("theirs.txt", "theirs\n")]);
+    project.git(&task, &["rm", "--quiet", "dropped.txt"]);
+    for message in ["Drop it", "Run the checks again"] {
+        project.git(&task, &["commit", "--quiet", "--allow-empty", "--message", message]);
+        project.refused("unmerged", "cleanup", json!({ "deleteBranch": true }));
+    }
+}

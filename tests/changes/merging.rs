@@ -240,3 +240,16 @@ fn a_symlink_may_take_a_folders_place() {
     project.undo_after_gc();
     assert_eq!(project.world(), before);
 }
+
+#[test]
+fn a_rebase_replays_only_the_branchs_commits_once_gc_has_written_a_commit_graph() {
+    let project = Project::new();
+    project.commit(project.create("task"), &[("ours.txt", "ours\n")]);
+    for content in ["1\n", "2\n", "3\n"] {
+        project.commit(&project.main, &[("theirs.txt", content)]);
+    }
+    project.git(&project.main, &["commit-graph", "write", "--reachable"]);
+    let before = project.subjects("main").len();
+    project.task("merge", json!({ "strategy": "rebase" }));
+    assert_eq!((project.subjects("main").len(), read(&project.main, "theirs.txt")), (before + 1, "3\n".into()));
+}

@@ -236,3 +236,19 @@ fn a_submodule_that_a_sync_left_behind_does_not_take_the_bases_commit_back() {
     project.commit(task.join("lib"), &[("patch.txt", "patch\n")]);
     assert_eq!(project.refused("needsReview", "merge", json!({})).paths, ["lib"]);
 }
+
+#[test]
+fn a_submodule_that_was_taken_back_on_purpose_is_not_passed_over() {
+    let project = with_submodule();
+    let main = &project.main;
+    let old = project.git(main.join("lib"), &["rev-parse", "HEAD"]);
+    project.commit(project.dir.join("library"), &[("bug.txt", "bug\n")]);
+    project.git(main.join("lib"), &["pull", "--quiet"]);
+    project.git(main, &["commit", "--quiet", "--all", "--message", "Update the library"]);
+    let task = project.create("task");
+    project.git(&task, &["submodule", "update", "--init", "--quiet"]);
+    project.git(task.join("lib"), &["checkout", "--quiet", &old]);
+    assert_eq!(project.refused("needsReview", "merge", json!({})).paths, ["lib"]);
+    project.task("merge", json!({ "include": ["lib"] }));
+    assert_eq!(project.git(main, &["rev-parse", "main:lib"]), old);
+}

@@ -76,3 +76,14 @@ fn a_record_that_is_damaged_or_newer_is_left_as_it_is() {
         assert_eq!(read(&record, "files/notes.txt"), "mine\n");
     }
 }
+
+#[test]
+fn a_file_that_a_program_outside_writes_at_the_last_moment_is_an_only_copy() {
+    let project = Project::new();
+    write(project.create("task"), ".env", "ignored\n");
+    let late = "for files in .git/ramet/operations/*/files; do echo late > \"$files/notes.txt\"; done";
+    let hook = project.hook("reference-transaction", late);
+    project.task("cleanup", json!({}));
+    fs::remove_file(hook).unwrap();
+    assert_eq!(project.slimmed_trash()[0]["onlyCopy"], true);
+}

@@ -157,3 +157,16 @@ fn merge_ff_decides_whether_there_is_a_merge_commit() {
     project.refused("git", "merge", json!({}));
     project.task("merge", json!({ "strategy": "rebase" }));
 }
+
+#[test]
+fn what_the_user_does_in_the_target_while_a_hook_runs_is_respected() {
+    let project = Project::new();
+    write(project.create("task"), "new.txt", "new\n");
+    let meanwhile = "git commit --quiet --allow-empty -m Meanwhile && git switch --quiet --create other";
+    let clear = "unset $(git rev-parse --local-env-vars)";
+    project.hook("pre-commit", &format!("rm \"$0\"; {clear}; cd '{}' && {meanwhile}", project.main.display()));
+    project.task("merge", json!({}));
+    assert_eq!(project.git(&project.main, &["show", "main:new.txt"]), "new");
+    assert!(project.subjects("main").contains(&"Meanwhile".into()));
+    assert_eq!([&project.subjects("other")[0], &project.status(&project.main)], ["Meanwhile", ""]);
+}

@@ -199,3 +199,14 @@ fn publishing_a_strangers_code_runs_none_of_it() {
 
     assert!(!team.sandbox.dir.join("ran").exists());
 }
+
+#[test]
+fn huskys_pre_push_hook_runs_in_a_worktree_that_lacks_its_folder() {
+    let team = Team::new();
+    write_script(&team.repo, ".husky/_/pre-push", "echo 'secret found'; exit 1");
+    team.git(&team.repo, &["config", "core.hooksPath", ".husky/_"]);
+    team.git(&team.repo, &["worktree", "add", "--quiet", "../fix"]);
+    team.sandbox.commit(team.sandbox.dir.join("fix"), &[("fix.txt", "fix\n")]);
+    let refusal = team.connect().refused("hookFailed", "worktree/publish", json!({ "branch": "fix" }));
+    assert!(refusal.message.contains("secret found"));
+}

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::difference;
-use super::hooks::Hooks;
 use super::journal::Journal;
 use super::signing::commit_tree;
 use super::steps::{Files, Head, Index, Merging};
-use crate::{BranchName, Error, ErrorKind, IoContext, Oid, Reader, Result, TrialMerge, Worktree};
+use crate::{BranchName, Error, ErrorKind, Hooks, IoContext, Oid, Reader, Result, TrialMerge, Worktree};
 
 /// Brings `theirs` to `ours`. Hooks run in `workplace`, a clean worktree that is at one of the two.
 pub struct Combination<'a> {

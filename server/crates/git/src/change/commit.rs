@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::difference::nul_ended;
-use super::hooks::{self, Hooks};
 use super::journal::{Journal, Kind};
 use super::review::{self, Concern};
 use super::state::{self, SYNC_FILE, UnfinishedSync};
 use super::steps::{Committing, Head, Index, Merging, Move};
-use super::{difference, disk, objects, signing, submodules};
+use super::{difference, disk, hooks, objects, signing, submodules};
 use crate::{
-    Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, Status, Worktree,
+    Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status,
+    Worktree,
 };
 
 /// What is uncommitted in a worktree. It holds only while the repository's lock does.

@@ -2,20 +2,23 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::checkout::Checkout;
 use super::cleanup::{self, Occupants};
 use super::combine::{Combination, merge_message};
 use super::commit::Uncommitted;
-use super::hooks::{self, Hooks};
 use super::journal::{Journal, Kind};
 use super::replay::{Replayed, replay};
 use super::steps::{Advance, Move};
-use super::{difference, objects, signing, state, submodules};
+use super::{difference, hooks, objects, signing, state, submodules};
 use crate::{
-    BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Scan, Status, TrialMerge,
+    BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status, TrialMerge,
     Worktree,
 };
+
+/// A merge that takes longer looks at the worktree again before it removes it.
+const QUICK: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
@@ -54,6 +57,7 @@ pub struct Merge {
     /// Where the target is checked out.
     target: Option<Worktree>,
     options: MergeOptions,
+    looked_at: Instant,
 }
 
 /// What a merge would do.
@@ -89,7 +93,7 @@ impl Merge {
                 .hint("Name another branch to merge into, or publish this one."));
         }
         let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
-        Ok(Self { uncommitted, into, target_tip, target, options })
+        Ok(Self { uncommitted, into, target_tip, target, options, looked_at: Instant::now() })
     }
 
     fn worktree(&self) -> &Worktree {
@@ -168,8 +172,8 @@ impl Merge {
         Ok(marked.line()?.contains('='))
     }
 
-    pub fn run(self, cx: &Context, repo: &Repository, messages: &Messages, occupants: Occupants) -> Result<Merged> {
-        let worktree = self.worktree();
+    pub fn run(mut self, cx: &Context, repo: &Repository, messages: &Messages, occupants: Occupants) -> Result<Merged> {
+        let worktree = &self.uncommitted.worktree;
         let hooks = Hooks::of(cx, repo, worktree)?;
         let signs = signing::is_wanted(cx, repo)?;
         // A commit that only this process sees can simply be taken back, which saves the rehearsal.
@@ -182,6 +186,8 @@ impl Merge {
             Error::new(ErrorKind::NotFound, format!("{label} has nothing to merge")).hint("Add a file to it first.")
         })?;
         let committed = Worktree { head: Some(head), operation: None, ..worktree.clone() };
+        // The commit's hooks may have taken long.
+        self.target_tip = repo.reader(cx)?.branch_tip(into)?;
 
         cx.report(format!("Merging into {into}"));
         let (commit, rewritten) = match self.target_tip {
@@ -193,16 +199,17 @@ impl Merge {
         }
         if Some(commit) != self.target_tip {
             let to = Move { branch: into.clone(), old: self.target_tip, new: commit };
-            Advance::take(&mut journal, to, self.target.as_ref(), &format!("merge {label}"))?;
+            Advance::take(&mut journal, to, &format!("merge {label}"))?;
         }
         // The merge has landed and its hooks have seen it. From here on, only a failure takes it back.
         journal.cx = journal.cx.uncancellable();
-        let is_slow = signs || hooks.has_any(&hooks::OF_MERGE) || hooks.has_any(&hooks::OF_COMMIT);
+        let has_hooks = hooks.has_any(&hooks::OF_MERGE) || hooks.has_any(&hooks::OF_COMMIT);
+        let is_slow = signs || has_hooks || self.looked_at.elapsed() > QUICK;
         let left_over = if self.options.keep { None } else { self.left_over(&journal, head, is_slow)? };
         if let Some(branch) = worktree.branch.clone().filter(|_| self.options.keep && !rewritten.is_empty()) {
             objects::keep_commits(&journal, &committed)?;
             let to = Move { branch, old: Some(head), new: commit };
-            Advance::take(&mut journal, to, Some(&committed), &format!("rebase onto {into}"))?;
+            Advance::take(&mut journal, to, &format!("rebase onto {into}"))?;
         }
         self.announce_commits(&journal, &hooks, commit, &rewritten);
         let removed = left_over.is_some();
@@ -274,7 +281,7 @@ impl Merge {
     }
 
     /// What removing the worktree would take beyond what was merged, or `None` if it must stay for that.
-    /// Hooks and signing give others time to write there.
+    /// Hooks, signing and filters give others time to write there.
     fn left_over(&self, journal: &Journal, head: Oid, was_slow: bool) -> Result<Option<Status>> {
         let Some(now) = journal.worktree(&self.worktree().path)?.filter(|now| now.head == Some(head)) else {
             return Ok(None);

@@ -63,18 +63,22 @@ fn is_squashed_into(cx: &Context, repo: &Repository, head: Oid, target: Oid) -> 
         return Ok(true);
     }
     let Some(fork) = reader.merge_base(head, target)?.filter(|&fork| fork != target) else { return Ok(false) };
-    let last = cx.read(repo.command_dir()).args(["rev-list", "-1", "--first-parent", "--no-merges", "--parents"]);
-    let last = last.args([&format!("{fork}..{head}"), "--"]).line()?;
+    let adds_nothing_since = |start: Option<Oid>, commit: Oid| -> Result<bool> {
+        let git = repo.git_with_snapshots(cx, repo.command_dir())?;
+        let trial = TrialMerge::by(git, start, &commit.to_string(), &head.to_string())?;
+        Ok(trial.conflicts.is_empty() && trial.tree == reader.tree_of(commit)?)
+    };
     let adds_nothing_to = |commit: Oid| -> Result<bool> {
-        let (whole, tree) = (repo.trial_merge(cx, commit, head)?, reader.tree_of(commit)?);
-        if !whole.conflicts.is_empty() || whole.tree != tree {
+        if !adds_nothing_since(None, commit)? {
             return Ok(false);
         }
-        // A newer commit that takes back part of what was squashed does not show in the whole.
-        let Some((last, parent)) = last.split_once(' ') else { return Ok(true) };
-        let git = repo.git_with_snapshots(cx, repo.command_dir())?;
-        let picked = TrialMerge::by(git, Some(parent.parse()?), &commit.to_string(), last)?;
-        Ok(picked.tree == tree || !picked.conflicts.is_empty())
+        // A commit that takes back a part of what was squashed adds nothing when seen from the fork.
+        for earlier in earlier_commits(cx, repo, fork, head)? {
+            if !adds_nothing_since(Some(earlier), commit)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     };
     if adds_nothing_to(target)? {
         return Ok(true);
@@ -89,6 +93,14 @@ fn is_squashed_into(cx: &Context, repo: &Repository, head: Oid, target: Oid) -> 
         }
     }
     Ok(false)
+}
+
+/// The last few before `head`, newest first, back to the fork or to a merge.
+fn earlier_commits(cx: &Context, repo: &Repository, fork: Oid, head: Oid) -> Result<Vec<Oid>> {
+    let git = cx.read(repo.command_dir()).args(["rev-list", "--first-parent", "--parents"]);
+    let listing = git.args([&format!("--max-count={TRIED_COMMITS}"), &format!("{fork}..{head}"), "--"]).line()?;
+    let only_parents = listing.lines().map_while(|line| line.split_once(' ')?.1.parse().ok());
+    Ok(only_parents.filter(|&parent| parent != fork).collect())
 }
 
 /// Oldest first.

@@ -8,10 +8,9 @@ use gix::objs::FindExt;
 
 use super::combine::Combination;
 use super::difference::or_empty_tree;
-use super::hooks::Hooks;
 use super::journal::Journal;
 use super::signing::commit_tree;
-use crate::{Git, Oid, Result, TrialMerge};
+use crate::{Git, Hooks, Oid, Result, TrialMerge};
 
 pub enum Replayed {
     /// The new tip, and each old commit with its new one.
@@ -33,8 +32,8 @@ struct Commit {
 pub fn replay(journal: &Journal, sides: &Combination, upstream: &str) -> Result<Replayed> {
     let (cx, dir) = (&journal.cx, &sides.workplace.path);
     let reader = journal.repo.reader(cx)?;
-    let range = format!("{}...{}", sides.ours, sides.theirs);
-    let list = |flags: &[&str]| cx.read(dir).args(["rev-list", "--right-only"]).args(flags).args([&range, "--"]).line();
+    let range = format!("{}..{}", sides.ours, sides.theirs);
+    let list = |flags: &[&str]| cx.read(dir).arg("rev-list").args(flags).args([&range, "--"]).line();
     let has_merges = !list(&["--merges"])?.is_empty();
     if !has_merges && reader.is_ancestor(sides.ours, sides.theirs)? {
         return Ok(Replayed::Onto(sides.theirs, Vec::new()));

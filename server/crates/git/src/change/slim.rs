@@ -30,7 +30,7 @@ const CACHE_SIGNATURE: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55
 struct Survey {
     restorable: Vec<(Difference, Metadata)>,
     caches: Vec<PathBuf>,
-    /// A tracked file differs from the index. `git status` hides that for one marked assume-unchanged.
+    /// It holds work that the checks did not see: `git status` hides it, or it was written after them.
     has_edits: bool,
 }
 
@@ -76,7 +76,8 @@ fn stamp(file: &Metadata) -> impl PartialEq {
 }
 
 fn survey(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Result<Survey> {
-    let mut survey = Survey::default();
+    let has_edits = !record.only_copy && has_untracked(cx, repo, record, files)?;
+    let mut survey = Survey { has_edits, ..Survey::default() };
     let index = Removal::git_dir(record).join("index");
     let index = gix::index::File::at_or_default(index, repo.object_hash(), true, Default::default())?;
     let objects = objects::of(repo)?;
@@ -117,6 +118,14 @@ fn survey(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Res
         }
     }
     Ok(survey)
+}
+
+/// If git cannot tell, it may have.
+fn has_untracked(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Result<bool> {
+    let git = cx.read(files).env("GIT_DIR", Removal::git_dir(record)).env("GIT_COMMON_DIR", repo.common_dir());
+    let git = git.env("GIT_WORK_TREE", files).config("core.fsmonitor", "false");
+    let listing = git.args(["ls-files", "--others", "--exclude-standard"]).output()?;
+    Ok(!listing.success() || !listing.stdout.is_empty())
 }
 
 /// Whether a tool can make this folder again.

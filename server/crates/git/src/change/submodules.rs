@@ -31,7 +31,7 @@ pub fn is_dirty(cx: &Context, submodule: &Path) -> Result<bool> {
 }
 
 /// A merge moves the commit recorded for a submodule, and leaves its checkout behind. Committing that would take the
-/// move back, so it does not count as a change. Returns those that have commits of their own as well.
+/// move back, so it does not count as a change. Returns those that lack that commit for another reason.
 pub fn pass_over_stale(cx: &Context, root: &Path, status: &mut Status) -> Result<Vec<PathBuf>> {
     let (mut diverged, mut unchanged) = (Vec::new(), Vec::new());
     for change in status.changes.iter_mut().filter(|change| change.is_repository && change.unstaged.is_some()) {
@@ -50,7 +50,7 @@ pub fn pass_over_stale(cx: &Context, root: &Path, status: &mut Status) -> Result
             Some(false) => is_ancestor("HEAD", recorded)? == Some(true),
             None => cx.read(&submodule).args(["rev-list", "-1", "HEAD", "--not", "--remotes", "--"]).run()?.is_empty(),
         };
-        if !is_stale {
+        if !is_stale || !was_recorded(cx, root, &change.path)? {
             diverged.push(change.path.clone());
             continue;
         }
@@ -61,6 +61,15 @@ pub fn pass_over_stale(cx: &Context, root: &Path, status: &mut Status) -> Result
     }
     status.changes.retain(|change| !unchanged.contains(&change.path));
     Ok(diverged)
+}
+
+/// Whether the worktree has itself been at the submodule's present commit. If not, somebody chose that commit.
+fn was_recorded(cx: &Context, root: &Path, submodule: &Path) -> Result<bool> {
+    let head = cx.read(root.join(submodule)).args(["rev-parse", "HEAD"]).line()?;
+    let earlier = cx.read(root).args(["rev-list", "--walk-reflogs", "--max-count=50", "HEAD", "--"]).line()?;
+    let entries = earlier.lines().map(|commit| [commit.as_ref(), submodule.as_os_str()].join(":".as_ref()));
+    let recorded = cx.read(root).arg("rev-parse").args(entries).output()?.stdout;
+    Ok(recorded.lines().any(|commit| commit == head.as_bytes()))
 }
 
 /// Points submodules to their repositories again, after the worktree's git folder has come back elsewhere.

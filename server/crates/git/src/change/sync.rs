@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use super::combine::{Combination, merge_message};
 use super::commit::Uncommitted;
 use super::difference;
-use super::hooks::Hooks;
 use super::journal::{Journal, Kind};
 use super::state::UnfinishedSync;
 use super::steps::{Advance, Files, Index, Merging, Move};
-use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Repository, Result, TrialMerge, Worktree};
+use crate::{Base, BranchName, Context, Error, ErrorKind, Hooks, Oid, Repository, Result, TrialMerge, Worktree};
 
 /// A sync that has passed its checks. They hold only while the repository's lock does.
 pub struct Syncing {
@@ -82,7 +81,7 @@ impl Syncing {
         };
         if head != Some(new) {
             let to = Move { branch: branch.clone(), old: head, new };
-            Advance::take(&mut journal, to, Some(&worktree), &format!("merge {base}"))?;
+            Advance::take(&mut journal, to, &format!("merge {base}"))?;
         }
         Ok(Synced { conflicts: Vec::new(), undo_id: Some(journal.finish()?) })
     }

@@ -1,7 +1,7 @@
 //! Pushing one branch.
 
 use super::Upstream;
-use crate::{BranchName, Context, Error, ErrorKind, Output, Repository, Result, Worktree};
+use crate::{BranchName, Context, Error, ErrorKind, Hooks, Output, Repository, Result, Worktree};
 
 impl Repository {
     /// Pushes the branch of `target`'s name and makes it track `target`. Returns what the remote said.
@@ -11,10 +11,7 @@ impl Repository {
     pub fn push(&self, cx: &Context, worktree: &Worktree, target: &Upstream, force_with_lease: bool) -> Result<String> {
         cx.report(format!("Pushing to {target}"));
         let (remote, full_ref) = (&target.remote, target.branch.full_ref());
-        let mut push = cx.git(&worktree.path);
-        if worktree.is_untrusted() {
-            push = push.config("core.hooksPath", "/dev/null");
-        }
+        let mut push = Hooks::of(cx, self, worktree)?.git();
         let fetch_key = format!("remote.{remote}.fetch");
         if self.reader(cx)?.config(&fetch_key)? != Some(format!("+refs/heads/*:refs/remotes/{remote}/*")) {
             // So that git knows which tracking ref to move, and to take the lease from.

@@ -8,21 +8,26 @@ use serde::{Deserialize, Serialize};
 use super::{Move, Occasion, Outlook, check_unedited};
 use crate::change::checkout::Checkout;
 use crate::change::difference::{self, Difference};
-use crate::change::hooks::Hooks;
 use crate::change::journal::Journal;
 use crate::change::{crash_point, disk, state};
-use crate::{BranchName, Error, ErrorKind, Oid, Result, Worktree};
+use crate::{BranchName, Error, ErrorKind, Hooks, Oid, Result, Worktree};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Advance(Move);
 
 impl Advance {
-    /// `checked_out` is the branch's worktree. What is uncommitted there stays, or else the step is refused.
-    pub fn take(journal: &mut Journal, to: Move, checked_out: Option<&Worktree>, why: &str) -> Result<()> {
-        let Some(worktree) = checked_out else {
+    /// What is uncommitted in the branch's worktree stays, or else the step is refused.
+    pub fn take(journal: &mut Journal, to: Move, why: &str) -> Result<()> {
+        // While a hook ran, the user may have committed on the branch, or switched a checkout to or from it.
+        if to.tip(journal)? != to.old {
+            return Err(Error::new(ErrorKind::Busy, format!("something else has moved {} meanwhile", to.branch))
+                .hint("Try again."));
+        }
+        let Some(worktree) = &Self(to.clone()).worktree(journal)? else {
             journal.announce(Self(to.clone()))?;
             return to.act(journal, why);
         };
+        state::check_idle(worktree)?;
         let differences = difference::between(&journal.cx, &journal.repo, to.old, Some(to.new))?;
         Self::check_room(&journal.checkout(&worktree.path), to.old, &differences)?;
         journal.announce(Self(to.clone()))?;
