@@ -253,3 +253,13 @@ fn a_rebase_replays_only_the_branchs_commits_once_gc_has_written_a_commit_graph(
     project.task("merge", json!({ "strategy": "rebase" }));
     assert_eq!((project.subjects("main").len(), read(&project.main, "theirs.txt")), (before + 1, "3\n".into()));
 }
+
+#[test]
+fn an_uncommitted_file_that_would_replace_an_ignored_one_is_refused_for_that() {
+    let project = Project::new();
+    let task = project.create("task");
+    project.commit(&project.main, &[(".gitignore", "notes.txt\n")]);
+    write(&project.main, "notes.txt", "mine\n");
+    write(task, "notes.txt", "the task's\n");
+    assert_eq!(project.refused("wouldOverwrite", "merge", json!({})).paths, ["notes.txt"]);
+}

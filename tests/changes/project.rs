@@ -165,7 +165,8 @@ impl Project {
         let fsck = self.command(&self.main, "git").args(["fsck", "--no-dangling"]).output().unwrap();
         let said = String::from_utf8_lossy(&[fsck.stdout, fsck.stderr].concat()).into_owned();
         assert!(said.lines().all(|line| line.starts_with("notice:") || line.starts_with("hint:")), "{said}");
-        let left = ["-name", "*.lock", "-o", "-path", "./ramet/pending/*"];
+        // The background's snapshots come and go in scratch folders of their own.
+        let left = ["-name", "*.lock", "-not", "-path", "./ramet/.tmp*", "-o", "-path", "./ramet/pending/*"];
         assert_eq!(self.run(self.git_dir(), "find", &[&["."], &left[..]].concat()), "");
     }
 }

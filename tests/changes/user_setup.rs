@@ -170,3 +170,17 @@ fn what_the_user_does_in_the_target_while_a_hook_runs_is_respected() {
     assert!(project.subjects("main").contains(&"Meanwhile".into()));
     assert_eq!([&project.subjects("other")[0], &project.status(&project.main)], ["Meanwhile", ""]);
 }
+
+#[test]
+fn a_filter_that_fails_leaves_the_targets_files_in_place() {
+    let project = Project::new();
+    for (key, value) in [("clean", "cat"), ("smudge", "test ! -e ~/offline && cat"), ("required", "true")] {
+        project.git(&project.main, &["config", &format!("filter.remote.{key}"), value]);
+    }
+    project.commit(&project.main, &[(".gitattributes", "*.bin filter=remote\n"), ("logo.bin", "old\n")]);
+    let task = project.busy_task();
+    write(task, "logo.bin", "new\n");
+    write(&project.dir, "offline", "");
+    assert!(project.refused("git", "merge", json!({})).message.contains("logo.bin"));
+    project.assert_sound();
+}

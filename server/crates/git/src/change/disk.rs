@@ -55,6 +55,13 @@ pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
     if !from.is_symlink() && fs::hard_link(from, to).is_ok() { Ok(()) } else { copy(from, to) }
 }
 
+/// Gives those of `paths` that are files under `from` the same place under `to`.
+pub fn link_files<'a>(from: &Path, paths: impl Iterator<Item = &'a PathBuf>, to: &Path) -> Result<()> {
+    paths
+        .filter(|path| file_at(from, path).is_some())
+        .try_for_each(|path| link_or_copy(&from.join(path), &to.join(path)))
+}
+
 /// `to` must not exist.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     let metadata = from.symlink_metadata().at(from)?;

@@ -11,7 +11,7 @@ use super::commit::Uncommitted;
 use super::journal::{Journal, Kind};
 use super::replay::{Replayed, replay};
 use super::steps::{Advance, Move};
-use super::{difference, hooks, objects, signing, state, submodules};
+use super::{difference, hooks, objects, review, signing, state, submodules};
 use crate::{
     BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status, TrialMerge,
     Worktree,
@@ -100,7 +100,7 @@ impl Merge {
         &self.uncommitted.worktree
     }
 
-    /// The checks that need no trial merge.
+    /// The checks that seldom need a trial merge.
     pub fn check(&self, cx: &Context, repo: &Repository) -> Result<()> {
         if !self.options.keep {
             cleanup::check_removable(cx, repo, self.worktree())?;
@@ -108,6 +108,10 @@ impl Merge {
         if let Some(target) = &self.target {
             target.check_intact()?;
             state::check_idle(target)?;
+        }
+        // If it would replace the ignored file, naming it would not help.
+        if self.uncommitted.concerns.iter().any(|concern| concern.reason == review::IGNORED_IN_MAIN) {
+            self.check_by_rehearsal(cx, repo)?;
         }
         self.uncommitted.check()?;
         if self.options.keep || self.options.force {

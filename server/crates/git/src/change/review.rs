@@ -15,6 +15,8 @@ use crate::{
 /// How much of a new file is searched for secrets.
 const SEARCHED_BYTES: u64 = 1 << 20;
 
+pub const IGNORED_IN_MAIN: &str = "is ignored in the main checkout";
+
 static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
         r"^\.env([._-].*)?$|\.env$",
@@ -73,7 +75,7 @@ pub fn concerns<'a>(
             let is_submodule = submodules::declared(cx, &worktree.path)?.iter().any(|(_, declared)| declared == path);
             (!is_submodule).then_some("is a nested repository")
         } else {
-            reason(&worktree.path.join(path)).or(copies.contains(path).then_some("is ignored in the main checkout"))
+            reason(&worktree.path.join(path)).or(copies.contains(path).then_some(IGNORED_IN_MAIN))
         };
         concerns.extend(reason.map(|reason| Concern { path: path.clone(), reason }));
     }

@@ -23,14 +23,27 @@ impl Advance {
             return Err(Error::new(ErrorKind::Busy, format!("something else has moved {} meanwhile", to.branch))
                 .hint("Try again."));
         }
-        let Some(worktree) = &Self(to.clone()).worktree(journal)? else {
-            journal.announce(Self(to.clone()))?;
+        let step = Self(to.clone());
+        let Some(worktree) = &step.worktree(journal)? else {
+            journal.announce(step)?;
             return to.act(journal, why);
         };
         state::check_idle(worktree)?;
         let differences = difference::between(&journal.cx, &journal.repo, to.old, Some(to.new))?;
         Self::check_room(&journal.checkout(&worktree.path), to.old, &differences)?;
-        journal.announce(Self(to.clone()))?;
+        let replaced = step.replaced(journal);
+        disk::link_files(&worktree.path, differences.iter().map(|difference| &difference.path), &replaced)?;
+        journal.announce(step)?;
+        Self::act_in(journal, &to, worktree, why)?;
+        disk::remove_tree(&replaced)
+    }
+
+    /// Holds the old files while the step is taken. A filter that fails, as LFS does offline, could not write them again.
+    fn replaced(&self, journal: &Journal) -> PathBuf {
+        journal.slot(&format!("replaced-{}", difference::or_empty_tree(&journal.repo, self.0.old)))
+    }
+
+    fn act_in(journal: &Journal, to: &Move, worktree: &Worktree, why: &str) -> Result<()> {
         if let Some(old) = to.old
             && !journal.repo.reader(&journal.cx)?.is_ancestor(old, to.new)?
         {
@@ -112,8 +125,11 @@ impl Advance {
             self.revert_index(journal, &checkout, &applied)?;
             let left_out = checkout.left_out()?;
             back.retain(|difference| !left_out.contains(&difference.path));
-            let to_write = checkout.clear(&back)?;
+            let replaced = self.replaced(journal);
+            let (saved, to_write): (Vec<_>, _) =
+                checkout.clear(&back)?.into_iter().partition(|it| disk::file_at(&replaced, &it.path).is_some());
             crash_point();
+            disk::link_files(&replaced, saved.iter().map(|difference| &difference.path), &worktree.path)?;
             checkout.write(to_write)?;
             crash_point();
         }

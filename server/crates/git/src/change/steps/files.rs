@@ -22,11 +22,7 @@ impl Files {
     pub fn save(journal: &mut Journal, worktree: &WorktreePath, differences: &[Difference]) -> Result<()> {
         let step = Self { worktree: worktree.clone(), slot: journal.new_slot()? };
         let differences: Vec<_> = differences.iter().filter_map(Difference::of_files).collect();
-        for Difference { path, .. } in &differences {
-            if disk::file_at(worktree, path).is_some() {
-                disk::link_or_copy(&worktree.join(path), &step.saved(journal).join(path))?;
-            }
-        }
+        disk::link_files(worktree, differences.iter().map(|difference| &difference.path), &step.saved(journal))?;
         difference::store(&journal.slot(&step.slot).join("differences"), &differences)?;
         journal.announce(step)?;
         journal.record.sync()
@@ -61,8 +57,6 @@ impl Files {
         }
         let to_restore = checkout.clear(&back)?;
         crash_point();
-        to_restore
-            .into_iter()
-            .try_for_each(|Difference { path, .. }| disk::link_or_copy(&saved.join(path), &self.worktree.join(path)))
+        disk::link_files(&saved, to_restore.iter().map(|difference| &difference.path), &self.worktree)
     }
 }
