@@ -39,7 +39,7 @@ fn a_missing_project_is_marked_until_it_is_back() {
     let sandbox = Sandbox::new();
     let (repo, away) = (sandbox.repo(), sandbox.dir.join("unmounted"));
     let client = sandbox.connect(&repo);
-    client.call("project/list", json!({}));
+    client.call("project/open", json!({}));
     fs::rename(&repo, &away).unwrap();
     let client = after_crash(&sandbox, client);
     assert_eq!(column(&client.call("project/list", json!({}))["projects"], "missing"), json!([true]));

@@ -40,9 +40,10 @@ impl Repository {
     }
 }
 
-/// Another task, or the editor, was fetching the same ref.
+/// Another task, or the editor, was fetching the same ref; or a worktree was being added, and had no HEAD yet.
 fn lost_a_race(output: &Output) -> bool {
-    !output.success() && ["cannot lock ref", "incorrect old value"].iter().any(|sign| output.stderr.contains(sign))
+    let signs = ["cannot lock ref", "incorrect old value", "bad object worktrees/"];
+    !output.success() && signs.iter().any(|sign| output.stderr.contains(sign))
 }
 
 /// Ends the programs that `work` runs if they take too long.
