@@ -167,7 +167,8 @@ impl Project {
         assert!(said.lines().all(|line| line.starts_with("notice:") || line.starts_with("hint:")), "{said}");
         // The background's snapshots come and go in scratch folders of their own.
         let left = ["-name", "*.lock", "-not", "-path", "./ramet/.tmp*", "-o", "-path", "./ramet/pending/*"];
-        assert_eq!(self.run(self.git_dir(), "find", &[&["."], &left[..]].concat()), "");
+        let found = self.command(self.git_dir(), "find").arg(".").args(left).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&found.stdout), "");
     }
 }
 
