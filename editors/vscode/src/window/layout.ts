@@ -54,7 +54,8 @@ export class Layout implements vscode.Disposable {
       this.terminals.restore(layout?.activeSession),
       wantsTabs && this.openAll(place, layout.tabs),
     ]);
-    this.restored = true;
+    // A workspace file's folders can arrive after the first load.
+    this.restored ||= place !== undefined;
   }
 
   private async openAll(place: Place, tabs: readonly Tab[]): Promise<void> {

@@ -18,10 +18,13 @@ scenario(
 
     const other = sandbox.repository("second-root");
     sandbox.write("both.code-workspace", JSON.stringify({ folders: [{ path: worktree("edit") }, { path: other }] }));
-    window = await open(sandbox.path("both.code-workspace"));
+    // In a browser, a workspace file that is opened for the first time can reach extensions without its folders.
+    await eventually(async () => {
+      window = await open(sandbox.path("both.code-workspace"));
+      await window.row("second-root").waitFor({ timeout: 30_000 });
+    });
     await window.tab("notes.txt (edit)").waitFor();
     await window.tab("more.txt").waitFor();
-    await window.row("second-root").waitFor();
 
     await window.command("ramet: Switch to Worktree");
     await window.pick("Worktree to switch to", "main");
