@@ -10,6 +10,7 @@ mod crash;
 mod create;
 mod diff;
 mod error;
+mod files;
 mod forecast;
 mod hooks;
 mod memo;

@@ -16,7 +16,8 @@ use gix::worktree::stack::state::attributes::Source;
 use serde::{Deserialize, Serialize};
 
 use crate::attributes::AttributeTest;
-use crate::status::walk::{entry_path, present};
+use crate::files::present;
+use crate::status::walk::entry_path;
 use crate::tree_diff::Edits;
 use crate::{Context, Error, ErrorKind, IoContext, Oid, Result};
 

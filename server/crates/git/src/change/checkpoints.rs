@@ -10,8 +10,8 @@ use super::combine::check_no_obstacle;
 use super::difference::{self, Difference};
 use super::journal::{Event, Journal, Kind, now};
 use super::steps::Files;
-use super::{crash_point, disk, state};
-use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result, Worktree};
+use super::{crash_point, state};
+use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result, Worktree, files};
 
 const VERSION: u32 = 1;
 /// For each worktree. Older ones are dropped.
@@ -67,7 +67,7 @@ pub fn take_checkpoint(cx: &Context, repo: &Repository, worktree: &Worktree, ses
     checkpoints.push(Checkpoint { id: id.to_string(), session: session.to_owned(), turn, time: now(), tree });
     checkpoints.drain(..checkpoints.len().saturating_sub(MAX_CHECKPOINTS));
     let (path, list) = (list_path(worktree), List { version: VERSION, checkpoints });
-    disk::replace(&path, &serde_json::to_vec(&list).map_err(Into::into).at(&path)?)
+    files::replace(&path, &serde_json::to_vec(&list).map_err(Into::into).at(&path)?)
 }
 
 /// The trees before and after the turn that ended in a checkpoint. `None` is the last turn.

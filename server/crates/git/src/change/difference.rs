@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use gix::objs::Kind;
 
 use super::disk;
-use crate::{Context, Git, IoContext, Oid, Repository, Result, nul_fields, path_from_bytes};
+use crate::{Context, Git, IoContext, Oid, Repository, Result, files, nul_fields, path_from_bytes};
 
 pub const FILE: u32 = 0o100644;
 pub const EXECUTABLE: u32 = 0o100755;
@@ -88,7 +88,7 @@ pub fn load(path: &Path) -> Result<Vec<Difference>> {
 }
 
 pub fn store(path: &Path, differences: &[Difference]) -> Result<()> {
-    disk::replace(path, &format(differences))
+    files::replace(path, &format(differences))
 }
 
 /// Paths as git reads them with `-z`.

@@ -1,7 +1,7 @@
 //! Filesystem moves that changes share. None of them follows a symlink.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
+use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -71,13 +71,6 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     reflink_copy::reflink_or_copy(from, to).at(to)?;
     // Git tells by an index's time which files changed too soon after it to be told by their own.
     File::open(to).and_then(|copy| copy.set_modified(metadata.modified()?)).at(to)
-}
-
-/// Readers find the old content or the new, and never a part.
-pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path)).at(path)?;
-    draft.write_all(content).and_then(|()| draft.as_file().sync_data()).at(path)?;
-    draft.persist(path).map(drop).map_err(|error| error.error).at(path)
 }
 
 /// Writes the `.git` file that ties a checkout to its git folder.

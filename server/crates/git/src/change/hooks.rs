@@ -1,7 +1,7 @@
 //! Runs the git hooks of the commits and merges that git does not make itself.
 
 use super::journal::Journal;
-use crate::{Error, ErrorKind, Hooks, Output, Result};
+use crate::{Error, ErrorKind, Hooks, Output, Result, files};
 
 /// The hooks that `git commit` runs.
 pub const OF_COMMIT: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
@@ -18,7 +18,7 @@ impl Hooks {
         let mut git = self.git().args(["hook", "run"]);
         if let Some(input) = input {
             let path = journal.slot("hook.input");
-            super::disk::replace(&path, input.as_bytes())?;
+            files::replace(&path, input.as_bytes())?;
             git = git.arg("--to-stdin").arg(path);
         }
         let output = journal.act(git.args([name, "--"]).args(args), b"")?;

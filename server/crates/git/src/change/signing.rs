@@ -3,8 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use super::disk;
-use crate::{Context, Git, IoContext, Oid, Repository, Result};
+use crate::{Context, Git, IoContext, Oid, Repository, Result, files};
 
 const GPG_STAND_IN: &str = include_str!("gpg.sh");
 
@@ -20,7 +19,7 @@ pub fn with_prompt(cx: &Context, repo: &Repository, git: Git) -> Result<Git> {
     let Some(gpg) = cx.find_program(gpg, repo.command_dir()) else { return Ok(git) };
     let stand_in = repo.private_dir()?.join("gpg");
     if fs::read(&stand_in).ok().as_deref() != Some(GPG_STAND_IN.as_bytes()) {
-        disk::replace(&stand_in, GPG_STAND_IN.as_bytes())?;
+        files::replace(&stand_in, GPG_STAND_IN.as_bytes())?;
     }
     fs::set_permissions(&stand_in, Permissions::from_mode(0o700)).at(&stand_in)?;
     Ok(git.env("RAMET_GPG", gpg).config("gpg.program", stand_in))

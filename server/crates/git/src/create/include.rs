@@ -9,7 +9,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::plan::Plan;
 use crate::change::is_cache;
-use crate::status::walk::present;
+use crate::files::present;
 use crate::{Context, Error, ErrorKind, IoContext, Monitor, Result, Worktree};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";

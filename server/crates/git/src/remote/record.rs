@@ -1,10 +1,8 @@
 //! What was last heard about a worktree's pull request, so that nobody waits for the network to show it.
 
-use std::io::Write;
-
 use serde::{Deserialize, Serialize};
 
-use crate::{BranchName, IoContext, Oid, Result, Worktree};
+use crate::{BranchName, IoContext, Oid, Result, Worktree, files};
 
 /// In the worktree's git folder, so that it comes and goes with the worktree.
 const RECORD_FILE: &str = "ramet-pull-request.json";
@@ -60,12 +58,8 @@ impl Record {
             return Ok(false);
         };
         let path = worktree.git_dir.join(RECORD_FILE);
-        let replace = || {
-            let mut draft = tempfile::NamedTempFile::with_prefix_in("ramet-", &worktree.git_dir)?;
-            draft.write_all(&serde_json::to_vec(&record)?)?;
-            Ok(draft.persist(&path).map(|_| true)?)
-        };
-        replace().at(&path)
+        files::replace(&path, &serde_json::to_vec(&record).map_err(Into::into).at(&path)?)?;
+        Ok(true)
     }
 }
 

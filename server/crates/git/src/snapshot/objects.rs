@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use gix::objs::{FindExt, Write, WriteTo};
 use gix::odb::HeaderExt;
 
-use crate::{Context, Git, IoContext, Oid, Repository, Result, sys};
+use crate::{Context, Git, IoContext, Oid, Repository, Result, files, sys};
 
 const MAX_BYTES: u64 = 512 << 20;
 const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 60 * 60);
@@ -41,9 +41,7 @@ impl Repository {
         if !alternates.exists() {
             self.private_dir()?;
             sys::create_private_dir(&info).at(&info)?;
-            let draft = tempfile::NamedTempFile::new_in(&info).at(&info)?;
-            std::fs::write(&draft, "../../objects\n").at(&draft)?;
-            draft.persist(&alternates).map_err(|error| error.error).at(&alternates)?;
+            files::replace(&alternates, b"../../objects\n")?;
         }
         Ok(dir)
     }

@@ -17,8 +17,8 @@ use gix::odb::HeaderExt;
 use manifest::{Contents, Manifest};
 use parking_lot::Mutex;
 
+use crate::files::present;
 use crate::status::read_index;
-use crate::status::walk::present;
 use crate::tree_diff::{tree_diff, tree_of};
 use crate::unpack::{self, Destination, Written, is_sparse};
 use crate::watcher::{BUDGET, Watched, Watcher};

@@ -9,8 +9,9 @@ use gix::index::entry::{Flags, Mode};
 use gix::worktree::stack::state::ignore::Source;
 
 use super::checkout::{Blobs, Checkout};
-use super::walk::{Enter, Found, Walk, entry_path, is_hidden, present};
+use super::walk::{Enter, Found, Walk, entry_path, is_hidden};
 use super::{Change, ChangeKind, Status, porcelain};
+use crate::files::present;
 use crate::repository::linked_git_dir;
 use crate::{Context, Error, ErrorKind, IoContext, Result};
 

@@ -12,6 +12,7 @@ use gix::index::entry::{Flags, Mode, Stat};
 use gix::index::{Entry, State};
 use rayon::prelude::*;
 
+use crate::files::present;
 use crate::path_from_bytes;
 
 /// Below this many files, handing folders to other threads costs more than it saves.
@@ -166,12 +167,4 @@ pub(crate) fn has_stat(file: &Metadata, stat: &Stat) -> bool {
     let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(|number| number as u32);
     times == [stat.mtime.secs, stat.mtime.nsecs, stat.ctime.secs, stat.ctime.nsecs]
         && [file.len() as u32, file.ino() as u32] == [stat.size, stat.ino]
-}
-
-/// Files come and go while they are looked at.
-pub(crate) fn present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
-        result => result.map(Some),
-    }
 }
