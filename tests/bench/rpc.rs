@@ -30,7 +30,8 @@ struct Message<'a> {
 impl Editor {
     pub fn connect(sandbox: &Sandbox, root: &Path) -> Self {
         let mut command = sandbox.command(root, binary());
-        let mut process = command.arg("serve").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        command.arg("serve").stderr(Stdio::null());
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let stdout = BufReader::with_capacity(1 << 16, process.stdout.take().unwrap());
         let mut editor = Self { process, stdout, output: VecDeque::new() };
         let root = format!("file://{}", root.display());

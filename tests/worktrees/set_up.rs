@@ -69,6 +69,11 @@ fn post_create_runs_as_a_session_that_create_does_not_wait_for() {
     assert_eq!((&session["name"], &session["worktree"]), (&json!("post-create"), &json!(path)));
     wait_until("the hook has run", || sandbox.dir.join("ran").exists());
     assert_eq!(read(&sandbox.dir, "ran"), format!("{} task main {}\n", path.display(), repo.display()));
+
+    let id = session["id"].as_str().unwrap();
+    client.type_in(id, "\r");
+    client.event("pty/exit", |exit| exit["code"] == 0);
+    wait_until("it no longer asks for attention", || client.session(id)["unseen"] == false);
 }
 
 #[test]

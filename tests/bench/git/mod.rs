@@ -25,9 +25,9 @@ pub fn compare(input: &inputs::Input) {
     let mut arena = Arena::new(sandbox, &bare);
     report::header(&format!("{}, ms", input.title), &["ramet, stdio", "ramet, CLI", "git", "worktrunk"]);
     arena.sandbox.configure("worktree.spare = false");
-    life_cycle(&mut arena, ["Create, no spare", "Cleanup"], |_, _| {}, |_, _| {}, Arena::cleanup);
+    life_cycle(&mut arena, ["Create, spare off", "Cleanup"], |_, _| {}, |_, _| {}, Arena::cleanup);
     arena.sandbox.configure("");
-    life_cycle(&mut arena, ["Create, spare ready", "Commit, merge and remove"], move_base, work, Arena::merge);
+    life_cycle(&mut arena, ["Create, base moved, spare on", "Commit, merge and remove"], move_base, work, Arena::merge);
     ten_worktrees(&mut arena);
 }
 
@@ -106,7 +106,7 @@ fn ten_worktrees(arena: &mut Arena) {
     row("List 10", &interleave(&ALL, |contender| Some(timed(|| arena.list(contender)))));
 
     let forecast = |arena: &mut Arena| drop(arena.editor.call("worktree/conflicts", json!({})));
-    row("Forecast for 10, the first", &[Some(timed(|| forecast(arena))), None, None, None]);
+    forecast(arena);
     let folder = &tasks[0].folder;
     let after_one_write = interleave(&ALL, |contender| {
         settle();

@@ -24,22 +24,8 @@ const MAX_MESSAGE_BYTES: u64 = 16 << 10;
 const INSTRUCTIONS: &str = "Write a git commit message for the diff below: an imperative subject of at most 72 \
     characters and, only where it helps, a short body that says why. Print the message and nothing else.\n\n";
 
-/// Call it after every other check has passed: a generator may cost money, and it sees the diff.
-pub async fn commit_message(
-    call: &Call,
-    repo: &Path,
-    worktree: &Path,
-    given: Option<String>,
-    diff: impl Future<Output = Result<String>>,
-) -> Result<String> {
-    if let Some(message) = given.filter(|message| !message.trim().is_empty()) {
-        return Ok(message);
-    }
-    let settings = call.service.settings(Some(repo))?;
-    Ok(suggest_message(call, &settings, worktree, diff).await?.unwrap_or_else(|| settings.commit.template.clone()))
-}
-
 /// The generator's message. `None` if there is no generator, or it failed and the user was told.
+/// Call it after every other check has passed: a generator may cost money, and it sees the diff.
 pub async fn suggest_message(
     call: &Call,
     settings: &Settings,

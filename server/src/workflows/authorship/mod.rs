@@ -4,4 +4,4 @@ mod attribution;
 mod message;
 
 pub use attribution::{attribute_commits, sign_off};
-pub use message::{agent_of, commit_message, suggest_message};
+pub use message::{agent_of, suggest_message};

@@ -83,8 +83,7 @@ pub async fn with_message<T: Commits>(
         change.uncommitted().diff(cx, repo, &DiffOptions { patch: true, ..DiffOptions::default() })
     });
     let patch = patch.await?.patch.unwrap_or_default();
-    let message =
-        authorship::commit_message(&site.call, site.repo.root(), &site.worktree.path, None, async { Ok(patch) });
-    let message = authorship::sign_off(settings, message.await?);
+    let generated = authorship::suggest_message(&site.call, settings, &site.worktree.path, async { Ok(patch) }).await?;
+    let message = authorship::sign_off(settings, generated.unwrap_or_else(|| settings.commit.template.clone()));
     Ok((check_again.await?, Some(message)))
 }

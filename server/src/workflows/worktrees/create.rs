@@ -135,5 +135,13 @@ pub async fn start_set_up(call: &Call, settings: &Settings, worktree: &Worktree)
         return Ok(None);
     };
     let variables: BTreeMap<_, _> = worktree.base.iter().map(|base| ("RAMET_BASE".to_owned(), base.clone())).collect();
-    terminals::start_shell_line(call, "post-create", &worktree.path, line, variables).await.map(Some)
+    let session = terminals::start_shell_line(call, "post-create", &worktree.path, line, variables).await?;
+    let hook = session.clone();
+    // Only a set-up that fails needs the user.
+    tokio::spawn(async move {
+        if hook.finished().await.success() {
+            hook.edit(|record| record.unseen = false);
+        }
+    });
+    Ok(Some(session))
 }
