@@ -26,6 +26,9 @@ at the same place, or lists TO where there is no such file."
     (if (not (and file (file-exists-p file)))
         (dired-noselect (ramet--file-name to))
       (with-current-buffer (find-file-noselect file)
+        ;; Tramp takes a file that changed within two seconds for unchanged.
+        (when (and (file-remote-p file) (not (buffer-modified-p)))
+          (revert-buffer t t t))
         (goto-char (point-min))
         (forward-line (1- line))
         (move-to-column column)
