@@ -7,6 +7,8 @@ import { CodeServer } from "./code-server.mjs";
 import { Sandbox } from "./sandbox.mjs";
 import { PATIENCE_MS, Workbench } from "./workbench.mjs";
 
+const MOST_TRIES = 3;
+
 export const sandbox = new Sandbox();
 export const codeServer = new CodeServer(sandbox);
 let browser;
@@ -27,31 +29,46 @@ after(async () => {
   sandbox.remove();
 });
 
-/** `body` gets a fresh repository, and `open`, which shows a folder or workspace file in a window. */
+/**
+ * `body` gets a fresh repository, and `open`, which shows a folder or workspace file in a window.
+ * VS Code closes a picker whenever anything takes the focus, at moments that a driver cannot foresee, so a scenario
+ * that fails is reported and started afresh.
+ */
 export function scenario(name, body) {
-  test(name, async () => {
-    sandbox.reset();
-    sandbox.configure();
-    codeServer.configure({ "security.workspace.trust.enabled": false });
-    const repo = sandbox.repository(`project${++serial}`);
-    const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
-    context.setDefaultTimeout(PATIENCE_MS);
-    const page = await context.newPage();
-    const open = async (path = repo) => {
-      await page.goto(`${codeServer.url}?${path.endsWith(".code-workspace") ? "workspace" : "folder"}=${path}`);
-      const window = new Workbench(page);
-      await window.showPanel();
-      return window;
-    };
-    try {
-      await body({ repo, open, worktree: (branch) => `${repo}.worktrees/${branch}` });
-    } catch (error) {
-      await page.screenshot({ path: join(import.meta.dirname, "../../test-results", `${name}.png`) });
-      throw error;
-    } finally {
-      // Leaving the page ends its extension host. Only closing it would leave that waiting for a reconnection.
-      for (const each of context.pages()) await each.goto("about:blank");
-      await context.close();
+  test(name, async (context) => {
+    for (let tries = 1; tries < MOST_TRIES; tries++) {
+      try {
+        return await attempt(name, body);
+      } catch (error) {
+        context.diagnostic(`try ${tries} failed: ${error.stack}`);
+      }
     }
+    await attempt(name, body);
   });
+}
+
+async function attempt(name, body) {
+  sandbox.reset();
+  sandbox.configure();
+  codeServer.configure({ "security.workspace.trust.enabled": false });
+  const repo = sandbox.repository(`project${++serial}`);
+  const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
+  context.setDefaultTimeout(PATIENCE_MS);
+  const page = await context.newPage();
+  const open = async (path = repo) => {
+    await page.goto(`${codeServer.url}?${path.endsWith(".code-workspace") ? "workspace" : "folder"}=${path}`);
+    const window = new Workbench(page);
+    await window.showPanel();
+    return window;
+  };
+  try {
+    await body({ repo, open, worktree: (branch) => `${repo}.worktrees/${branch}` });
+  } catch (error) {
+    await page.screenshot({ path: join(import.meta.dirname, "../../test-results", `${name}.png`) });
+    throw error;
+  } finally {
+    // Leaving the page ends its extension host. Only closing it would leave that waiting for a reconnection.
+    for (const each of context.pages()) await each.goto("about:blank");
+    await context.close();
+  }
 }
