@@ -1,4 +1,5 @@
 // One code-server and one browser serve every test. Each test has a window, a repository and a daemon of its own.
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { chromium } from "playwright-core";
@@ -37,10 +38,14 @@ after(async () => {
 export function scenario(name, body) {
   test(name, async (context) => {
     for (let tries = 1; tries < MOST_TRIES; tries++) {
+      const known = readdirSync(sandbox.home);
       try {
         return await attempt(name, body);
       } catch (error) {
         context.diagnostic(`try ${tries} failed: ${error.stack}`);
+        sandbox.reset();
+        const left = readdirSync(sandbox.home).filter((entry) => !known.includes(entry) && !entry.startsWith("."));
+        for (const entry of left) rmSync(sandbox.path(entry), { recursive: true, force: true, maxRetries: 5 });
       }
     }
     await attempt(name, body);
