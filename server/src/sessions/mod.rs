@@ -29,6 +29,8 @@ pub struct Sessions {
     hub: Arc<Hub>,
     /// In tab order. Never locked by a session.
     list: Mutex<Vec<Arc<Session>>>,
+    /// Held for reading from the start of a program until its session is in the list.
+    starting: tokio::sync::RwLock<()>,
     /// Held from choosing a name until its session is listed.
     naming: Mutex<()>,
 }
@@ -44,7 +46,7 @@ impl Sessions {
         let records = shared.state.read(|state| state.sessions.list.clone());
         let hub = Arc::new(Hub::new(shared));
         let list = records.into_iter().map(|record| Session::new(hub.clone(), record)).collect();
-        Self { hub, list: Mutex::new(list), naming: Mutex::new(()) }
+        Self { hub, list: Mutex::new(list), naming: Mutex::new(()), starting: tokio::sync::RwLock::default() }
     }
 
     pub fn all(&self) -> Vec<Arc<Session>> {
@@ -97,6 +99,7 @@ impl Sessions {
             let cause = format!("there are {MAX_SESSIONS} sessions already");
             return Err(Error::refused(ErrorKind::Limit, cause, "Remove some with `ramet kill`."));
         }
+        let _starting = self.starting.read().await;
         let session = Session::new(self.hub.clone(), record);
         let pump = session.launch(launch).await?;
         {
@@ -109,6 +112,11 @@ impl Sessions {
         }
         session.announce_start();
         Ok((session, pump))
+    }
+
+    /// Waits for the sessions that are starting, so that a program finds its own however soon it asks.
+    pub async fn all_started(&self) {
+        drop(self.starting.write().await);
     }
 
     /// `base`, or with the first number that makes it no other session's name.

@@ -59,6 +59,7 @@ async fn on_disconnect(call: Call) {
 }
 
 async fn list(call: Call, _: Empty) -> Result<SessionList> {
+    call.service.sessions.all_started().await;
     Ok(SessionList { sessions: call.service.sessions.list() })
 }
 
