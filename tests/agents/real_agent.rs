@@ -33,7 +33,8 @@ fn claude_code_goes_from_task_to_merge() {
     desk.enqueue(&id, "Check them\nline by line");
     answer(&desk, &id, "trust", "\x1b[B", "❯ Yes, I trust");
     answer(&desk, &id, "touch notes.txt", "", "❯ 1. Yes");
-    assert_eq!([desk.outcome(&id, 1), desk.outcome(&id, 2)], ["completed", "completed"]);
+    completes(&desk, &id, 1);
+    completes(&desk, &id, 2);
     assert!(model.has_heard(&["Create the notes", "Check them\\nline by line"]));
 
     desk.client.call("pty/rename", json!({ "id": id, "name": "saved" }));
@@ -41,12 +42,17 @@ fn claude_code_goes_from_task_to_merge() {
     assert_eq!(desk.client.session(&id)["state"], "interrupted");
     desk.client.call("pty/resume", json!({ "id": id }));
     assert_eq!(desk.send(&id, "Carry on"), 3);
-    assert_eq!(desk.outcome(&id, 3), "completed");
+    completes(&desk, &id, 3);
     assert!(model.has_heard(&["Create the notes", "Carry on"]));
 
     desk.client.call("worktree/merge", json!({ "branch": "notes" }));
     assert!(desk.repo.join("notes.txt").exists());
     assert_eq!(desk.sandbox.git(&desk.repo, &["log", "-1", "--format=%s"]), "Add the notes");
+}
+
+fn completes(desk: &Desk, id: &str, turn: u64) {
+    let screen = || desk.client.call("pty/read", json!({ "id": id }))["text"].as_str().unwrap().to_owned();
+    assert_eq!(desk.outcome(id, turn), "completed", "turn {turn}: {}\n{}", desk.explanation(id), screen());
 }
 
 /// Waits for a dialog, moves to a choice and takes it.

@@ -20,6 +20,8 @@ pub(super) struct Draft {
     last_key: Option<Instant>,
     /// How the input looked when it was last known to be empty.
     when_empty: Option<InputLook>,
+    /// The input has since been seen to look otherwise, with a draft in it.
+    was_shown: bool,
 }
 
 #[derive(PartialEq)]
@@ -89,9 +91,12 @@ impl Draft {
     /// `is_watched` says that the profile can tell a recalled prompt on the screen.
     pub fn compare_with_screen(&mut self, evidence: &Evidence, is_watched: bool, look: &mut Look) {
         if self.is_empty() {
-            self.when_empty = Some(InputLook::of(look.screen()));
-        } else if self.lost_track && self.last_key.is_none_or(|key| look.passed(key + ECHO)) {
-            let looks_empty = self.when_empty == Some(InputLook::of(look.screen()));
+            (self.when_empty, self.was_shown) = (Some(InputLook::of(look.screen())), false);
+            return;
+        }
+        let looks_empty = self.looks_empty(look);
+        self.was_shown = !looks_empty;
+        if self.lost_track && self.last_key.is_none_or(|key| look.passed(key + ECHO)) {
             let is_gone = match self.typed.is_empty() {
                 true => looks_empty || is_watched,
                 false => looks_empty && !self.awaits_echo(evidence),
@@ -100,5 +105,14 @@ impl Draft {
                 self.clear();
             }
         }
+    }
+
+    /// Whether the program showed the last draft in its input, and has taken it from there.
+    pub fn was_taken(&self, look: &mut Look) -> bool {
+        self.was_shown && self.looks_empty(look)
+    }
+
+    fn looks_empty(&self, look: &mut Look) -> bool {
+        self.when_empty == Some(InputLook::of(look.screen()))
     }
 }

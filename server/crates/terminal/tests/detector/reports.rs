@@ -25,6 +25,22 @@ fn an_idle_report_from_before_the_work_ends_nothing() {
 }
 
 #[test]
+fn a_turn_too_short_for_a_report_ends_as_the_last_if_its_prompt_left_the_input() {
+    for (last, input_before, input_after, outcome) in [
+        ("done", "❯ go", "❯ ", "completed"),
+        ("error", "❯ go", "❯ ", "failed"),
+        ("done", "❯ go", "❯ go", "failed"),
+        ("done", "❯ ", "❯ ", "failed"),
+    ] {
+        let stage = &mut Stage::running("claude");
+        stage.report("working").report(last).draw("RULE\n❯ ‸\nRULE").pass(1.0).story();
+        stage.press("go").draw(&format!("RULE\n{input_before}‸\nRULE")).pass(0.2).press("\r");
+        stage.draw(&format!("RULE\n{input_after}‸\nRULE")).pass(6.0);
+        assert_eq!(stage.story(), format!("working done:{outcome}"), "{last} {input_before} {input_after}");
+    }
+}
+
+#[test]
 fn a_blocked_task_counts_until_it_is_cleared() {
     let stage = &mut Stage::running("mine");
     stage.report("working").report("done:id=side").report("blocked:id=start/trust").report("clear:id=sta");

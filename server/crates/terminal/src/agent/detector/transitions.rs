@@ -92,6 +92,8 @@ impl Detector {
             Source::Report => false,
         };
         if has_ended || turn.came_to_nothing(since, &self.evidence, look) {
+            // Only changes are reported, so a turn within one frame that ends as the last one did has no report.
+            let has_ended = has_ended || (reading.outcome.is_some() && self.draft.was_taken(look));
             let said = reading.outcome.filter(|_| has_ended);
             let outcome = said.unwrap_or_else(|| turn.outcome(self.profile(), look));
             if outcome == Outcome::Completed && !has_ended && self.has_rules() && turn.was_ignored() {
