@@ -10,7 +10,7 @@ mod tasks;
 
 use std::{fs, path::PathBuf};
 
-use ramet_test_support::{Client, Sandbox, Value, json, write};
+use ramet_test_support::{Client, FAKE_AGENT, Sandbox, Value, json, write};
 
 const PROFILES: &str = r#"
 [agents.fake]
@@ -50,7 +50,7 @@ impl Desk {
     /// Puts the fake agent first on PATH under this name, and returns its path.
     fn install(&self, name: &str) -> PathBuf {
         let path = self.sandbox.dir.join("bin").join(name);
-        std::os::unix::fs::symlink(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/agents/fake-agent"), &path).unwrap();
+        std::os::unix::fs::symlink(FAKE_AGENT, &path).unwrap();
         path
     }
 

@@ -102,7 +102,7 @@ fn the_users_command_runs_on_waiting_and_on_done_with_no_editor_open() {
     wait_until("a notice", || desk.notes(&id, "told") == ["fake on main is waiting for you/waiting/May I?/"]);
     desk.client.type_in(&id, "\r");
     wait_until("a notice", || desk.notes(&id, "told").len() == 2);
-    desk.send(&id, "hold, then fail");
+    desk.send(&id, "hold then fail");
     desk.client.close_stdin();
     desk.client.wait_for_exit();
     desk.release(&id);

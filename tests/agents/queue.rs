@@ -54,7 +54,7 @@ fn a_failed_or_interrupted_turn_pauses_it() {
     let desk = Desk::new();
     for (word, outcome) in [("fail", "failed"), ("stop", "cancelled")] {
         let id = desk.agent("fake");
-        desk.send(&id, &format!("hold and {word}"));
+        desk.send(&id, &format!("hold then {word}"));
         desk.enqueue(&id, "next");
         desk.release(&id);
         assert_eq!(desk.client.call("pty/wait", json!({ "id": id }))["outcome"], outcome);

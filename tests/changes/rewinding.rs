@@ -2,15 +2,14 @@
 
 use std::{fs, path::PathBuf};
 
-use ramet_test_support::{files, json, wait_until, write};
+use ramet_test_support::{FAKE_AGENT, files, json, wait_until, write};
 
 use crate::project::{Project, read};
 
 #[test]
 fn a_rewind_puts_the_files_back_and_can_be_undone() {
     let project = Project::new();
-    let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/agents/fake-agent");
-    project.configure(&format!("[agents.fake]\ncommand = [{agent:?}]\n"));
+    project.configure(&format!("[agents.fake]\ncommand = [{FAKE_AGENT:?}]\n"));
     let task = project.create("task");
     write(&task, "notes.txt", "before the agent\n");
     let at_start = files(&task);

@@ -2,9 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ramet_test_support::{Sandbox, Terminal, Value, write};
-
-const FAKE_AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/agents/fake-agent");
+use ramet_test_support::{FAKE_AGENT, Sandbox, Terminal, Value, write};
 
 pub struct User {
     pub sandbox: Sandbox,

@@ -14,5 +14,8 @@ pub use sandbox::{Sandbox, binary, files, write, write_script};
 pub use serde_json::{Value, json};
 pub use terminal::Terminal;
 
+/// The script that stands in for an agent. It lists the prompts that it obeys.
+pub const FAKE_AGENT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fake-agent");
+
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
