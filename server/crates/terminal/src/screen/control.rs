@@ -12,7 +12,6 @@ use super::pen;
 use super::scanner::{Csi, Parameters};
 
 const MAX_TITLE_CHARACTERS: usize = 1024;
-/// Every cell can hold a link of its own.
 const MAX_LINK_BYTES: usize = 2048;
 
 /// Synchronised updates are the clients' business, so the parser holds nothing back.
@@ -34,16 +33,16 @@ thread_local! {
     static PARSER: RefCell<Processor<NeverBuffer>> = RefCell::default();
 }
 
+fn parse(sequence: &[u8], handler: &mut impl Handler) {
+    PARSER.with_borrow_mut(|parser| parser.advance(handler, sequence));
+}
+
 /// The number at the start of an OSC.
 pub fn osc_code(payload: &[u8]) -> &[u8] {
     payload.split(|&byte| byte == b';').next().unwrap_or_default()
 }
 
 impl Emulator {
-    fn hand_to_term(&mut self, sequence: &[u8]) {
-        PARSER.with_borrow_mut(|parser| parser.advance(&mut self.term, sequence));
-    }
-
     pub fn control_code(&mut self, code: u8) {
         match code {
             0x08 => self.term.backspace(),
@@ -93,7 +92,7 @@ impl Emulator {
             }
             b"8" if payload.len() > MAX_LINK_BYTES => self.term.set_hyperlink(None),
             b"4" | b"8" | b"10" | b"11" | b"12" | b"104" | b"110" | b"111" | b"112" => {
-                self.hand_to_term(&[b"\x1b]", payload, b"\x07"].concat());
+                parse(&[b"\x1b]", payload, b"\x07"].concat(), &mut self.term);
             }
             _ => {}
         }
@@ -126,7 +125,7 @@ impl Emulator {
 
     fn set_style(&mut self, numbers: &Parameters, sequence: &[u8]) {
         if !(numbers.is_complete && pen::try_apply(numbers.all(), &mut self.term.grid_mut().cursor.template)) {
-            self.hand_to_term(sequence);
+            parse(sequence, &mut pen::WithBlink(&mut self.term));
         }
     }
 

@@ -14,6 +14,7 @@ use memchr::{memchr, memrchr_iter};
 use unicode_width::UnicodeWidthChar;
 use vte::ansi::{CharsetIndex, Handler, StandardCharset};
 
+use super::extras;
 use super::history::History;
 use super::modes::{Keyboard, Modes};
 use super::paint::{self, Joint};
@@ -38,6 +39,8 @@ pub struct Emulator {
     pub last_character: Option<char>,
     /// How many rows have gone to the history.
     pub scrolled: usize,
+    /// What is left of the budget for [`extras`] since they were last counted.
+    pub room_for_extras: usize,
 }
 
 /// What the alternate screen hides.
@@ -88,6 +91,7 @@ impl Emulator {
             tab_stops: (0..size.columns()).map(|column| column % TAB_WIDTH == 0).collect(),
             last_character: None,
             scrolled: 0,
+            room_for_extras: 0,
         }
     }
 
@@ -201,12 +205,17 @@ impl Emulator {
         let column = Column(column - usize::from(paint::width_at(&row[..], column) == 0));
         if row[column].zerowidth().is_none_or(|marks| marks.len() < MAX_COMBINING_MARKS) {
             row[column].push_zerowidth(mark);
+            let cost = extras::cost(&row[column]);
+            self.spend_on_extras(cost);
         }
     }
 
     /// Writes one character a cell at the cursor, and returns the cells. They must fit in the row.
     #[inline]
     fn put(&mut self, characters: impl ExactSizeIterator<Item = char>) -> &mut [Cell] {
+        if self.grid().cursor.template.extra.is_some() {
+            self.spend_on_extras(extras::cost(&self.grid().cursor.template) * characters.len());
+        }
         let grid = self.term.grid_mut();
         let (point, pen, columns) = (grid.cursor.point, grid.cursor.template.clone(), grid.columns());
         let (start, end) = (point.column, point.column + characters.len());

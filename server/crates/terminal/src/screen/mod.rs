@@ -7,6 +7,7 @@
 mod backlog;
 mod control;
 mod emulator;
+mod extras;
 mod history;
 mod modes;
 mod packed;

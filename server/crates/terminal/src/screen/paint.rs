@@ -3,6 +3,7 @@
 use alacritty_terminal::term::cell::{Cell, Flags};
 use vte::ansi::{Color, NamedColor};
 
+use super::pen::BLINK;
 use super::scanner::{self, Token};
 
 pub const RESET: &[u8] = b"\x1b[0m";
@@ -10,7 +11,7 @@ const END_LINK: &[u8] = b"\x1b]8;;\x1b\\";
 const FOREGROUND: Color = Color::Named(NamedColor::Foreground);
 const BACKGROUND: Color = Color::Named(NamedColor::Background);
 
-const ATTRIBUTES: [(Flags, &str); 11] = [
+const ATTRIBUTES: [(Flags, &str); 12] = [
     (Flags::BOLD, ";1"),
     (Flags::DIM, ";2"),
     (Flags::ITALIC, ";3"),
@@ -19,6 +20,7 @@ const ATTRIBUTES: [(Flags, &str); 11] = [
     (Flags::UNDERCURL, ";4:3"),
     (Flags::DOTTED_UNDERLINE, ";4:4"),
     (Flags::DASHED_UNDERLINE, ";4:5"),
+    (BLINK, ";5"),
     (Flags::INVERSE, ";7"),
     (Flags::HIDDEN, ";8"),
     (Flags::STRIKEOUT, ";9"),

@@ -1,15 +1,34 @@
-//! The commonest colour sequences, read directly. They are most of a coloured stream, and the general parser is
-//! slow over them.
+//! The sequences that set the style of the text to come.
 
+use alacritty_terminal::Term;
+use alacritty_terminal::event::VoidListener;
 use alacritty_terminal::term::cell::{Cell, Flags};
-use vte::ansi::{Color, NamedColor, Rgb};
+use vte::ansi::{Attr, Color, Handler, NamedColor, Rgb};
+
+/// alacritty does not blink, and has this bit to spare.
+pub const BLINK: Flags = Flags::from_bits_retain(1 << 15);
+const _: () = assert!(!Flags::all().intersects(BLINK));
 
 const BASIC_COLORS: [NamedColor; 8] = {
     use NamedColor::{Black, Blue, Cyan, Green, Magenta, Red, White, Yellow};
     [Black, Red, Green, Yellow, Blue, Magenta, Cyan, White]
 };
 
-/// Applies the parameters of an SGR sequence, or says that it cannot and leaves the pen as it was.
+/// Takes any style from the general parser.
+pub struct WithBlink<'a>(pub &'a mut Term<VoidListener>);
+
+impl Handler for WithBlink<'_> {
+    fn terminal_attribute(&mut self, attribute: Attr) {
+        match attribute {
+            Attr::BlinkSlow | Attr::BlinkFast => self.0.grid_mut().cursor.template.flags.insert(BLINK),
+            Attr::CancelBlink => self.0.grid_mut().cursor.template.flags.remove(BLINK),
+            other => self.0.terminal_attribute(other),
+        }
+    }
+}
+
+/// Applies the parameters of an SGR sequence, or says that it cannot and leaves the pen as it was. It knows the
+/// commonest, which are most of a coloured stream, and over which the general parser is slow.
 #[inline]
 pub fn try_apply(mut parameters: &[u16], pen: &mut Cell) -> bool {
     if pen.extra.is_some() {

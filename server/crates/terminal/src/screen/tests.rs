@@ -36,103 +36,23 @@ fn looks(screen: &mut Screen) -> Vec<String> {
     rows.chain([format!("{:?} {} {}", cursor.point, cursor.input_needs_wrap, pen.escape_ascii())]).collect()
 }
 
-fn pieces(pieces: &'static [&'static str], count: usize) -> impl Strategy<Value = String> {
+/// What may wait in the backlog. Pieces are set apart by `|`.
+const RUNNING_TEXT: &str = "\r\n|\r\n|\r\n|\r\n|\r|\n|\t|\x08|a|word |0123456789|é|日本|e\u{301}|\
+    \x1b[31m|\x1b[0m|\x1b[1;44m|\x1b[39m";
+const SEQUENCES: &str = "\x07|\x1b[m|\x1b[5m|\x1b[4:3;48;2;1;2;3m|\x1b[H|\x1b[3;9H|\x1b[99;99H|\x1b[2A|\x1b[B|\x1b[3D|\
+    \x1b[K|\x1b[1K|\x1b[J|\x1b[1J|\x1b[2J|\x1b[3J|\x1b[2L|\x1b[M|\x1b[2P|\x1b[99P|\x1b[3@|\x1b[2X|\x1b[S|\x1b[2T|\
+    \x1b[3b|\x1bM|\x1b7|\x1b8|\x1b[2;4r|\x1b[1;3r|\x1b[r|\x1b[?1049h|\x1b[?1049l|\x1b[?47h|\x1b[?7l|\x1b[?7h|\x1b[4h|\
+    \x1b[4l|\x1b(0|\x1b(B|\x1bH|\x1b[3g|\x1b[6n|\x1b[c|\x1b]7501;?\x1b\\|\x1b]11;?\x07|\x1b]0;title\x07|\x1b[>1u|\
+    \x1b[<u|\x1b[?u|\x1b]8;id=1;file:///a\x1b\\|\x1b]8;;\x1b\\|\x1bP+q4d73\x1b\\|\x1b[?2026h";
+
+/// Up to `count` pieces from these lists.
+fn pieces(lists: &[&'static str], count: usize) -> impl Strategy<Value = String> + use<> {
+    let pieces: Vec<&str> = lists.iter().flat_map(|list| list.split('|')).collect();
     prop::collection::vec(prop::sample::select(pieces), 0..count).prop_map(|pieces| pieces.concat())
 }
 
-fn running_text() -> impl Strategy<Value = String> {
-    const PIECES: &[&str] = &[
-        "\r\n",
-        "\r\n",
-        "\r\n",
-        "\r\n",
-        "a",
-        "word ",
-        "0123456789",
-        "é",
-        "日本",
-        "e\u{301}",
-        "\x1b[31m",
-        "\x1b[0m",
-        "\x1b[1;44m",
-        "\x1b[39m",
-        "\t",
-        "\r",
-        "\n",
-        "\x08",
-    ];
-    pieces(PIECES, 400)
-}
-
 fn program_output() -> impl Strategy<Value = String> {
-    const PIECES: &[&str] = &[
-        "\r\n",
-        "\n",
-        "\r",
-        "a",
-        "word ",
-        "0123456789",
-        "é",
-        "日本",
-        "e\u{301}",
-        "\t",
-        "\x08",
-        "\x07",
-        "\x1b[31m",
-        "\x1b[m",
-        "\x1b[4:3;48;2;1;2;3m",
-        "\x1b[H",
-        "\x1b[3;9H",
-        "\x1b[99;99H",
-        "\x1b[2A",
-        "\x1b[B",
-        "\x1b[3D",
-        "\x1b[K",
-        "\x1b[1K",
-        "\x1b[J",
-        "\x1b[1J",
-        "\x1b[2J",
-        "\x1b[3J",
-        "\x1b[2L",
-        "\x1b[M",
-        "\x1b[2P",
-        "\x1b[99P",
-        "\x1b[3@",
-        "\x1b[2X",
-        "\x1b[S",
-        "\x1b[2T",
-        "\x1b[3b",
-        "\x1bM",
-        "\x1b7",
-        "\x1b8",
-        "\x1b[2;4r",
-        "\x1b[1;3r",
-        "\x1b[r",
-        "\x1b[?1049h",
-        "\x1b[?1049l",
-        "\x1b[?47h",
-        "\x1b[?7l",
-        "\x1b[?7h",
-        "\x1b[4h",
-        "\x1b[4l",
-        "\x1b(0",
-        "\x1b(B",
-        "\x1bH",
-        "\x1b[3g",
-        "\x1b[6n",
-        "\x1b[c",
-        "\x1b]7501;?\x1b\\",
-        "\x1b]11;?\x07",
-        "\x1b]0;title\x07",
-        "\x1b[>1u",
-        "\x1b[<u",
-        "\x1b[?u",
-        "\x1b]8;id=1;file:///a\x1b\\",
-        "\x1b]8;;\x1b\\",
-        "\x1bP+q4d73\x1b\\",
-        "\x1b[?2026h",
-    ];
-    pieces(PIECES, 80)
+    pieces(&[RUNNING_TEXT, SEQUENCES], 80)
 }
 
 fn any_output() -> impl Strategy<Value = Vec<u8>> {
@@ -169,7 +89,7 @@ proptest! {
     }
 
     #[test]
-    fn lines_that_go_unseen_leave_the_same_screen_and_history(start in program_output(), text in running_text()) {
+    fn lines_that_go_unseen_leave_the_same_screen_and_history(start in program_output(), text in pieces(&[RUNNING_TEXT], 400)) {
         let mut skipping = screen(12, 3, start.clone() + &text);
         let mut drawing = screen(12, 3, &start);
         drawing.settled().write(text.as_bytes());
@@ -203,7 +123,7 @@ proptest! {
     }
 
     #[test]
-    fn resizing_loses_no_text(text in pieces(&["\r\n", "a", "0123456789", "日本", "\x1b[31m"], 60), cols in 2..30_u16, rows in 2..9_u16) {
+    fn resizing_loses_no_text(text in pieces(&["\r\n|a|0123456789|日本|\x1b[31m"], 60), cols in 2..30_u16, rows in 2..9_u16) {
         let mut screen = screen(12, 5, &text);
         let characters = |screen: &mut Screen| screen.text(1000).replace('\n', "");
         let before = characters(&mut screen);
@@ -257,4 +177,22 @@ fn an_overlong_sequence_is_passed_on_and_forgotten() {
     assert!(screen.redraw().len() <= 2 * scanner::MAX_SEQUENCE);
     feed(&mut screen, b"\x07after");
     assert_eq!((screen.text(0), screen.emulator.modes.title), ("after".into(), None));
+}
+
+#[test]
+fn blinking_text_is_redrawn_blinking() {
+    let redraw = screen(8, 2, "\x1b[5ma\x1b[1mb\x1b[25mc\x1b[m").redraw();
+    assert!(redraw.starts_with(b"\x1b[0;5ma\x1b[0;1;5mb\x1b[0;1mc"), "{}", redraw.escape_ascii());
+}
+
+#[test]
+fn links_are_dropped_only_past_their_budget_and_the_oldest_first() {
+    let link = |number: usize| format!("\x1b]8;;file:///{number}/{}\x07x", "long".repeat(500));
+    let links = |count: usize| screen(200, 100, (0..count).map(link).collect::<String>());
+    let has_link = |redraw: &[u8], number: usize| str::from_utf8(redraw).unwrap().contains(&format!("///{number}/"));
+    assert!(has_link(&links(1000).redraw(), 0));
+    let mut crowded = links(10_000);
+    let redraw = crowded.redraw();
+    assert!(!has_link(&redraw, 0) && has_link(&redraw, 9000) && redraw.len() < 8 << 20);
+    assert_eq!(crowded.text(0).matches('x').count(), 10_000);
 }
