@@ -7,6 +7,8 @@ mod clients;
 mod config;
 mod daemon;
 mod environment;
+mod fault;
+mod file_watch;
 mod files;
 mod framing;
 mod home;

@@ -7,7 +7,7 @@ use ramet_protocol::{Error, Notification, Request, Result};
 use serde::de::{DeserializeOwned, value::MapDeserializer};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::{call::Call, service::Service};
+use crate::{call::Call, fault::panic_point, service::Service};
 
 /// A message's params by name, not yet parsed. None is `null`.
 pub type Fields<'a> = HashMap<String, &'a RawValue>;
@@ -37,14 +37,22 @@ impl Routes {
     {
         let route = move |call, fields: Fields<'_>| {
             let params = parse(fields)?;
-            Ok(async move { to_raw_value(&handler(call, params).await?).map_err(Error::internal) }.boxed())
+            let reply = async move {
+                panic_point(R::METHOD.as_bytes());
+                to_raw_value(&handler(call, params).await?).map_err(Error::internal)
+            };
+            Ok(reply.boxed())
         };
         self.requests.insert(R::METHOD, Box::new(route));
     }
 
     /// The handler runs in the connection's reader, which keeps notifications in order. It must not block.
     pub fn notification<N: Notification>(&mut self, _method: N, handler: fn(&Call, N::Params) -> Result<()>) {
-        self.notifications.insert(N::METHOD, Box::new(move |call, fields| handler(call, parse(fields)?)));
+        let route = move |call: &Call, fields: Fields<'_>| {
+            panic_point(N::METHOD.as_bytes());
+            handler(call, parse(fields)?)
+        };
+        self.notifications.insert(N::METHOD, Box::new(route));
     }
 }
 

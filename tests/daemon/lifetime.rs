@@ -61,3 +61,16 @@ fn a_new_daemon_starts_after_a_stop_or_a_crash() {
     let third = sandbox.connect(&sandbox.dir).daemon_pid();
     assert!(first != second && second != third);
 }
+
+#[test]
+fn a_daemon_whose_files_are_removed_listens_again_and_stays_the_only_one() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.connect(&sandbox.dir);
+    let session = client.spawn(json!({ "command": ["cat"] }));
+    for names in [&["daemon.sock"][..], &["daemon.lock", "start.lock", "daemon.sock"]] {
+        names.iter().for_each(|name| fs::remove_file(sandbox.ramet_home().join(name)).unwrap());
+        let later = sandbox.connect(&sandbox.dir);
+        assert_eq!(later.daemon_pid(), client.daemon_pid());
+        assert!(later.session(&session)["pid"].is_u64());
+    }
+}

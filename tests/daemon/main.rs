@@ -2,5 +2,9 @@
 
 mod environment;
 mod lifetime;
+mod limits;
+mod panics;
 mod state_file;
+#[cfg(target_os = "linux")]
+mod strangers;
 mod transport;

@@ -48,17 +48,6 @@ fn a_bad_message_gets_an_error_and_the_connection_goes_on() {
 }
 
 #[test]
-fn an_oversized_frame_is_refused_before_its_body_comes() {
-    let sandbox = Sandbox::new();
-    let client = sandbox.connect(&sandbox.dir);
-    let daemon = client.daemon_pid();
-    client.send_raw(b"Content-Length: 99999999999\r\n\r\n");
-    let error = client.wait("an error", |inbox| inbox.messages.iter().find_map(|m| m.get("error").cloned()));
-    assert!(error["message"].as_str().unwrap().contains("limit"));
-    assert_eq!(sandbox.connect(&sandbox.dir).daemon_pid(), daemon);
-}
-
-#[test]
 fn serve_ends_on_exit_and_on_end_of_input() {
     let sandbox = Sandbox::new();
     let client = sandbox.connect(&sandbox.dir);

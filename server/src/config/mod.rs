@@ -3,7 +3,6 @@
 mod file;
 mod schema;
 mod settings;
-mod watch;
 
 use std::{
     path::{Path, PathBuf},
@@ -16,17 +15,19 @@ use ramet_protocol::Result;
 pub use schema::*;
 pub use settings::Settings;
 
+use crate::file_watch::FileWatch;
+
 pub const REPO_FILE_NAME: &str = ".ramet.toml";
 
 pub struct ConfigFiles {
-    pub watch: watch::ConfigWatch,
+    pub watch: FileWatch,
     user_file: PathBuf,
     parsed: DashMap<Option<PathBuf>, Arc<Settings>>,
 }
 
 impl ConfigFiles {
     pub fn new(user_file: PathBuf) -> Self {
-        Self { watch: watch::ConfigWatch::default(), user_file, parsed: DashMap::new() }
+        Self { watch: FileWatch::default(), user_file, parsed: DashMap::new() }
     }
 
     /// Reads the files every time, and parses them again only if they differ.

@@ -2,26 +2,19 @@
 
 pub mod askpass;
 pub mod connect;
+mod door;
 mod hello;
 mod logging;
 pub mod relay;
 
-use std::{
-    env,
-    fs::{self, File},
-    io,
-    os::unix::fs::PermissionsExt,
-    process,
-    sync::{Arc, mpsc},
-    thread,
-    time::Duration,
-};
+use std::{env, io, process, sync::Arc, time::Duration};
 
-use hello::{ClientHello, DaemonHello, SOCKET_NAME};
+use door::Door;
+use hello::{ClientHello, DaemonHello};
 use ramet_protocol::PROTOCOL_VERSION;
 use tokio::{
     io::AsyncReadExt,
-    net::{UnixListener, UnixStream},
+    net::UnixStream,
     signal::unix::{SignalKind, signal},
     time::{sleep, timeout},
 };
@@ -31,7 +24,6 @@ use crate::{
     clients::{Client, Outbox},
     config::DaemonConfig,
     environment::Environment,
-    files::{at, if_present},
     framing::{self, Decoder},
     home::{HOME_VARIABLE, Home},
     routes::Routes,
@@ -47,35 +39,19 @@ pub fn run() -> io::Result<()> {
     sys::close_inherited_descriptors()?;
     let home = Home::from_environment()?;
     home.make_private()?;
-    // The socket is bound by its bare name, which fits however deep the folder is.
     env::set_current_dir(&home.state_dir)?;
-    let _only_daemon = lock(&home)?;
+    let _only_daemon = door::lock(&home, 2 * STOP_PATIENCE)?;
     logging::start(&home);
     sys::allow_more_descriptors();
-    if let Err(error) = askpass::install(&home) {
-        tracing::warn!(%error, "cannot link the askpass program");
-    }
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(serve(home));
     runtime.shutdown_background();
     result
 }
 
-/// Waits for a predecessor that is still stopping.
-fn lock(home: &Home) -> io::Result<File> {
-    let path = home.state_dir.join("daemon.lock");
-    let file = File::create(&path).map_err(at(&path))?;
-    let (sender, locked) = mpsc::channel();
-    thread::spawn(move || sender.send(file.lock().map(|()| file)));
-    let held = |_| io::Error::other(format!("another daemon holds {} but does not answer; end it", path.display()));
-    locked.recv_timeout(2 * STOP_PATIENCE).map_err(held)?
-}
-
 async fn serve(home: Home) -> io::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    if_present(fs::remove_file(SOCKET_NAME))?;
-    let listener = UnixListener::bind(SOCKET_NAME).map_err(at(&home.state_dir.join(SOCKET_NAME)))?;
-    fs::set_permissions(SOCKET_NAME, fs::Permissions::from_mode(0o600))?;
+    let door = Door::open(&home)?;
     tracing::info!(version = VERSION, pid = process::id(), "started");
     let service = Service::open(home);
     let routes = Arc::new(workflows::routes());
@@ -83,14 +59,13 @@ async fn serve(home: Home) -> io::Result<()> {
     sys::silence_stderr()?;
 
     let reason = tokio::select! {
-        () = accept(listener, &service, &routes) => unreachable!("accepting never ends"),
+        () = accept(door, &service, &routes) => unreachable!("accepting never ends"),
         () = service.stopping.cancelled() => "asked to",
         () = service.activity.idle(|| idle_patience(&service)) => "idle",
         _ = terminate.recv() => "SIGTERM",
         _ = interrupt.recv() => "SIGINT",
     };
     tracing::info!(reason, "stopping");
-    let _ = fs::remove_file(SOCKET_NAME);
     service.stopping.cancel();
     service.tasks.close();
     let _ = timeout(STOP_PATIENCE, service.tasks.wait()).await;
@@ -106,10 +81,10 @@ fn idle_patience(service: &Service) -> Duration {
     Duration::from_secs(config.idle_seconds.max(1).into())
 }
 
-async fn accept(listener: UnixListener, service: &Arc<Service>, routes: &Arc<Routes>) {
+async fn accept(mut door: Door, service: &Arc<Service>, routes: &Arc<Routes>) {
     loop {
-        match listener.accept().await {
-            Ok((socket, _)) => {
+        match door.accept().await {
+            Ok(socket) => {
                 let (alive, welcome) =
                     (service.activity.keep_alive(), welcome(socket, service.clone(), routes.clone()));
                 tokio::spawn(async move {

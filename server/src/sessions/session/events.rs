@@ -1,6 +1,10 @@
 //! Tells clients and subscribers what the detector has found.
 
-use std::{mem, sync::Arc, time::Duration};
+use std::{
+    mem,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use ramet_protocol::{Outcome, SessionState, StateChange, StateChanged, TurnDone, TurnEnd};
 use ramet_terminal::{
@@ -18,6 +22,7 @@ impl Session {
     pub(super) fn publish_events(self: &Arc<Self>, inner: &mut Inner) {
         let mut events = inner.console.as_mut().map(Console::take_events).unwrap_or_default().into_iter().peekable();
         while let Some(mut event) = events.next() {
+            inner.pace.note_event(Instant::now());
             if inner.is_interrupted && !matches!(event, Event::Conversation(_)) {
                 continue;
             }

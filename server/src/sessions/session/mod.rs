@@ -4,6 +4,7 @@ mod clients;
 mod events;
 mod hub;
 mod lifecycle;
+mod pace;
 mod pump;
 mod pumping;
 
@@ -12,6 +13,7 @@ use std::{sync::Arc, time::Instant};
 pub use events::wire_outcome;
 pub use hub::{Change, Hub};
 pub use lifecycle::Launch;
+use pace::Pace;
 use parking_lot::Mutex;
 pub use pump::Pump;
 use ramet_protocol::{self as protocol, SessionState};
@@ -50,6 +52,7 @@ struct Inner {
     held: Vec<agent::Event>,
     viewers: Viewers,
     plan: Plan,
+    pace: Pace,
     /// The program is being ended with the daemon.
     is_interrupted: bool,
     /// The program is being ended at the user's wish.
@@ -61,6 +64,8 @@ struct Inner {
 pub(super) struct Plan {
     pub wake_at: Option<Instant>,
     pub has_unread_input: bool,
+    /// No output is to be read.
+    pub is_paused: bool,
 }
 
 /// A running session, locked, so that nothing can come between looking at it and typing into it.
@@ -89,7 +94,7 @@ impl Session {
     pub(super) fn new(hub: Arc<Hub>, record: SessionRecord) -> Arc<Self> {
         let (id, tree) = (record.id.clone(), record.mark.map(ProcessTree::survivors));
         let exit = watch::Sender::new(Some(Exit { code: record.exit_code, signal: None }));
-        let (viewers, plan) = Default::default();
+        let (viewers, plan, pace) = Default::default();
         let inner = Inner {
             record,
             console: None,
@@ -99,6 +104,7 @@ impl Session {
             held: Vec::new(),
             viewers,
             plan,
+            pace,
             is_interrupted: false,
             is_killed: false,
         };
@@ -219,8 +225,11 @@ impl Inner {
     }
 
     fn needed_plan(&self) -> Plan {
-        let plan =
-            |console: &Console| Plan { wake_at: console.next_wake(), has_unread_input: console.has_unread_input() };
+        let plan = |console: &Console| Plan {
+            wake_at: [console.next_wake(), self.pace.paused_until()].into_iter().flatten().min(),
+            has_unread_input: console.has_unread_input(),
+            is_paused: self.pace.paused_until().is_some(),
+        };
         self.console.as_ref().map(plan).unwrap_or_default()
     }
 

@@ -89,7 +89,7 @@ impl Parts {
                 let has_caught_up = viewers::catches_up(&client).await;
                 (client, has_caught_up)
             }));
-            let may_read = is_open && behind.is_none();
+            let may_read = is_open && behind.is_none() && !plan.is_paused;
             tokio::select! {
                 (supply, slow_client) = pty.when_readable(|| session.read_output(BATCH)), if may_read => {
                     (is_open, behind) = (supply != Supply::Closed, slow_client);

@@ -8,6 +8,7 @@ use ramet_terminal::{Console, Exit, Supply};
 use super::{Plan, Session};
 use crate::{
     clients::Client,
+    fault::panic_point,
     sessions::{Change, viewers::Viewers},
 };
 
@@ -35,6 +36,7 @@ impl Session {
     pub(in crate::sessions) fn read_output(self: &Arc<Self>, limit: usize) -> (Supply, Option<Arc<Client>>) {
         let read = self.pump(|console, viewers| {
             let (supply, forwarded) = console.read_output(limit, viewers.any_is_current(), Instant::now());
+            panic_point(&forwarded);
             (supply, viewers.send(&self.id, &forwarded))
         });
         read.unwrap_or((Supply::Closed, None))
@@ -64,7 +66,9 @@ impl Session {
     }
 
     pub(in crate::sessions) fn wake(self: &Arc<Self>, is_held_up: bool) {
-        self.pump(|console, _| console.wake(is_held_up, Instant::now()));
+        let now = Instant::now();
+        let was_paused = self.inner.lock().pace.wake(now);
+        self.pump(|console, _| console.wake(is_held_up || was_paused, now));
     }
 
     pub(in crate::sessions) fn replace_screen(self: &Arc<Self>) {

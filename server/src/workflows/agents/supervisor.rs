@@ -1,6 +1,10 @@
 //! Acts on what happens in sessions: checkpoints, notices and the queue.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    panic::{self, AssertUnwindSafe},
+    sync::Arc,
+};
 
 use ramet_protocol::{Outcome, SessionState};
 use ramet_terminal::agent::{Event, State};
@@ -19,7 +23,8 @@ pub async fn start(service: Arc<Service>) {
     tokio::spawn(async move {
         let mut waiting = HashSet::new();
         while let Some((session, change)) = changes.recv().await {
-            react(&service, &session, change, &mut waiting);
+            // This one task serves every session.
+            let _ = panic::catch_unwind(AssertUnwindSafe(|| react(&service, &session, change, &mut waiting)));
             session.prompting.settled.send_modify(|_| {});
         }
     });

@@ -1,4 +1,4 @@
-//! Notices when a settings file is changed from outside.
+//! Notices when a file is changed from outside.
 
 use std::{
     path::{Path, PathBuf},
@@ -10,20 +10,20 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 #[derive(Default)]
-pub struct ConfigWatch {
+pub struct FileWatch {
     watcher: Mutex<Option<RecommendedWatcher>>,
     files: Arc<Mutex<Vec<PathBuf>>>,
     changed: Arc<Notify>,
 }
 
-impl ConfigWatch {
+impl FileWatch {
     /// The file need not exist yet. Its folder is watched, because editors save by renaming.
     pub fn add(&self, file: &Path) {
         let in_real_folder = file.parent().and_then(|folder| Some(folder.canonicalize().ok()?.join(file.file_name()?)));
         let link_target = file.canonicalize().ok();
         for file in [in_real_folder, link_target].into_iter().flatten() {
             if let Err(error) = self.watch(file) {
-                tracing::warn!(%error, "cannot watch a settings file");
+                tracing::warn!(%error, "cannot watch a file");
             }
         }
     }
