@@ -79,7 +79,7 @@ fn it_comes_back_paused_after_a_crash() {
 }
 
 #[test]
-fn it_has_a_limit() {
+fn it_holds_8_mib() {
     let desk = Desk::new();
     let id = desk.agent("untrusting");
     let text = "x".repeat(1 << 20);
@@ -87,4 +87,13 @@ fn it_has_a_limit() {
         desk.enqueue(&id, &text);
     }
     desk.client.refused("limit", "queue/add", json!({ "id": id, "text": "one more" }));
+}
+
+#[test]
+fn it_holds_1000_prompts() {
+    let desk = Desk::new();
+    let id = desk.agent("untrusting");
+    let requests = [(); 1001].map(|()| desk.client.begin("queue/add", json!({ "id": id, "text": "next" })));
+    assert_eq!(desk.client.finish(requests[1000]).unwrap_err().kind, "limit");
+    assert_eq!(queue(&desk, &id).0.len(), 1000);
 }

@@ -47,11 +47,15 @@ fn kill_asks_politely_first_and_types_nothing() {
 }
 
 #[test]
-fn the_exit_is_seen_though_a_child_holds_the_terminal_and_kill_finds_that_child() {
-    let (_sandbox, client) = editor();
+fn the_exit_is_seen_though_a_child_holds_the_terminal_and_even_the_next_daemon_finds_that_child() {
+    let (sandbox, client) = editor();
     let id = run(&client, "trap '' HUP; sleep 600 & echo $!");
     exit_of(&client, &id);
     let child = text(&client, &id, 0).parse().unwrap();
+    client.call("pty/rename", json!({ "id": id, "name": "saved" }));
+    client.crash_daemon();
+    let client = sandbox.connect(&sandbox.dir);
+    assert_eq!(client.session(&id)["state"], "exited");
     assert!(is_alive(child));
     client.call("pty/kill", json!({ "id": id }));
     assert!(!is_alive(child));

@@ -42,17 +42,6 @@ fn a_client_that_has_stopped_reading_is_skipped_and_redrawn() {
 }
 
 #[test]
-fn an_endless_escape_sequence_takes_no_memory() {
-    let (sandbox, client) = editor();
-    let script = r"printf '\e]0;'; head -c 120000000 /dev/zero | tr '\0' x; printf '\aafter'";
-    let id = client.spawn(json!({ "command": ["bash", "-c", script], "attach": false }));
-    exit_of(&client, &id);
-    assert_eq!(crate::text(&client, &id, 10), "after");
-    let resident = sandbox.run(&sandbox.dir, "ps", &["-o", "rss=", "-p", &client.daemon_pid().to_string()]);
-    assert!(resident.trim().parse::<u32>().unwrap() < 100_000, "{resident} kB");
-}
-
-#[test]
 fn a_program_that_a_client_holds_up_is_still_working() {
     let (sandbox, client) = editor();
     let id = client.spawn(json!({ "command": ["sh", "-c", "read line; exec yes"], "attach": false }));
@@ -65,14 +54,4 @@ fn a_program_that_a_client_holds_up_is_still_working() {
     assert!(client.heard("pty/done").is_empty());
     client.call("pty/kill", json!({ "id": id }));
     assert_eq!(client.event("pty/done", |_| true)["outcome"], "cancelled");
-}
-
-#[test]
-fn input_past_the_limit_is_not_dropped_in_silence() {
-    let (_sandbox, client) = editor();
-    let id = client.spawn(json!({ "command": ["sh", "-c", "stty raw -echo; echo deaf; tail -f /dev/null"] }));
-    client.expect_output(&id, "deaf");
-    client.type_in(&id, vec![b'x'; 17 << 20]);
-    let refusal = client.refused("limit", "pty/write", json!({ "id": id, "data": "eA==" }));
-    assert!(refusal.message.contains("unread input"), "{refusal:?}");
 }

@@ -4,6 +4,7 @@ mod attach_command;
 mod attaching;
 mod ending;
 mod flow;
+mod limits;
 mod naming;
 mod queries;
 mod running;

@@ -11,12 +11,12 @@ mod prompting;
 mod session;
 mod viewers;
 
-use std::{path::Path, sync::Arc};
+use std::{cell::LazyCell, path::Path, sync::Arc};
 
 use parking_lot::Mutex;
 pub use prompting::{Settled, check_prompt};
 use ramet_protocol::{self as protocol, Error, ErrorKind, Result};
-use ramet_terminal::ProcessTree;
+use ramet_terminal::{Mark, ProcessTree};
 use session::Hub;
 pub use session::{Change, Driver, Launch, Pump, Session, wire_outcome};
 use tokio::{sync::mpsc::UnboundedReceiver, task::spawn_blocking};
@@ -31,22 +31,29 @@ pub struct Sessions {
     list: Mutex<Vec<Arc<Session>>>,
     /// Held for reading from the start of a program until its session is in the list.
     starting: tokio::sync::RwLock<()>,
+    /// Cloned by each session that is starting, so that it counts towards the limit.
+    admitted: Arc<()>,
     /// Held from choosing a name until its session is listed.
     naming: Mutex<()>,
 }
 
 impl Sessions {
-    /// The sessions that the last daemon left. One that had exited is kept only if it has a conversation to resume.
+    /// The sessions that the last daemon left. One that had exited is kept only if it has a conversation to resume, or
+    /// has left something running.
     pub fn new(shared: Arc<Shared>) -> Self {
-        let is_kept =
-            |record: &SessionRecord| !record.exited || record.conversation_id.is_some() || record.held_prompt.is_some();
+        let in_use = LazyCell::new(Mark::all_in_use);
+        let is_kept = |record: &SessionRecord| {
+            let can_resume = record.conversation_id.is_some() || record.held_prompt.is_some();
+            !record.exited || can_resume || record.mark.is_some_and(|mark| in_use.contains(&mark))
+        };
         if !shared.state.read(|state| state.sessions.list.iter().all(is_kept)) {
             shared.state.update(|state| state.sessions.list.retain(is_kept));
         }
         let records = shared.state.read(|state| state.sessions.list.clone());
         let hub = Arc::new(Hub::new(shared));
         let list = records.into_iter().map(|record| Session::new(hub.clone(), record)).collect();
-        Self { hub, list: Mutex::new(list), naming: Mutex::new(()), starting: tokio::sync::RwLock::default() }
+        let (starting, admitted, naming) = Default::default();
+        Self { hub, list: Mutex::new(list), starting, admitted, naming }
     }
 
     pub fn all(&self) -> Vec<Arc<Session>> {
@@ -95,10 +102,7 @@ impl Sessions {
     /// Starts a new session. Its output is read once the pump is dropped. Unless the user chose its name, a number
     /// keeps that apart from the others.
     pub async fn start(&self, record: SessionRecord, is_named: bool, launch: Launch) -> Result<(Arc<Session>, Pump)> {
-        if self.list.lock().len() >= MAX_SESSIONS {
-            let cause = format!("there are {MAX_SESSIONS} sessions already");
-            return Err(Error::refused(ErrorKind::Limit, cause, "Remove some with `ramet kill`."));
-        }
+        let _admitted = self.admit()?;
         let _starting = self.starting.read().await;
         let session = Session::new(self.hub.clone(), record);
         let pump = session.launch(launch).await?;
@@ -112,6 +116,15 @@ impl Sessions {
         }
         session.announce_start();
         Ok((session, pump))
+    }
+
+    fn admit(&self) -> Result<Arc<()>> {
+        let list = self.list.lock();
+        if list.len() + Arc::strong_count(&self.admitted) > MAX_SESSIONS {
+            let cause = format!("there are {MAX_SESSIONS} sessions already");
+            return Err(Error::refused(ErrorKind::Limit, cause, "Remove some with `ramet kill`."));
+        }
+        Ok(self.admitted.clone())
     }
 
     /// Waits for the sessions that are starting, so that a program finds its own however soon it asks.

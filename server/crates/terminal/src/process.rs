@@ -21,6 +21,14 @@ pub fn leave_session() {
     sys::clear_mark();
 }
 
+impl Mark {
+    /// The marks of all other living processes.
+    pub fn all_in_use() -> HashSet<Self> {
+        let others = sys::processes().into_iter().filter(|it| !it.zombie && it.id.pid != std::process::id());
+        others.filter_map(|process| sys::mark_of(process.id.pid)).collect()
+    }
+}
+
 /// The processes of one session.
 #[derive(Clone, Copy, Debug)]
 pub struct ProcessTree {

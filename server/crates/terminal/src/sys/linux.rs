@@ -47,9 +47,13 @@ pub(crate) fn processes() -> Vec<ProcessInfo> {
 pub(crate) fn process(pid: u32) -> Option<ProcessInfo> {
     let mut stat = [0; 1024];
     let length = fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut stat).ok()?;
+    parse_stat(pid, &stat[..length])
+}
+
+fn parse_stat(pid: u32, stat: &[u8]) -> Option<ProcessInfo> {
     // The name before the fields may hold any byte.
-    let name_end = memchr::memrchr(b')', &stat[..length])?;
-    let fields: Vec<&str> = str::from_utf8(&stat[name_end + 1..length]).ok()?.split_whitespace().collect();
+    let name_end = memchr::memrchr(b')', stat)?;
+    let fields: Vec<&str> = str::from_utf8(&stat[name_end + 1..]).ok()?.split_whitespace().collect();
     Some(ProcessInfo {
         id: ProcessId { pid, started: fields.get(19)?.parse().ok()? },
         parent: fields[1].parse().ok()?,
@@ -87,4 +91,32 @@ pub(crate) fn release_memory() {
     unsafe {
         libc::malloc_trim(0)
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_name_can_pose_as_the_fields_after_it(
+            name in prop::collection::vec(prop::sample::select(b"() \n\xffZT1"), 0..16),
+            state in "[RSTZX]",
+            (parent, session, threads, started) in (any::<u32>(), any::<u32>(), 1..3, any::<u64>()),
+            cut: prop::sample::Index,
+        ) {
+            let fields = format!(") {state} {parent} 5 {session} 0 -1 6 7 8 9 10 11 12 13 14 20 0 {threads} 0 {started} 15\n");
+            let stat = [b"42 (", &name[..], fields.as_bytes()].concat();
+            let process = parse_stat(42, &stat).unwrap();
+            prop_assert_eq!((process.parent, process.session, process.id.started), (parent, session, started));
+            prop_assert_eq!((process.zombie, process.stopped), ("ZX".contains(&state) && threads == 1, state == "T"));
+            let before_start_time = stat.len() - format!("{started} 15\n").len();
+            prop_assert!(parse_stat(42, &stat[..cut.index(before_start_time)]).is_none());
+        }
+    }
 }
