@@ -95,3 +95,18 @@ fn a_conversation_without_a_turn_starts_over_under_its_id() {
     desk.send(&id, "first");
     assert_eq!(desk.notes(&id, "args"), ["--new", conversation.as_str().unwrap()]);
 }
+
+#[test]
+fn the_conversation_that_claude_has_moved_to_is_the_one_resumed() {
+    let mut desk = Desk::configured("[agents.claude]\ncommand = ['fake-agent']");
+    let id = desk.agent("claude");
+    let pid = desk.client.session(&id)["pid"].clone();
+    let running = json!({ "pid": pid, "sessionId": "after-clear", "cwd": desk.repo });
+    write(&desk.sandbox.dir, &format!(".claude/sessions/{pid}.json"), running.to_string());
+    desk.send(&id, "/clear");
+    wait_until("the new id", || desk.client.session(&id)["conversationId"] == "after-clear");
+    desk.client.call("pty/rename", json!({ "id": id, "name": "saved" }));
+    desk.restart_daemon();
+    desk.client.call("pty/resume", json!({ "id": id }));
+    wait_until("the resumed agent", || desk.notes(&id, "args") == ["--resume", "after-clear"]);
+}

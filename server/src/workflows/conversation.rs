@@ -1,4 +1,4 @@
-//! Finds the conversation of an agent that neither takes an id nor announces one, in the agent's own list.
+//! Finds the conversation of an agent that may not announce it, in the agent's own list.
 
 use std::{path::Path, process::Stdio, time::Duration};
 
@@ -23,6 +23,7 @@ async fn find(service: &Service, session: &Session, environment: &Environment) -
     let launch = agent.list_command()?;
     let mut command = environment.command(&launch.command[0]);
     command.args(&launch.command[1..]).envs(launch.env).env("PWD", &record.cwd).current_dir(&record.cwd);
+    command.env("RAMET_PID", session.describe().pid.map(|pid| pid.to_string()).unwrap_or_default());
     let mut lister = sys::Group(command.stdout(Stdio::piped()).spawn().ok()?);
     let mut list = Vec::new();
     timeout(PATIENCE, lister.0.stdout.take()?.take(MAX_LIST_BYTES).read_to_end(&mut list)).await.ok()?.ok()?;
