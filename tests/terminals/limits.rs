@@ -35,12 +35,12 @@ fn a_link_in_every_cell_takes_little_memory() {
 
 #[test]
 fn combining_marks_in_every_cell_take_little_memory() {
-    fill_every_cell(150_000, |_| format!("x{}", "\u{301}".repeat(17)));
+    fill_every_cell(120_000, |_| format!("x{}", "\u{301}".repeat(17)));
 }
 
 #[test]
 fn colours_in_every_cell_take_little_memory() {
-    fill_every_cell(150_000, |cell| format!("\x1b[1;3;4;9;38;2;200;200;{0};48;2;100;100;{0}mx", 100 + cell % 100));
+    fill_every_cell(120_000, |cell| format!("\x1b[1;3;4;9;38;2;200;200;{0};48;2;100;100;{0}mx", 100 + cell % 100));
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn a_program_that_reports_turns_without_end_is_held_back() {
 fn a_size_past_the_limits_is_clamped() {
     let (_sandbox, client) = editor();
     let id = run(&client, "while read; do stty size; done");
-    for (cols, rows, expected) in [(1, 1, "2 2"), (300, 501, "500 300"), (1_i64 << 40, 1_i64 << 40, "150 1000")] {
+    for (cols, rows, expected) in [(1, 1, "2 2"), (240, 501, "500 240"), (1_i64 << 40, 1_i64 << 40, "120 1000")] {
         client.notify("pty/resize", json!({ "id": id, "cols": cols, "rows": rows }));
         client.type_in(&id, "\r");
         client.expect_output(&id, expected);

@@ -35,7 +35,7 @@ methods! {
 
     /// Input, applied in the order sent.
     ToServer WriteSession = "pty/write" (WriteParams);
-    /// In order with writes. A size past 1000 columns, 500 rows or 150,000 cells is clamped, and one below 1 is ignored.
+    /// In order with writes. A size past 1000 columns, 500 rows or 120,000 cells is clamped, and one below 1 is ignored.
     ToServer ResizeSession = "pty/resize" (ResizeParams);
     /// This client's view of a session has gained or lost the keyboard. A session in focus does not become `unseen`.
     ToServer FocusSession = "pty/focus" (FocusParams);

@@ -13,7 +13,7 @@ impl Size {
     const MAX_COLS: u16 = 1000;
     const MAX_ROWS: u16 = 500;
     /// More than a 4K screen holds in the smallest font. A cell can take 100 bytes in memory and in each redraw.
-    const MAX_CELLS: u32 = 150_000;
+    const MAX_CELLS: u32 = 120_000;
 
     /// The nearest size that is within the limits.
     pub fn new(cols: u16, rows: u16) -> Self {
