@@ -3,7 +3,6 @@
 use std::{
     fs::{self, File},
     io,
-    net::Shutdown,
     os::{
         fd::{AsFd, AsRawFd, BorrowedFd, RawFd},
         unix::process::CommandExt,
@@ -12,6 +11,7 @@ use std::{
     time::Duration,
 };
 
+pub use rustix::net::Shutdown;
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
     process::{Pid, Resource, Signal},
@@ -44,11 +44,6 @@ pub fn write_now(socket: impl AsFd, bytes: &[u8]) -> io::Result<usize> {
 
 /// A socket whose peer has gone needs no shutting down, so this cannot fail.
 pub fn shut_down(socket: impl AsFd, how: Shutdown) {
-    let how = match how {
-        Shutdown::Read => rustix::net::Shutdown::Read,
-        Shutdown::Write => rustix::net::Shutdown::Write,
-        Shutdown::Both => rustix::net::Shutdown::Both,
-    };
     let _ = rustix::net::shutdown(socket, how);
 }
 

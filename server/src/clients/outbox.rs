@@ -3,14 +3,13 @@
 use std::{
     collections::VecDeque,
     io,
-    net::Shutdown,
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
 use tokio::{io::Interest, net::unix::OwnedWriteHalf, sync::Notify};
 
-use crate::sys;
+use crate::sys::{self, Shutdown};
 
 /// Terminal output is held back long before this, so only a client that has hung gets here. It is disconnected.
 const MAX_BACKLOG: usize = 16 << 20;

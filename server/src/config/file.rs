@@ -77,8 +77,9 @@ impl ConfigFile {
     }
 
     pub fn save(&self) -> Result<()> {
-        files::replace(&self.path, self.text.as_deref().unwrap_or_default().as_bytes())
-            .map_err(|error| Error::refused(ErrorKind::Config, error.to_string(), "Make the file writable."))
+        files::replace(&self.path, self.text.as_deref().unwrap_or_default().as_bytes()).map_err(|error| {
+            Error::refused(ErrorKind::Config, error.to_string(), "Make the file writable, or free some disk space.")
+        })
     }
 }
 

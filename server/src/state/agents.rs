@@ -6,7 +6,8 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
+
+use super::new_id;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -46,7 +47,7 @@ pub struct TaskRecord {
 impl AgentsState {
     /// Returns the item's id.
     pub fn enqueue(&mut self, session: &str, text: String) -> String {
-        let id = Uuid::new_v4().simple().to_string()[..8].to_owned();
+        let id = new_id();
         self.queues.entry(session.to_owned()).or_default().items.push_back(QueuedPrompt { id: id.clone(), text });
         id
     }

@@ -13,8 +13,14 @@ pub mod worktrees;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 pub type Store = store::Store<State>;
+
+/// For a session or a prompt, and short enough to type.
+pub fn new_id() -> String {
+    Uuid::new_v4().simple().to_string()[..8].to_owned()
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -12,16 +12,14 @@ use ramet_terminal::{
     Program, Size,
     agent::{self, Agent, Detector, Profiles, Start},
 };
-use uuid::Uuid;
 
 use super::{environment, place};
 use crate::{
     call::Call,
     config::Settings,
     sessions::{Launch, Pump, Session, check_prompt},
-    state::sessions::SessionRecord,
-    workflows::authorship,
-    workflows::{checkpoint, conversation},
+    state::{new_id, sessions::SessionRecord},
+    workflows::{authorship, checkpoint, conversation},
 };
 
 const MAX_NAME_CHARACTERS: usize = 200;
@@ -69,8 +67,7 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
     let prompt = prompt.filter(|prompt| !prompt.trim().is_empty());
     prompt.as_deref().map(check_prompt).transpose()?;
     let name = name.filter(|name| !name.is_empty()).map(|name| checked_name(&name)).transpose()?;
-    let id = Uuid::new_v4().simple().to_string()[..8].to_owned();
-    let mut record = SessionRecord { id, command, agent, ..SessionRecord::default() };
+    let mut record = SessionRecord { id: new_id(), command, agent, ..SessionRecord::default() };
     place::locate(call, cwd, &mut record).await?;
 
     let plan = Plan::new(call, &record, |agent| agent.launch(prompt.as_deref()))?;

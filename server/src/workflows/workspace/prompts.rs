@@ -7,9 +7,12 @@ use ramet_protocol::{
     PromptsChanged, RemovePrompt, ReorderPrompts, ReorderPromptsParams, ResetPrompt, Result, UpdatePrompt,
     UpdatePromptParams,
 };
-use uuid::Uuid;
 
-use crate::{call::Call, routes::Routes, state::workspace::PromptRecord};
+use crate::{
+    call::Call,
+    routes::Routes,
+    state::{new_id, workspace::PromptRecord},
+};
 
 const MAX_PROMPTS: usize = 1000;
 const MAX_PROMPT_BYTES: usize = 256 << 10;
@@ -121,8 +124,7 @@ fn with_new_built_ins(stored: &[PromptRecord]) -> Vec<PromptRecord> {
 }
 
 fn own_prompt(title: String, text: String) -> PromptRecord {
-    let id = Uuid::new_v4().simple().to_string()[..8].to_owned();
-    PromptRecord { id, title: Some(title), text: Some(text), disabled: false }
+    PromptRecord { id: new_id(), title: Some(title), text: Some(text), disabled: false }
 }
 
 fn position(records: &[PromptRecord], id: &str) -> Result<usize> {
