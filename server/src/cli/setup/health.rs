@@ -1,4 +1,4 @@
-//! Asks Helix which language servers each language has. Its defaults are built into the program.
+//! Asks Helix which language servers each language has by default. Those are built into the program.
 
 use std::{
     collections::BTreeMap,
@@ -18,12 +18,13 @@ const COLUMNS: u16 = 700;
 pub fn languages() -> Result<Languages> {
     let missing = |_| Failure::new("Helix is not on PATH as hx or helix", "Install it, or add its folder to PATH.");
     let program = which::which("hx").or_else(|_| which::which("helix")).map_err(missing)?;
-    // In an empty folder, no project's own settings are mixed in.
+    // In an empty folder, neither the user's nor a project's settings are mixed in.
     let folder = tempfile::tempdir()?;
     std::fs::create_dir(folder.path().join(".helix"))?;
     let mut command = CommandBuilder::new(program);
     command.args(["--health", "languages"]);
     command.cwd(folder.path());
+    command.env("XDG_CONFIG_HOME", folder.path());
     let pty = native_pty_system().openpty(PtySize { cols: COLUMNS, ..PtySize::default() }).map_err(io::Error::other)?;
     let mut helix = { pty.slave }.spawn_command(command).map_err(io::Error::other)?;
     let mut table = String::new();
@@ -33,7 +34,7 @@ pub fn languages() -> Result<Languages> {
     parse(&table).ok_or_else(|| {
         let start: Vec<_> = table.lines().take(4).map(str::trim_end).collect();
         let cause = format!("`hx --health languages` gave no table that ramet can read:\n{}", start.join("\n"));
-        Failure::new(cause, "Mend what it names. ramet reads the table of Helix 25.07.")
+        Failure::new(cause, "ramet reads the table of Helix 25.07.")
     })
 }
 

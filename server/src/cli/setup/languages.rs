@@ -1,26 +1,36 @@
 //! Adds ramet to Helix's `languages.toml`.
 //!
 //! The file has no wildcard, and a language's `language-servers` replaces Helix's own list. So each language gets
-//! the list that it has now, with ramet at the end.
+//! the list that it has now, with ramet at the end. A comment on the copy records Helix's list, so that a later run can
+//! tell a copy that the user has not edited, and bring it up to date.
 //!
 //! Where two languages claim an extension, the one that the file mentions last gets it. So new entries go before the
 //! user's own.
 
 use std::mem;
 
-use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, RawString, Table, TableLike, Value, value};
+use toml_edit::{Array, ArrayOfTables, DocumentMut, InlineTable, Item, RawString, Table, TableLike, Value, value};
 
 use super::health::Languages;
 
 const SERVER: &str = "ramet";
 const SERVERS_KEY: &str = "language-servers";
 const BEGINNING: &str =
-    "# Added by `ramet setup helix`. Each list repeats Helix's own servers, since it replaces them.";
+    "# Added by `ramet setup helix`. Each list repeats Helix's own servers; run it again after upgrading Helix.";
 const END: &str = "# End of what ramet added. Your own languages go below, so that their file types win.";
+const COPY_OF: &str = " # Helix:";
 const BOM: &str = "\u{feff}";
 
-/// Helix's own lists for these turn some features of a server off. Its health table hides that, so a copy would not.
-const LISTS_WITH_LIMITS: [&str; 5] = ["erlang", "gjs", "gts", "hare", "pkgbuild"];
+/// The features that Helix's own lists turn off, by language and server. Its health table does not show them.
+const LIMITS: [(&str, &str, &[&str]); 3] = [
+    ("gjs", "typescript-language-server", &["format", "diagnostics"]),
+    ("gts", "typescript-language-server", &["format", "diagnostics"]),
+    ("pkgbuild", "bash-language-server", &["diagnostics"]),
+];
+
+/// Common files that Helix has no language for. A pattern for all files would win over every extension.
+const PLAIN_EXTENSIONS: [&str; 6] = ["txt", "text", "tsv", "snap", "example", "sample"];
+const PLAIN_NAMES: [&str; 8] = ["README", "LICENSE", "COPYING", "NOTICE", "AUTHORS", "CHANGELOG", "TODO", "VERSION"];
 
 /// It has `.pl`, which Prolog claims too, only because it comes later in Helix's own file.
 const MENTIONED_LAST: &str = "perl";
@@ -61,6 +71,27 @@ fn append_to(servers: &mut Array) {
     }
 }
 
+/// Helix's `servers` for a language, and then ramet.
+fn copy(language: &str, servers: &[impl AsRef<str>]) -> Value {
+    let entry = |server: &str| match LIMITS.iter().find(|limit| (limit.0, limit.1) == (language, server)) {
+        Some((.., features)) => {
+            let features = Value::from_iter(features.iter().copied());
+            InlineTable::from_iter([("name", server.into()), ("except-features", features)]).into()
+        }
+        None => Value::from(server),
+    };
+    let names = servers.iter().map(AsRef::as_ref);
+    let record: String = names.clone().map(|name| format!(" {name}")).collect();
+    Value::from_iter(names.chain([SERVER]).map(entry)).decorated(" ", format!("{COPY_OF}{record}"))
+}
+
+fn is_unedited_copy(language: &str, list: &Item) -> bool {
+    let record = list.as_value().and_then(|list| list.decor().suffix()?.as_str()?.strip_prefix(COPY_OF));
+    record.is_some_and(|record| {
+        copy(language, &record.split_whitespace().collect::<Vec<_>>()).to_string() == list.to_string()
+    })
+}
+
 impl Settings {
     pub fn parse(text: &str) -> Result<Self, String> {
         let document =
@@ -81,41 +112,60 @@ impl Settings {
             types.is_some_and(|types| types.iter().any(|file_type| file_type.as_str() == Some("txt")))
         };
         if !known.contains_key("text") && !entries(&mut self.document).iter().any(claims_it) {
+            let names = PLAIN_NAMES.map(|name| Value::from(InlineTable::from_iter([("glob", name)])));
             self.new_languages.push(Table::from_iter([
                 ("name", value("text")),
                 ("scope", value("text.plain")),
-                ("file-types", value(Array::from_iter(["txt"]))),
+                ("file-types", value(Array::from_iter(PLAIN_EXTENSIONS.map(Value::from).into_iter().chain(names)))),
                 (SERVERS_KEY, value(Array::from_iter([SERVER]))),
             ]));
         }
     }
 
-    /// Returns the languages that were left out.
-    pub fn add_to_languages<'a>(&mut self, known: &'a Languages) -> Vec<&'a str> {
-        let mut skipped = Vec::new();
+    /// Helix's languages, and those that only this file defines, which have no servers by default.
+    pub fn with_own_languages(&mut self, mut known: Languages) -> Languages {
+        if let Some(tables) = self.document.get_mut("language").and_then(Item::as_array_of_tables_mut) {
+            // Helix rejects the whole file over an entry for a language that it no longer has.
+            tables.retain(|entry| {
+                let name = entry.get("name").and_then(Item::as_str).unwrap_or_default();
+                let is_ours =
+                    entry.len() == 2 && entry.get(SERVERS_KEY).is_some_and(|list| is_unedited_copy(name, list));
+                let above = entry.decor().prefix().and_then(RawString::as_str).unwrap_or_default();
+                known.contains_key(name) || !is_ours || above.contains('#')
+            });
+        }
+        for name in entries(&mut self.document).iter().filter_map(|entry| entry.get("name")?.as_str()) {
+            known.entry(name.into()).or_default();
+        }
+        known
+    }
+
+    pub fn add_to_languages(&mut self, known: &Languages) {
+        let is_inline = self.document.get("language").is_some_and(Item::is_array);
         let others = known.iter().filter(|(name, _)| *name != MENTIONED_LAST);
         for (name, servers) in others.chain(known.get_key_value(MENTIONED_LAST)) {
             let mut own = entries(&mut self.document);
             own.retain(|entry| is_named(*entry, name));
-            let mut list = Array::from_iter(servers);
-            append_to(&mut list);
+            let mut list = copy(name, servers);
+            if is_inline {
+                // An inline table can hold no comment.
+                list.decor_mut().clear();
+            }
             if let Some(servers) = own.iter_mut().rev().find_map(|entry| entry.get_mut(SERVERS_KEY)) {
                 match servers {
+                    _ if is_unedited_copy(name, servers) => *servers = Item::Value(list),
                     Item::Value(Value::Array(servers)) => append_to(servers),
                     Item::ArrayOfTables(tables) if !tables.iter().any(|table| is_named(table, SERVER)) => {
                         tables.push(Table::from_iter([("name", value(SERVER))]));
                     }
                     _ => {}
                 }
-            } else if LISTS_WITH_LIMITS.contains(&name.as_str()) {
-                skipped.push(name.as_str());
             } else if let Some(entry) = own.last_mut() {
-                entry.insert(SERVERS_KEY, value(list));
+                entry.insert(SERVERS_KEY, Item::Value(list));
             } else {
-                self.new_languages.push(Table::from_iter([("name", value(name)), (SERVERS_KEY, value(list))]));
+                self.new_languages.push(Table::from_iter([("name", value(name)), (SERVERS_KEY, Item::Value(list))]));
             }
         }
-        skipped
     }
 
     pub fn define_server(&mut self, program: &str) {
@@ -169,14 +219,18 @@ mod tests {
 
     use super::*;
 
-    fn set_up(text: &str) -> String {
-        let known = [("gjs", &["ts"][..]), ("python", &["ruff", "pylsp"]), ("rust", &["rust-analyzer"])];
+    fn set_up_for(known: &[(&str, &[&str])], text: &str) -> String {
         let known =
-            known.map(|(name, servers)| (name.into(), servers.iter().map(|name| name.to_string()).collect())).into();
+            known.iter().map(|(name, servers)| (name.to_string(), servers.iter().map(|&name| name.into()).collect()));
         let mut settings = Settings::parse(text).unwrap();
+        let known = settings.with_own_languages(known.collect());
         settings.define_server("ramet");
-        assert_eq!(settings.add_to_languages(&known), ["gjs"]);
+        settings.add_to_languages(&known);
         settings.finish().unwrap()
+    }
+
+    fn set_up(text: &str) -> String {
+        set_up_for(&[("python", &["ruff", "pylsp"]), ("rust", &["rust-analyzer"])], text)
     }
 
     const OWN: &str = r#"# mine
@@ -195,7 +249,27 @@ command = "rustfmt"
     fn servers_and_comments_stay() {
         let text = set_up(OWN);
         assert!(text.ends_with(&OWN.replace(r#""typos""#, r#""typos", "ramet""#)), "{text}");
-        assert!(text.contains("name = \"python\"\nlanguage-servers = [\"ruff\", \"pylsp\", \"ramet\"]\n"), "{text}");
+        assert!(text.contains("name = \"python\"\nlanguage-servers = [\"ruff\", \"pylsp\", \"ramet\"] #"), "{text}");
+    }
+
+    #[test]
+    fn a_server_keeps_the_limits_that_helix_gives_it() {
+        let known = [("pkgbuild", &["bash-language-server"][..])];
+        let text = set_up_for(&known, "");
+        assert!(
+            text.contains(r#"[{ name = "bash-language-server", except-features = ["diagnostics"] }, "ramet"]"#),
+            "{text}"
+        );
+        assert_eq!(set_up_for(&known, &text), text);
+    }
+
+    #[test]
+    fn a_later_helix_updates_the_copies_that_were_not_edited() {
+        let old = set_up_for(&[("c", &["clangd"]), ("gone", &[]), ("python", &["pylsp"])], "");
+        let edited = old.replace(r#"["clangd", "#, r#"["ccls", "#);
+        let new = set_up_for(&[("c", &["clangd", "new"]), ("python", &["ty", "pylsp"])], &edited);
+        assert!(new.contains(r#"["ccls", "ramet"]"#) && new.contains(r#"["ty", "pylsp", "ramet"]"#), "{new}");
+        assert!(!new.contains("gone"), "{new}");
     }
 
     #[test]

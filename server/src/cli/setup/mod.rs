@@ -20,6 +20,9 @@ use crate::files;
 /// The entries for Helix's other languages all look alike.
 const MAX_LINES_SHOWN: usize = 19;
 
+/// Drafts, reviews and questions are files in these, and need their code actions.
+const SCRATCH_LANGUAGES: [&str; 3] = ["diff", "markdown", "toml"];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The editor
@@ -53,7 +56,7 @@ pub fn run(cli: &mut Invocation, Args { editor: Editor::Helix, languages, print 
     let unreadable = |cause| Failure::new(format!("{}: {cause}", file.display()), "Mend the file, and run this again.");
     let mut settings = languages::Settings::parse(&old).map_err(unreadable)?;
 
-    let mut known = health::languages()?;
+    let mut known = settings.with_own_languages(health::languages()?);
     if let Some(name) = languages.iter().find(|name| !known.contains_key(*name)) {
         return Err(Failure::new(format!("Helix has no language {name}"), "`hx --health languages` lists them."));
     }
@@ -62,9 +65,9 @@ pub fn run(cli: &mut Invocation, Args { editor: Editor::Helix, languages, print 
     if languages.is_empty() {
         settings.add_plain_text(&known);
     } else {
-        known.retain(|name, _| languages.contains(name));
+        known.retain(|name, _| languages.contains(name) || SCRATCH_LANGUAGES.contains(&name.as_str()));
     }
-    let skipped = settings.add_to_languages(&known);
+    settings.add_to_languages(&known);
     let content = settings.finish().map_err(unreadable)?;
 
     let written = !print && content != old;
@@ -81,10 +84,6 @@ pub fn run(cli: &mut Invocation, Args { editor: Editor::Helix, languages, print 
             return Err(Failure::new("the file changed meanwhile, so nothing was written", "Run this again."));
         }
         files::replace(&file, content.as_bytes())?;
-    }
-    if !skipped.is_empty() {
-        let cause = "Helix limits their servers' features, and does not say how. Add ramet to them by hand";
-        output::warn(&format!("left out {}: {cause}.", skipped.join(", ")));
     }
     cli.print(&Outcome { file, written, content }, |Outcome { file, content, .. }| match (print, written) {
         (true, _) => output::raw(content.as_bytes()),
