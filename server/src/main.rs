@@ -21,6 +21,7 @@ mod sessions;
 mod shared;
 mod state;
 mod sys;
+mod tmux;
 mod workflows;
 
 use std::process::ExitCode;

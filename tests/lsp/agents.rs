@@ -1,19 +1,19 @@
 //! Agents through code actions, messages and diagnostics.
 
-use std::{fs, path::PathBuf};
+use std::fs;
 
 use ramet_test_support::{Value, json, wait_until};
 
 use crate::editor::{CART, Editor, range};
 
-fn started(reply: &Value) -> (String, PathBuf) {
-    let task = &reply["tasks"][0];
-    (task["session"]["id"].as_str().unwrap().into(), task["worktree"]["path"].as_str().unwrap().into())
+fn started(reply: &Value) -> String {
+    reply["tasks"][0]["session"]["id"].as_str().unwrap().into()
 }
 
 #[track_caller]
-fn expect_prompts(worktree: &std::path::Path, prompts: &str) {
-    wait_until(prompts, || fs::read_to_string(worktree.join("prompts.log")).is_ok_and(|log| log == prompts));
+fn expect_prompts(editor: &Editor, branch: &str, prompts: &str) {
+    let log = editor.sandbox.dir.join(format!("prompts-{branch}"));
+    wait_until(prompts, || fs::read_to_string(&log).is_ok_and(|log| log == prompts));
 }
 
 #[test]
@@ -21,7 +21,7 @@ fn a_waiting_agent_is_a_message_a_diagnostic_and_the_first_action() {
     let editor = Editor::new();
     let (file, plugin) = (editor.repo.join(CART), editor.sandbox.connect(&editor.repo));
     editor.open(&file);
-    let (id, _) = started(&editor.run("ramet.task", json!(["ask", "topic", "fake"])));
+    let id = started(&editor.run("ramet.task", json!(["ask", "topic", "fake"])));
     assert_eq!(editor.expect_message("fake in topic is waiting: May I?")["type"], 2);
     editor.expect_diagnostics(&file, &[(0, 0, "fake in topic is waiting: May I?")]);
     let titles = editor.titles(&file);
@@ -55,11 +55,11 @@ fn a_draft_starts_a_task_on_a_branch_named_after_it() {
     editor.open(&draft);
     assert_eq!(editor.titles(&draft), [""; 0]);
     editor.edit(&draft, Value::Null, "Fix the cart's total\n");
-    let (_, worktree) = started(&editor.pick(&draft, "Start a task with fake").unwrap());
+    editor.pick(&draft, "Start a task with fake").unwrap();
     editor.expect_message("Started fake in fix-the-cart-s-2");
     assert_eq!(editor.shown_file(), file);
     assert!(!draft.exists());
-    expect_prompts(&worktree, "Fix the cart's total\n");
+    expect_prompts(&editor, "fix-the-cart-s-2", "Fix the cart's total\n");
 }
 
 #[test]
@@ -73,27 +73,32 @@ fn a_selection_is_quoted_in_a_draft_that_outlives_the_editor() {
     let draft = editor.shown_file();
     editor.close_stdin();
     wait_until("the empty draft to be deleted", || !empty.exists());
-    assert_eq!(fs::read_to_string(draft).unwrap(), "\n\nsrc/cart.txt:2-3\n```\nline 1\nline 2\n```\n");
+    assert_eq!(fs::read_to_string(&draft).unwrap(), "\n\nsrc/cart.txt:2-3\n```\nline 1\nline 2\n```\n");
+
+    let editor = editor.restart();
+    editor.open(&draft);
+    editor.pick(&draft, "Start a task with fake").unwrap();
+    assert!(!draft.exists());
 }
 
 #[test]
 fn prompts_are_sent_queued_and_broadcast_to_agents_alone() {
     let editor = Editor::new();
     let shell = editor.spawn(json!({ "attach": false }));
-    let (one, first) = started(&editor.run("ramet.task", json!(["hello", "one", "fake"])));
+    let one = started(&editor.run("ramet.task", json!(["hello", "one", "fake"])));
     editor.expect_message("fake in one is done");
-    let (_, second) = started(&editor.run("ramet.task", json!(["hello", "two", "fake"])));
+    editor.run("ramet.task", json!(["hello", "two", "fake"]));
     editor.expect_message("fake-2 in two is done");
 
     let sent = editor.run("ramet.broadcast", json!(["all"]));
     assert!(sent["turns"].get(&shell).is_none());
     editor.expect_message("fake in one is done");
-    expect_prompts(&second, "hello\nall\n");
+    expect_prompts(&editor, "two", "hello\nall\n");
 
     editor.run("ramet.send", json!(["one", "ask"]));
     editor.expect_message("is waiting");
     assert_eq!(editor.try_run("ramet.send", json!(["one", "later"])).unwrap_err().kind, "busy");
     editor.pick(&editor.repo.join(CART), "Queue the prompt instead").unwrap();
     editor.type_in(&one, "y\r");
-    expect_prompts(&first, "hello\nall\nask\nlater\n");
+    expect_prompts(&editor, "one", "hello\nall\nask\nlater\n");
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ramet_test_support::{Sandbox, json, wait_until, write};
+use ramet_test_support::{Sandbox, json, wait_until, write, write_script};
 
 use crate::editor::{CART, Editor, change_line, range, uri};
 
@@ -160,14 +160,48 @@ fn commands_of_the_repository_are_shown_before_they_are_trusted() {
 #[test]
 fn a_team_is_offered_publish_in_place_of_merge() {
     let editor = Editor::new();
-    let git = |arguments: &[&str]| editor.sandbox.git(&editor.repo, arguments);
-    git(&["clone", "--quiet", "--bare", ".", "../origin.git"]);
-    git(&["remote", "add", "origin", editor.sandbox.dir.join("origin.git").to_str().unwrap()]);
-    git(&["push", "--quiet", "--set-upstream", "origin", "main"]);
+    let origin = editor.add_origin();
     editor.sandbox.configure("[worktree]\nfinish = \"publish\"\n");
     let file = write(editor.new_worktree("topic"), "new.txt", "new\n");
     assert!(!editor.titles(&file).iter().any(|title| title.starts_with("Merge")));
     editor.pick(&file, "Publish topic").unwrap();
     editor.expect_message("Pushed topic to origin");
-    assert_eq!(git(&["--git-dir=../origin.git", "show", "topic:new.txt"]), "new");
+    assert_eq!(editor.sandbox.git(origin, &["show", "topic:new.txt"]), "new");
+}
+
+#[test]
+fn an_editor_that_shows_documents_confirms_every_new_file() {
+    let editor = Editor::with_capabilities(json!({ "window": { "showDocument": { "support": true } } }));
+    let (origin, file) = (editor.add_origin(), editor.repo.join(CART));
+    editor.open(&file);
+    for (verb, target) in [("merge", &editor.repo), ("publish", &origin)] {
+        let worktree = editor.create(verb);
+        let commits =
+            || editor.sandbox.git(target, &["rev-list", "--count", if verb == "merge" { "main" } else { "--all" }]);
+        let before = commits();
+        write(&worktree, &format!("{verb}-first.txt"), "new\n");
+        editor.run(&format!("ramet.{verb}"), json!([verb]));
+        let page = editor.shown_file();
+        assert!(fs::read_to_string(&page).unwrap().contains(&format!("to commit:\n+ {verb}-first.txt\n")));
+
+        write(&worktree, &format!("{verb}\nlate.txt"), "new\n");
+        editor.pick(&page, &format!("Yes, {verb} {verb}")).unwrap();
+        let page = editor.shown_file();
+        assert!(fs::read_to_string(&page).unwrap().contains(&format!("+ {verb} late.txt\n")));
+        assert_eq!(commits(), before);
+
+        editor.pick(&page, "Yes").unwrap();
+        assert_eq!(editor.shown_file(), file);
+        assert_ne!(commits(), before);
+    }
+}
+
+#[test]
+fn a_passphrase_that_cannot_be_asked_for_fails_at_once_and_says_why() {
+    let editor = Editor::new();
+    editor.add_origin();
+    write_script(&editor.repo, ".git/hooks/pre-push", r#""$SSH_ASKPASS" 'Passphrase:'"#);
+    write(editor.new_worktree("topic"), "new.txt", "new\n");
+    let refusal = editor.try_run("ramet.publish", json!([])).unwrap_err();
+    assert!(refusal.message.contains("only inside tmux; run the command in a terminal"), "{}", refusal.message);
 }

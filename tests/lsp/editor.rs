@@ -40,11 +40,28 @@ impl Editor {
 
     pub fn with_capabilities(capabilities: Value) -> Self {
         let sandbox = Sandbox::new();
-        let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/lsp/fake-agent");
+        let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/support/fake-agent");
         sandbox.configure(&format!("[agents.fake]\ncommand = [{agent:?}]\n"));
-        let (repo, client) = (sandbox.repo(), sandbox.serve());
+        Self::start(sandbox.repo(), sandbox, capabilities)
+    }
+
+    pub fn restart(self) -> Self {
+        Self::start(self.repo, self.sandbox, json!({}))
+    }
+
+    fn start(repo: PathBuf, sandbox: Sandbox, capabilities: Value) -> Self {
+        let client = sandbox.serve();
         client.initialize(Some(&repo), capabilities);
         Self { client, repo, sandbox }
+    }
+
+    /// Gives the repository a bare `origin`, and returns that.
+    pub fn add_origin(&self) -> PathBuf {
+        let (origin, git) = (self.sandbox.dir.join("origin.git"), |words: &[&str]| self.sandbox.git(&self.repo, words));
+        git(&["clone", "--quiet", "--bare", ".", origin.to_str().unwrap()]);
+        git(&["remote", "add", "origin", origin.to_str().unwrap()]);
+        git(&["push", "--quiet", "--set-upstream", "origin", "main"]);
+        origin
     }
 
     pub fn open(&self, file: &Path) {

@@ -47,8 +47,7 @@ step() { echo "- $*"; }
 mkdir -p "$home/bin" "$home/ramet" "$home/tmp" "$repo"
 ln -s "$binary" "$home/bin/ramet"
 printf '[user]\nname = Test\nemail = test@example.com\n' >"$home/.gitconfig"
-printf '[agents.fake]\ncommand = ["%s"]\n' "$project/tests/lsp/fake-agent" >"$home/ramet/config.toml"
-printf 'prompts.log\n' >"$repo/.gitignore"
+printf '[agents.fake]\ncommand = ["%s"]\n' "$project/tests/support/fake-agent" >"$home/ramet/config.toml"
 printf 'line %s\n' 1 2 3 4 5 6 7 8 9 >"$repo/cart.txt"
 inside git -C "$repo" init --quiet --initial-branch main
 inside git -C "$repo" add .

@@ -47,6 +47,9 @@ fn ask(prompt: String) -> io::Result<String> {
     loop {
         let message: Value = serde_json::from_slice(frames.read_body(&socket)?.ok_or_else(unanswered)?)?;
         if message["id"] == RelayQuestion::METHOD {
+            if let Some(cause) = message["error"]["message"].as_str() {
+                return Err(io::Error::other(format!("cannot ask {prompt:?}: {cause}")));
+            }
             return message["result"]["answer"].as_str().map(str::to_owned).ok_or_else(unanswered);
         }
     }

@@ -48,8 +48,8 @@ pub async fn offer(editor: &Editor, uri: &Url, range: Range) -> Vec<CodeActionOr
     let _ = match subject {
         Some(Subject::Prompt(repo)) => for_prompt(&mut menu, editor, repo, &document).await,
         Some(Subject::Review(worktree)) => for_worktrees(&mut menu, editor, Some(worktree), None).await,
-        Some(Subject::Trust(repo, digest)) => {
-            menu.add("Trust these lines of .ramet.toml", "ramet.trust", [json!(digest), json!({ "repo": repo })]);
+        Some(Subject::Question { title, command, arguments }) => {
+            menu.add(title, command, arguments);
             Ok(())
         }
         None => for_worktrees(&mut menu, editor, document.worktree.clone(), quote(&document, range)).await,
@@ -98,7 +98,7 @@ fn force(menu: &mut Menu, refused: &Refused) {
     use ErrorKind::{Busy, Dirty, Unmerged, UnsavedBuffers};
     let Refused { command, arguments, refusal } = refused;
     if matches!(refusal.kind, Dirty | Unmerged | UnsavedBuffers | Busy)
-        && matches!(*command, "ramet.merge" | "ramet.cleanup" | "ramet.sync")
+        && matches!(*command, "ramet.commit" | "ramet.merge" | "ramet.publish" | "ramet.cleanup" | "ramet.sync")
         && !arguments.0.contains_key("force")
     {
         menu.add(
@@ -127,11 +127,12 @@ fn is_busy(session: &Session) -> bool {
     matches!(session.state, SessionState::Working | SessionState::Waiting)
 }
 
-async fn for_prompt(menu: &mut Menu, editor: &Editor, repo: PathBuf, draft: &Document) -> Result<()> {
+async fn for_prompt(menu: &mut Menu, editor: &Editor, repo: Option<PathBuf>, draft: &Document) -> Result<()> {
     let prompt = draft.text.trim();
     if prompt.is_empty() {
         return Ok(());
     }
+    let repo = editor.ask::<ListWorktrees>(RepoParams { repo }).await?.repo;
     let options = json!({ "repo": repo, "draft": draft.path });
     for agent in commands::installed_agents(editor, Some(repo.clone())).await? {
         let arguments = [json!(prompt), Value::Null, json!(agent), options.clone()];

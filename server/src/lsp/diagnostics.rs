@@ -6,12 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use lsp_types::{Diagnostic, DiagnosticSeverity, PublishDiagnosticsParams, Range, Url};
+use lsp_types::{Diagnostic, PublishDiagnosticsParams, Range, Url};
 use ramet_protocol::{
     Conflict, ConflictRegion, ConflictsChanged, FilesChanged, ListConflicts, RepoParams, Result, Target,
 };
 
-use super::{editor::Editor, sessions, text};
+use super::{editor::Editor, findings::warning, sessions};
 
 /// Keeps up with the editor's documents, and with what others write to their files.
 pub fn follow_files(editor: Arc<Editor>) -> impl Future<Output = ()> {
@@ -34,9 +34,9 @@ pub fn follow_files(editor: Arc<Editor>) -> impl Future<Output = ()> {
                         editor.documents.lock().iter().filter_map(|(_, document)| document.worktree.clone()).collect();
                     for worktree in worktrees.difference(&up_to_date) {
                         let regions = conflicts_in(&editor, worktree).await.unwrap_or_default();
-                        editor.findings.lock().conflicts.insert(worktree.clone(), regions);
+                        editor.findings.lock().set_conflicts(worktree, regions);
                     }
-                    editor.findings.lock().conflicts.retain(|worktree, _| worktrees.contains(worktree));
+                    editor.findings.lock().keep_conflicts(&worktrees);
                     up_to_date = worktrees;
                     publish(&editor);
                 }
@@ -76,28 +76,15 @@ fn regions_of(conflict: Conflict, worktree: &Path, name: &str) -> Vec<ConflictRe
     regions
 }
 
-fn warning(range: Range, message: String) -> Diagnostic {
-    Diagnostic {
-        range,
-        message,
-        severity: Some(DiagnosticSeverity::WARNING),
-        source: Some("ramet".into()),
-        ..Default::default()
-    }
-}
-
 /// Sends what differs from what the editor has.
 pub fn publish(editor: &Editor) {
     let documents = editor.documents.lock();
     let mut findings = editor.findings.lock();
     let mut wanted = HashMap::<Url, Vec<Diagnostic>>::new();
     for (uri, document) in documents.iter() {
-        let mut file = None;
-        for region in findings.conflicts_of(document) {
-            let file = file.get_or_insert_with(|| document.file_text()).as_ref().unwrap_or(&document.text);
-            let range = text::locate(file, &document.text, region.start_line as usize, region.end_line as usize);
-            let message = format!("Would conflict with {}", region.other_branch);
-            wanted.entry(uri.clone()).or_default().push(warning(range, message));
+        let conflicts = findings.conflicts_in(uri, document);
+        if !conflicts.is_empty() {
+            wanted.insert(uri.clone(), conflicts.to_vec());
         }
     }
     for session in &findings.waiting {

@@ -18,7 +18,11 @@ pub struct Document {
     pub path: PathBuf,
     pub worktree: Option<PathBuf>,
     pub text: String,
+    /// Differs after each opening, change or save.
+    pub revision: u64,
     saved_text: Option<String>,
+    /// Kept, since comparing every open document at each keystroke would be slow.
+    is_unsaved: bool,
 }
 
 /// Where the user is. LSP does not say, so it is where they last opened, changed or asked something.
@@ -33,13 +37,14 @@ pub struct Documents {
     open: HashMap<Url, Document>,
     /// In worktrees only, the latest last.
     places: Vec<Place>,
+    revisions: u64,
 }
 
 impl Document {
     pub fn new(uri: &Url, text: String) -> Option<Self> {
         let path = canonical(&uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?);
         let worktree = path.ancestors().skip(1).find(|folder| folder.join(".git").exists()).map(Path::to_owned);
-        Some(Self { path, worktree, text, saved_text: None })
+        Some(Self { path, worktree, text, revision: 0, saved_text: None, is_unsaved: true })
     }
 
     pub fn relative_path(&self) -> Option<&Path> {
@@ -53,13 +58,13 @@ impl Document {
         String::from_utf8(bytes.unwrap_or_default()).ok()
     }
 
-    fn is_unsaved(&self) -> bool {
-        self.saved_text.as_ref() != Some(&self.text)
+    fn mark_saved(&mut self) {
+        (self.saved_text, self.is_unsaved) = (Some(self.text.clone()), false);
     }
 
     fn compare_with_file(&mut self) {
-        if self.is_unsaved() && self.file_text().is_some_and(|file| text::reads_the_same(&file, &self.text)) {
-            self.saved_text = Some(self.text.clone());
+        if self.is_unsaved && self.file_text().is_some_and(|file| text::reads_the_same(&file, &self.text)) {
+            self.mark_saved();
         }
     }
 }
@@ -76,8 +81,10 @@ impl Documents {
     pub fn open(&mut self, uri: Url, text: String) {
         if let Some(mut document) = Document::new(&uri, text) {
             if document.file_text().is_none_or(|file| text::reads_the_same(&file, &document.text)) {
-                document.saved_text = Some(document.text.clone());
+                document.mark_saved();
             }
+            self.revisions += 1;
+            document.revision = self.revisions;
             self.open.insert(uri.clone(), document);
             self.visit(&uri, None);
         }
@@ -88,6 +95,9 @@ impl Documents {
             let cursor =
                 changes.last().and_then(|change| change.range).map(|range| Range::new(range.start, range.start));
             changes.into_iter().for_each(|change| text::apply(&mut document.text, change));
+            self.revisions += 1;
+            document.revision = self.revisions;
+            document.is_unsaved = document.saved_text.as_ref() != Some(&document.text);
             document.compare_with_file();
             self.visit(&uri, cursor);
         }
@@ -98,7 +108,9 @@ impl Documents {
             if let Some(text) = text {
                 document.text = text;
             }
-            document.saved_text = Some(document.text.clone());
+            self.revisions += 1;
+            document.revision = self.revisions;
+            document.mark_saved();
         }
     }
 
@@ -136,6 +148,6 @@ impl Documents {
     }
 
     pub fn unsaved_files(&self) -> impl Iterator<Item = PathBuf> {
-        self.open.values().filter(|document| document.is_unsaved()).map(|document| document.path.clone())
+        self.open.values().filter(|document| document.is_unsaved).map(|document| document.path.clone())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use lsp_types::{Range, ShowDocumentParams, Url};
@@ -12,12 +12,19 @@ use ramet_protocol::{Error, Request, Result, Target};
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::{arguments::Refused, documents::Documents, findings::Findings, scratch::Scratch};
+use super::{
+    arguments::Refused,
+    documents::Documents,
+    findings::Findings,
+    scratch::{Scratch, Subject},
+};
 use crate::{call::Call, clients::Client, routes::Routes, workflows::targets};
 
 pub struct Editor {
     pub connection: Call,
     routes: Arc<Routes>,
+    /// Set by `initialize`.
+    pub shows_documents: OnceLock<bool>,
     pub documents: Mutex<Documents>,
     pub documents_changed: Notify,
     pub findings: Mutex<Findings>,
@@ -29,12 +36,13 @@ pub struct Editor {
 impl Editor {
     pub fn new(routes: Arc<Routes>, connection: Call) -> Self {
         Self {
+            scratch: Mutex::new(Scratch::new(connection.service.home.state_dir.join("drafts"))),
             connection,
             routes,
+            shows_documents: OnceLock::new(),
             documents: Mutex::default(),
             documents_changed: Notify::new(),
             findings: Mutex::default(),
-            scratch: Mutex::default(),
             refused: Mutex::default(),
         }
     }
@@ -76,7 +84,18 @@ impl Editor {
         self.documents_changed.notify_one();
     }
 
-    /// Opens a file in the editor. Helix obeys although it does not announce the capability.
+    /// Takes the user back to the worktree's file that they were in.
+    pub fn show_latest(&self) {
+        let latest = self.documents.lock().latest().map(|(_, document)| document.path.clone());
+        latest.inspect(|file| self.show_file(file, None));
+    }
+
+    pub fn show_scratch(&self, name: &str, extension: &str, content: &str, subject: Subject) -> Result<()> {
+        let file = self.scratch.lock().write(name, extension, content, subject).map_err(Error::internal)?;
+        self.show_file(&file, None);
+        Ok(())
+    }
+
     pub fn show_file(&self, path: &Path, selection: Option<Range>) {
         if let Ok(uri) = Url::from_file_path(path) {
             self.documents.lock().visit(&uri, selection);

@@ -70,11 +70,15 @@ impl LanguageServer for Server {
         let first_folder = params.workspace_folders.into_iter().flatten().next().map(|folder| folder.uri);
         let root = params.root_uri.or(first_folder).and_then(|uri| uri.to_file_path().ok());
         let capabilities = params.capabilities;
+        let window = capabilities.window.unwrap_or_default();
+        // Helix 25.07 shows documents without announcing it.
+        let is_helix = params.client_info.is_some_and(|client| client.name == "helix");
+        self.editor.shows_documents.get_or_init(|| is_helix || window.show_document.is_some_and(|show| show.support));
         let client = self.editor.client();
         client.greet(Greeting {
             root: root.map(|root| root.canonicalize().unwrap_or(root)),
             speaks_ramet: capabilities.experimental.is_some_and(|experimental| experimental["ramet"] == true),
-            shows_progress: capabilities.window.and_then(|window| window.work_done_progress).unwrap_or_default(),
+            shows_progress: window.work_done_progress.unwrap_or_default(),
         });
         if !client.is_command {
             self.editor.spawn(diagnostics::follow_files(self.editor.clone()));

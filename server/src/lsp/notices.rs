@@ -16,7 +16,9 @@ pub fn follow_sessions(editor: Arc<Editor>) -> impl Future<Output = ()> {
     async move {
         while let Some(event) = events.recv().await {
             let (change, end) = (event.of::<StateChanged>(), event.of::<TurnDone>());
-            if change.is_none() && end.is_none() && event.of::<SessionsChanged>().is_none() {
+            let was_waiting = |id: &str| editor.findings.lock().waiting.iter().any(|session| session.id == id);
+            let matters = change.is_some_and(|change| change.state == SessionState::Waiting || was_waiting(&change.id));
+            if !matters && end.is_none() && event.of::<SessionsChanged>().is_none() {
                 continue;
             }
             let sessions = mark_waiting(&editor);

@@ -42,23 +42,26 @@ pub fn reads_the_same(one: &str, other: &str) -> bool {
     one == other || lines(one).eq(lines(other))
 }
 
-/// Where the lines `start..end` of a file are in a buffer that has since been edited. It covers at least one line.
-pub fn locate(file: &str, buffer: &str, start: usize, end: usize) -> Range {
+/// Gives, for the lines `start..end` of a file, where they are in a buffer that has since been edited.
+/// A range covers at least one line.
+pub fn locator<'a>(file: &str, buffer: &'a str) -> impl Fn(usize, usize) -> Range + use<'a> {
     let (old, new): (Vec<_>, Vec<_>) = (lines(file).collect(), lines(buffer).collect());
     let edits = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(Instant::now() + DIFF_PATIENCE));
-    let moved = |line: usize| {
-        let edit = edits.iter().map(|edit| edit.as_tag_tuple()).find(|(_, old, _)| old.contains(&line));
-        match edit {
-            Some((DiffTag::Equal, old, new)) => new.start + line - old.start..new.start + line - old.start + 1,
-            Some((_, _, new)) => new,
-            None => new.len()..new.len(),
-        }
-    };
-    let last_line = new.len().saturating_sub(1);
-    let first = moved(start).start.min(last_line);
-    let last = moved(end.saturating_sub(1).max(start)).end.saturating_sub(1).clamp(first, last_line);
-    let width = new.get(last).map_or(0, |line| line.encode_utf16().count());
-    Range::new(Position::new(first as u32, 0), Position::new(last as u32, width as u32))
+    move |start, end| {
+        let moved = |line: usize| {
+            let edit = edits.iter().map(|edit| edit.as_tag_tuple()).find(|(_, old, _)| old.contains(&line));
+            match edit {
+                Some((DiffTag::Equal, old, new)) => new.start + line - old.start..new.start + line - old.start + 1,
+                Some((_, _, new)) => new,
+                None => new.len()..new.len(),
+            }
+        };
+        let last_line = new.len().saturating_sub(1);
+        let first = moved(start).start.min(last_line);
+        let last = moved(end.saturating_sub(1).max(start)).end.saturating_sub(1).clamp(first, last_line);
+        let width = new.get(last).map_or(0, |line| line.encode_utf16().count());
+        Range::new(Position::new(first as u32, 0), Position::new(last as u32, width as u32))
+    }
 }
 
 #[cfg(test)]
@@ -84,7 +87,7 @@ mod tests {
     #[test]
     fn lines_move_with_the_edits_above_them() {
         let lines = |buffer, start, end| {
-            let range = locate("a\nb\nc\nd\n", buffer, start, end);
+            let range = locator("a\nb\nc\nd\n", buffer)(start, end);
             (range.start.line, range.end.line, range.end.character)
         };
         assert_eq!(lines("a\nb\nc\nd\n", 1, 3), (1, 2, 1));
@@ -103,7 +106,7 @@ mod tests {
 
         #[test]
         fn located_lines_are_in_the_buffer(file in "[ab\n]{0,12}", buffer in "[ab\n]{0,12}", start in 0..9usize, end in 0..9usize) {
-            let range = locate(&file, &buffer, start, end);
+            let range = locator(&file, &buffer)(start, end);
             prop_assert!(range.start <= range.end && (range.end.line as usize) < buffer.lines().count().max(1));
         }
     }

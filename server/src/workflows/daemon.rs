@@ -8,7 +8,7 @@ use ramet_protocol::{
 };
 use serde_json::json;
 
-use crate::{VERSION, call::Call, routes::Routes};
+use crate::{VERSION, call::Call, routes::Routes, tmux};
 
 pub fn routes(routes: &mut Routes) {
     routes.request(GetStatus, status);
@@ -44,14 +44,18 @@ async fn relay_question(call: Call, RelayedQuestion { token, prompt }: RelayedQu
     let Some(asker) = token.parse().ok().and_then(|id| call.service.clients.get(id)) else {
         return Ok(Answer::default());
     };
-    if !asker.speaks_ramet() {
-        let text = format!("ramet cannot ask for this here; run the command in a terminal: {prompt}");
-        asker.show(lsp_types::MessageType::ERROR, &text);
-        return Ok(Answer::default());
-    }
     // Neither git nor ssh says whether the answer is a secret, so all but these two are taken to be.
     let secret = !prompt.starts_with("Username") && !prompt.contains("(yes/no");
-    let answer = call.while_wanted(asker.request(Ask::METHOD, json!(Question { prompt, secret }))).await?;
+    let question = Question { prompt, secret };
+    if !asker.speaks_ramet() {
+        let cannot_ask = |cause| Error::internal(format!("{cause}; run the command in a terminal"));
+        if !tmux::is_around(asker.environment()) {
+            return Err(cannot_ask("this editor can be asked only inside tmux".into()));
+        }
+        let answer = call.while_wanted(tmux::ask(asker.environment(), &question)).await?;
+        return Ok(Answer { answer: answer.map_err(|error| cannot_ask(format!("tmux cannot open a pane: {error}")))? });
+    }
+    let answer = call.while_wanted(asker.request(Ask::METHOD, json!(question))).await?;
     Ok(serde_json::from_value(answer).unwrap_or_default())
 }
 

@@ -4,7 +4,6 @@ use std::{
     env,
     ffi::OsString,
     path::{Path, PathBuf},
-    process::Stdio,
 };
 
 use ramet_protocol::{
@@ -14,10 +13,13 @@ use ramet_protocol::{
 use serde_json::json;
 
 use super::Done;
-use crate::lsp::{
-    arguments::Arguments,
-    editor::Editor,
-    sessions::{self, label},
+use crate::{
+    lsp::{
+        arguments::Arguments,
+        editor::Editor,
+        sessions::{self, label},
+    },
+    tmux,
 };
 
 /// A prompt that went to a shell would be run as a command.
@@ -43,8 +45,7 @@ pub async fn status(editor: &Editor) -> Result<Done> {
 
 pub async fn draft(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     let repo = editor.ask::<ListWorktrees>(arguments.parse()?).await?.repo;
-    let folder = editor.connection.service.home.state_dir.join("drafts");
-    let file = editor.scratch.lock().draft(&folder, arguments.text("text").unwrap_or_default(), repo);
+    let file = editor.scratch.lock().draft(arguments.text("text").unwrap_or_default(), repo);
     let file = file.map_err(Error::internal)?;
     editor.show_file(&file, Some(Default::default()));
     Done::new("Write the prompt and save it; its code actions start a task or send it", json!({ "file": file }))
@@ -54,8 +55,7 @@ pub async fn draft(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 fn leave_draft(editor: &Editor, arguments: &Arguments) {
     if let Some(draft) = arguments.text("draft") {
         editor.scratch.lock().discard(Path::new(draft));
-        let earlier = editor.documents.lock().latest().map(|(_, document)| document.path.clone());
-        earlier.inspect(|file| editor.show_file(file, None));
+        editor.show_latest();
     }
 }
 
@@ -147,25 +147,19 @@ pub async fn open(editor: &Editor, arguments: &Arguments) -> Result<Done> {
         session = editor.ask::<ResumeSession>(SessionRef { id }).await?;
     }
     let environment = editor.client().environment();
-    if environment.get("TMUX").is_none() {
-        return Done::new(
-            format!("Run `ramet attach {}` in a terminal to open {}", session.id, label(&session)),
-            session,
-        );
+    let command = format!("`ramet attach {}`", session.id);
+    if !tmux::is_around(environment) {
+        return Done::new(format!("Run {command} in a terminal to open {}", label(&session)), session);
     }
-    let mut split = environment.command("tmux");
-    split.args(["split-window", "-h", "--", "env"]).stderr(Stdio::piped());
     // A pane gets the tmux server's environment, which may lead to another daemon.
     let mut home = OsString::from("RAMET_HOME=");
     home.push(editor.connection.service.home.chosen.clone().unwrap_or_default());
     // After an upgrade the daemon's own program is gone.
     let program = env::current_exe().ok().filter(|program| program.exists()).unwrap_or_else(|| "ramet".into());
-    let output = split.arg(home).arg(program).args(["attach", &session.id]).output().await;
-    let failure = match output {
-        Ok(output) if output.status.success() => return Done::new(format!("Opened {}", label(&session)), session),
-        Ok(output) => String::from_utf8_lossy(&output.stderr).into_owned(),
-        Err(error) => error.to_string(),
-    };
-    let hint = format!("Run `ramet attach {}` in a terminal.", session.id);
-    Err(Error::refused(ErrorKind::SpawnFailed, format!("tmux cannot open a pane: {failure}"), hint))
+    let attach = ["env".as_ref(), home.as_os_str(), program.as_os_str(), "attach".as_ref(), session.id.as_ref()];
+    tmux::open(environment, &attach).await.map_err(|error| {
+        let cause = format!("tmux cannot open a pane: {error}");
+        Error::refused(ErrorKind::SpawnFailed, cause, format!("Run {command} in a terminal."))
+    })?;
+    Done::new(format!("Opened {}", label(&session)), session)
 }

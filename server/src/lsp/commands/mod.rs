@@ -1,6 +1,7 @@
 //! `workspace/executeCommand`: each command asks one or two custom methods, and says in one line what came of it.
 
 mod agents;
+mod confirmation;
 mod worktrees;
 
 use futures_util::{FutureExt, future::BoxFuture};

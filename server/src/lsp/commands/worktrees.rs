@@ -8,7 +8,7 @@ use ramet_protocol::{
 };
 use serde_json::json;
 
-use super::Done;
+use super::{Done, confirmation};
 use crate::lsp::{arguments::Arguments, editor::Editor, scratch::Subject};
 
 pub fn name(worktree: &Worktree) -> String {
@@ -63,8 +63,7 @@ pub async fn review(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     let diff =
         editor.ask::<DiffWorktree>(DiffParams { patch: true, contents: Some(false), ..arguments.parse()? }).await?;
     if let Some(patch) = diff.patch.as_ref().filter(|patch| !patch.is_empty()) {
-        let file = editor.scratch.lock().write(&name, "diff", patch, Subject::Review(diff.worktree.clone()));
-        editor.show_file(&file.map_err(Error::internal)?, None);
+        editor.show_scratch(&name, "diff", patch, Subject::Review(diff.worktree.clone()))?;
     }
     let (added, removed) = diff
         .files
@@ -96,6 +95,10 @@ pub async fn sync(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 }
 
 pub async fn merge(editor: &Editor, arguments: &Arguments) -> Result<Done> {
+    let action = |name: &str, base: &str| format!("merge {name} into {base}");
+    if let Some(asked) = confirmation::ask(editor, "ramet.merge", arguments, action).await? {
+        return Ok(asked);
+    }
     let (repo, worktree) = editor.resolve(arguments.parse()?).await?;
     let merged = editor.ask::<MergeWorktree>(arguments.parse()?).await?;
     leave_if_removed(editor, &worktree.path, &repo);
@@ -103,6 +106,10 @@ pub async fn merge(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 }
 
 pub async fn publish(editor: &Editor, arguments: &Arguments) -> Result<Done> {
+    let action = |name: &str, _: &str| format!("publish {name}");
+    if let Some(asked) = confirmation::ask(editor, "ramet.publish", arguments, action).await? {
+        return Ok(asked);
+    }
     let (_, worktree) = editor.resolve(arguments.parse()?).await?;
     let published = editor.ask::<PublishWorktree>(arguments.parse()?).await?;
     let details = [&published.url, &published.compare_url, &published.notice].into_iter().flatten();
@@ -126,7 +133,9 @@ pub async fn undo(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 /// Without a digest it only shows what would be approved. That file's code action then gives the digest.
 pub async fn trust(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     if arguments.text("digest").is_some() {
-        return Done::new("Trusted .ramet.toml as it is now", editor.ask::<TrustProject>(arguments.parse()?).await?);
+        let trusted = editor.ask::<TrustProject>(arguments.parse()?).await?;
+        editor.show_latest();
+        return Done::new("Trusted .ramet.toml as it is now", trusted);
     }
     let settings = editor.ask::<GetConfig>(arguments.parse()?).await?;
     let (Some(repo), Some(digest), false) =
@@ -135,7 +144,11 @@ pub async fn trust(editor: &Editor, arguments: &Arguments) -> Result<Done> {
         return Done::new("Nothing in this repository waits for approval", ());
     };
     let content = format!("# This repository's .ramet.toml asks for:\n\n{}\n", settings.untrusted.join("\n"));
-    let file = editor.scratch.lock().write("trust", "toml", &content, Subject::Trust(repo.to_owned(), digest.clone()));
-    editor.show_file(&file.map_err(Error::internal)?, None);
+    let yes = Subject::Question {
+        title: "Trust these lines of .ramet.toml".into(),
+        command: "ramet.trust",
+        arguments: vec![json!(digest), json!({ "repo": repo })],
+    };
+    editor.show_scratch("trust", "toml", &content, yes)?;
     Done::new("Read these lines; their code action approves them", settings)
 }
