@@ -29,9 +29,22 @@ for _, name in ipairs({ 'task', 'send', 'queue', 'broadcast' }) do
   vim.keymap.set('x', ('<Plug>(ramet-%s)'):format(name), (':Ramet %s --edit<CR>'):format(name), { silent = true })
 end
 
+local group = vim.api.nvim_create_augroup('ramet.start', {})
+
+vim.api.nvim_create_autocmd('CmdlineChanged', {
+  desc = 'Fetch what :Ramet completes, while its subcommand is typed',
+  group = group,
+  pattern = ':',
+  callback = function()
+    if vim.fn.getcmdline():find('%f[%a]Ramet!? $') then
+      require('ramet.completion').prepare()
+    end
+  end,
+})
+
 vim.api.nvim_create_autocmd('UIEnter', {
   desc = 'Connect to ramet inside a git repository',
-  group = vim.api.nvim_create_augroup('ramet.autostart', {}),
+  group = group,
   once = true,
   callback = vim.schedule_wrap(function()
     require('ramet').autostart()

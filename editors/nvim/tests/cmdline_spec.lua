@@ -21,6 +21,29 @@ T['completion offers subcommands, flags, branches and agents'] = function(box)
   end
 end
 
+T['typing the command is enough for the first <Tab> to complete'] = function(box)
+  box:git(box.repo, 'branch', 'later')
+  local nvim = box:editor()
+  nvim:keys(':Ramet ')
+  nvim:status('branch', 'main')
+  expect.eventually(function()
+    nvim:has([[luaeval('#require("ramet.client").pending()')]], 0)
+    nvim:keys('<C-u>Ramet new l<Tab>')
+    expect.equal(nvim:eval('getcmdline()'), 'Ramet new later')
+  end)
+  nvim:keys('<C-c>')
+end
+
+T['a name means what it meant to :Ramet task, with the prefix'] = function(box)
+  box:configure('[worktree]\nbranch-prefix = "me/"')
+  local nvim = box:editor()
+  nvim:task('login')
+  nvim:command('Ramet send --to=login again')
+  nvim:told('Sent to fake in me/login')
+  nvim:command('Ramet switch login')
+  nvim:told('Now in me/login')
+end
+
 T['mistakes are named'] = function(box)
   local nvim = box:editor()
   for line, complaint in pairs({

@@ -28,8 +28,8 @@ T['over ssh, a dropped connection loses nothing'] = function(box)
   nvim:task('login', 'write login.txt work')
   nvim:command('edit ' .. box:path('login') .. '/login.txt | call setline(1, "unsaved")')
   nvim:open('login')
-  nvim:keys('slow<CR>')
-  box:prompted('login', 'slow')
+  nvim:keys('await go<CR>')
+  box:prompted('login', 'await go')
   nvim:command('Ramet queue queued')
   nvim:told('Queued')
 
@@ -97,6 +97,19 @@ T['health names the server, the repository and the agents'] = function(box)
   for _, part in ipairs({ 'protocol 1', box.repo .. ', with 1 worktree', 'Agents: fake' }) do
     expect.contains(report, part)
   end
+end
+
+T['on a screen, neither health nor completion waits for the server'] = function(box)
+  box:git(box.repo, 'branch', 'later')
+  local nvim = box:editor({ screen = true, cwd = box.home })
+  local slow = 'until [ -e ~/go ]; do sleep 0.05; done; exec ramet serve'
+  nvim:lua('vim.g.ramet = { cmd = { "sh", "-c", ... } }; vim.wait = error', slow)
+  nvim:command('cd shop')
+  expect.equal(nvim:completions('Ramet new l'), {})
+  expect.contains(health(nvim), 'Waiting for the server')
+  box:write(box.home .. '/go', '')
+  nvim:shows('OK Agents: fake')
+  nvim:stops_showing('Waiting for the server')
 end
 
 T['a missing or failing server is named'] = function(box)

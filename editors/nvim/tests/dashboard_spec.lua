@@ -45,8 +45,8 @@ end
 
 T['queued prompts are listed and removed'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet task login --agent=fake slow')
-  box:prompted('login', 'slow')
+  nvim:command('Ramet task login --agent=fake await go')
+  box:prompted('login', 'await go')
   nvim:command('Ramet')
   nvim:go_to('● ')
   nvim:keys('p')

@@ -16,7 +16,7 @@ T['a task starts elsewhere, and says when it is done'] = function(box)
 end
 
 T['several agents get the same task, each in its own worktree'] = function(box)
-  box:configure(('[agents.other]\ncommand = ["%s/tests/support/agent"]'):format(box.plugin))
+  box:configure(('[agents.other]\ncommand = [%q]'):format(box.agent))
   local nvim = box:editor({ cwd = box.repo .. '/src' })
   nvim:command('edit cart.txt | xmap s <Plug>(ramet-task)')
   nvim:keys('Vjs')
@@ -42,6 +42,33 @@ T['the prompt of a task that is refused comes back'] = function(box)
   nvim:shows('a long prompt')
 end
 
+T['only :w in its own window submits a prompt'] = function(box)
+  local nvim = box:editor()
+  nvim:task('login')
+  nvim:command('Ramet send')
+  nvim:has('mode()', 'i')
+  nvim:keys('half<Esc>:w notes.md<CR>')
+  nvim:told('Not written')
+  nvim:keys('<C-w>p:wall<CR><C-w>pA and half<Esc>:w<CR>')
+  box:prompted('login', 'hello\nhalf and half\n')
+end
+
+T['any number of notifications during a request cause one more'] = function(box)
+  local nvim = box:editor()
+  nvim:lua([[
+    local async = require('ramet.async')
+    vim.g.runs, vim.g.served = 0, 0
+    local ask = async.coalesce(function()
+      vim.g.runs = vim.g.runs + 1
+      async.await(vim.schedule)
+    end)
+    for _ = 1, 500 do
+      ask(function() vim.g.served = vim.g.served + 1 end)
+    end
+  ]])
+  nvim:has('[g:runs, g:served]', { 2, 500 })
+end
+
 T['a waiting agent is announced, found and answered'] = function(box)
   local nvim = box:editor()
   nvim:command('Ramet task login --agent=fake ask')
@@ -50,7 +77,7 @@ T['a waiting agent is announced, found and answered'] = function(box)
   nvim:keys(':nmap <F2> <lt>Plug>(ramet-attention)<CR><F2>')
   nvim:shows('May I?')
   nvim:has('mode()', 't')
-  nvim:keys('y')
+  nvim:keys('y<CR>')
   nvim:event('RametDone')
   nvim:status('done', 0)
   assert(not table.concat(nvim:notices()):find('is done'), 'the terminal in focus needs no notice')
@@ -147,7 +174,7 @@ T['a prompt for a waiting agent can be queued instead'] = function(box)
   nvim:choose('What now?', 'Queue it instead')
   nvim:told('Queued for')
   nvim:open('login')
-  nvim:keys('y')
+  nvim:keys('y<CR>')
   box:prompted('login', 'afterwards')
 end
 
@@ -163,8 +190,8 @@ end
 
 T['a queue that a failure paused goes on when told to'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet task login --agent=fake slow')
-  box:prompted('login', 'slow')
+  nvim:command('Ramet task login --agent=fake await go')
+  box:prompted('login', 'await go')
   for _, prompt in ipairs({ 'fail', 'last' }) do
     nvim:command('Ramet queue ' .. prompt)
     nvim:told('Queued')

@@ -1,6 +1,7 @@
 --- Questions to the user, through `vim.ui`. Cancelling one ends the flow.
 local async = require('ramet.async')
 local message = require('ramet.message')
+local secret = require('ramet.secret')
 local text = require('ramet.text')
 local window = require('ramet.window')
 
@@ -104,15 +105,14 @@ function M.for_server(question)
   M.wait_for_turn(prompt)
   local close = window.details(lines)
   message.clear()
-  local answer = async.await(function(resume)
-    if question.secret then
-      -- vim.ui.input can neither hide what is typed nor keep it out of the history.
-      local ok, secret = pcall(vim.fn.inputsecret, { prompt = prompt, cancelreturn = vim.NIL })
-      resume(ok and secret ~= vim.NIL and secret or nil)
-    else
+  local answer ---@type string?
+  if question.secret then
+    answer = secret.read(prompt)
+  else
+    answer = async.await(function(resume)
       vim.ui.input({ prompt = prompt }, resume)
-    end
-  end)
+    end)
+  end
   close()
   message.clear()
   return answer and { answer = answer } or vim.empty_dict()

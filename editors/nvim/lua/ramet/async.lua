@@ -4,6 +4,7 @@ local message = require('ramet.message')
 local M = {}
 
 local STOPPED = {}
+local PAUSE_MS = 100
 
 ---@param thread thread
 ---@param ... any
@@ -50,28 +51,33 @@ function M.fail(cause, hint)
   error({ message = cause, data = { hint = hint } })
 end
 
---- A function that runs `flow` one at a time: any number of calls during a run cause one more run.
+--- A function that asks for a run of `flow` in the background, and calls its argument once one has begun and ended.
+--- Runs are a pause apart, so a storm of notifications costs a few requests a second.
 ---@param flow async fun()
----@return fun()
+---@return fun(after?: fun())
 function M.coalesce(flow)
-  local running, again = false, false
-  return function()
-    again = true
-    if running then
+  local running = false
+  local waiting ---@type fun()[]? Nil if no run is asked for.
+  local function start()
+    local served = waiting
+    running, waiting = served ~= nil, nil
+    if not served then
       return
     end
-    running = true
     M.run(function()
-      local ok, err = true, nil
-      while ok and again do
-        again = false
-        ok, err = pcall(flow)
-      end
-      running = false
+      local ok, err = pcall(flow)
+      vim.defer_fn(start, PAUSE_MS)
       if not ok then
         error(err, 0)
       end
+      vim.iter(served):each(M.run)
     end)
+  end
+  return function(after)
+    waiting = vim.list_extend(waiting or {}, { after })
+    if not running then
+      start()
+    end
   end
 end
 

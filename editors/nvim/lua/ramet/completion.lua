@@ -8,8 +8,27 @@ local state = require('ramet.state')
 
 local M = {}
 
---- Completion must answer at once, so past this it gives the last answer that it had.
-local PATIENCE_MS = 250
+--- The server's lists that `state` does not keep. Completion never waits for them.
+local known = { repo = nil, branches = {}, agents = {} }
+
+local fetch = async.coalesce(function()
+  if pcall(state.refresh) then
+    local repo = state.repo
+    known.agents = (client.try('agent/list', { repo = repo }) or {}).agents or {}
+    known.branches, known.repo = (client.try('worktree/branches', { repo = repo }) or {}).branches or {}, repo
+  end
+end)
+
+--- Asks for the lists in the background, so that they are there by the time that the user wants them.
+function M.prepare()
+  events.listen()
+  fetch()
+end
+
+---@return {name: string, remote?: string, worktree?: string}[]
+local function branches()
+  return known.repo == state.repo and known.branches or {}
+end
 
 ---@param items table[]
 ---@param field string
@@ -23,57 +42,44 @@ local function pluck(items, field)
     :totable()
 end
 
----@type table<ramet.Kind, async fun(): string[]>
+---@type table<ramet.Kind, fun(lead: string): string[]>
 local sources = {
   worktree = function()
-    state.require_repo()
     return pluck(state.worktrees, 'branch')
   end,
   branch = function()
-    local branches = client.request('worktree/branches', { repo = state.require_repo() }).branches
     return pluck(
       vim.tbl_filter(function(branch)
         return not branch.worktree
-      end, branches),
+      end, branches()),
       'name'
     )
   end,
   ref = function()
     return vim.tbl_map(function(branch)
       return branch.remote and ('%s/%s'):format(branch.remote, branch.name) or branch.name
-    end, client.request('worktree/branches', { repo = state.require_repo() }).branches)
+    end, branches())
   end,
   session = function()
-    client.connect()
-    state.load_sessions()
     return vim.list_extend(pluck(state.sessions, 'branch'), pluck(state.sessions, 'name'))
   end,
   agent = function()
-    return pluck(client.request('agent/list', { repo = state.repo }).agents, 'name')
+    return pluck(known.agents, 'name')
+  end,
+  folder = function(lead)
+    return vim.fn.getcompletion(lead, 'dir')
   end,
 }
-
-local cache = {} ---@type table<ramet.Kind, string[]>
 
 ---@param kind? ramet.Kind
 ---@param lead string
 ---@return string[]
 local function values(kind, lead)
-  if kind == 'folder' then
-    return vim.fn.getcompletion(lead, 'dir')
-  elseif not kind or not sources[kind] then
+  if not sources[kind] then
     return {}
   end
-  events.listen()
-  local answered = false
-  async.run(function()
-    local ok, names = pcall(sources[kind])
-    cache[kind], answered = ok and names or {}, true
-  end)
-  vim.wait(PATIENCE_MS, function()
-    return answered
-  end, 1)
-  return cache[kind] or {}
+  M.prepare()
+  return sources[kind](lead)
 end
 
 ---@param lead string The word being typed.

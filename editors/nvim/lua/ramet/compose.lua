@@ -1,5 +1,6 @@
 --- A buffer for writing a prompt or a commit message: `:w` submits it, and `:q!` cancels.
 local async = require('ramet.async')
+local message = require('ramet.message')
 local text = require('ramet.text')
 local window = require('ramet.window')
 
@@ -40,11 +41,23 @@ local function edit(composition)
   end
 
   local written = async.await(function(resume)
+    local is_entered = true
+    vim.api.nvim_create_autocmd({ 'BufEnter', 'BufLeave' }, {
+      buffer = buffer,
+      callback = function(event)
+        is_entered = event.event == 'BufEnter'
+      end,
+    })
     vim.api.nvim_create_autocmd('BufWriteCmd', {
       buffer = buffer,
-      callback = function()
-        vim.bo[buffer].modified = false
-        resume(table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, false), '\n'))
+      callback = function(event)
+        -- Neither `:w FILE` nor a `:wall` in another window means that the text is ready.
+        if event.match ~= vim.api.nvim_buf_get_name(buffer) then
+          message.brief('Not written: this buffer is no file. :w submits it, and :%y copies it', vim.log.levels.WARN)
+        elseif is_entered then
+          vim.bo[buffer].modified = false
+          resume(table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, false), '\n'))
+        end
       end,
     })
     vim.api.nvim_create_autocmd('BufWipeout', {

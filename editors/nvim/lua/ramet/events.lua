@@ -1,6 +1,5 @@
 --- Joins the server's notifications and the editor's events to the modules that act on them.
 local ask = require('ramet.ask')
-local async = require('ramet.async')
 local client = require('ramet.client')
 local diagnostics = require('ramet.diagnostics')
 local documents = require('ramet.documents')
@@ -22,8 +21,6 @@ function M.listen()
   end
   listening = true
   local group = vim.api.nvim_create_augroup('ramet', {})
-  local refresh_worktrees = async.coalesce(state.load_worktrees)
-  local refresh_sessions = async.coalesce(state.load_sessions)
 
   state.locate()
   state.on_removed = follow.leave
@@ -33,7 +30,7 @@ function M.listen()
       local before = state.current()
       state.locate()
       if not before or state.owner(state.folder) ~= before then
-        refresh_worktrees()
+        state.follow_worktrees()
       end
     end,
   })
@@ -41,7 +38,7 @@ function M.listen()
 
   client.on('connected', function()
     state.locate()
-    refresh_worktrees()
+    state.follow_worktrees()
     state.emit('RametConnected')
   end)
   client.on('disconnected', function()
@@ -50,14 +47,17 @@ function M.listen()
   end)
   client.on('worktree/changed', function(event)
     if event.repo == state.repo then
-      refresh_worktrees()
+      state.follow_worktrees()
     end
   end)
   client.on('worktree/filesChanged', function(event)
     follow.reload(event.worktree)
   end)
-  client.on('pty/changed', refresh_sessions)
-  client.on('pty/state', refresh_sessions)
+  for _, method in ipairs({ 'pty/changed', 'pty/state' }) do
+    client.on(method, function()
+      state.follow_sessions()
+    end)
+  end
   client.respond('ramet/ask', ask.for_server)
 
   highlights.define()

@@ -17,21 +17,21 @@ local outcomes = { completed = 'is done', failed = 'has failed', cancelled = 'wa
 --- By LSP's MessageType.
 local message_levels = { levels.ERROR, levels.WARN, levels.INFO }
 
----@async
 ---@param event string
 ---@param params {id: string} The notification's.
 ---@param news? string
 ---@param level? integer
 local function announce(event, params, news, level)
-  state.load_sessions()
-  local session = state.session(params.id)
-  if not session then
-    return
-  end
-  state.emit(event, vim.tbl_extend('keep', { session = session }, params))
-  if news and config.get().notify and terminal.focused() ~= session.id then
-    message.news(('%s %s'):format(text.session(session), news), level)
-  end
+  state.follow_sessions(function()
+    local session = state.session(params.id)
+    if not session then
+      return
+    end
+    state.emit(event, vim.tbl_extend('keep', { session = session }, params))
+    if news and config.get().notify and terminal.focused() ~= session.id then
+      message.news(('%s %s'):format(text.session(session), news), level)
+    end
+  end)
 end
 
 --- Says what happened while the editor was away.
@@ -76,14 +76,14 @@ function M.listen()
   client.on('pty/state', function(change)
     if change.state == 'waiting' then
       local news = change.question and 'is waiting: ' .. change.question or 'is waiting for you'
-      async.run(announce, 'RametWaiting', change, news, levels.WARN)
+      announce('RametWaiting', change, news, levels.WARN)
     end
   end)
   client.on('pty/done', function(turn)
-    async.run(announce, 'RametDone', turn, outcomes[turn.outcome], turn.outcome == 'failed' and levels.WARN or nil)
+    announce('RametDone', turn, outcomes[turn.outcome], turn.outcome == 'failed' and levels.WARN or nil)
   end)
   client.on('pty/exit', function(exit)
-    async.run(announce, 'RametExit', exit)
+    announce('RametExit', exit)
   end)
   client.on('window/showMessage', function(params)
     M.afterwards(params.message, message_levels[params.type])

@@ -12,6 +12,29 @@ local M = {}
 ---@field repo string
 ---@field path string
 
+--- Those of `items` that have `name` in one of `fields`, or else on the branch that `:Ramet new` would make of it.
+---@async
+---@generic T : table
+---@param items T[]
+---@param name string
+---@param fields string[]
+---@return T[]
+local function called(items, name, fields)
+  local exact = vim.tbl_filter(function(item)
+    return vim.iter(fields):any(function(field)
+      return item[field] == name
+    end)
+  end, items)
+  if #exact > 0 then
+    return exact
+  end
+  local settings = client.try('config/get', { repo = state.repo }) or {}
+  local branch = (vim.tbl_get(settings, 'values', 'worktree', 'branch-prefix') or '') .. name
+  return vim.tbl_filter(function(item)
+    return item.branch == branch
+  end, items)
+end
+
 ---@async
 ---@param call ramet.Call
 ---@return ramet.Worktree?
@@ -25,12 +48,11 @@ local function named_worktree(call)
   if vim.startswith(name, '/') and not state.owner(name) then
     worktrees = client.request('worktree/list', { repo = name }).worktrees
   end
-  return vim.iter(worktrees):find(function(worktree)
-    return worktree.branch == name or worktree.path == name
-  end) or async.fail(
-    ('No worktree has the branch or path "%s"'):format(name),
-    ':Ramet lists them, and :Ramet new makes one.'
-  )
+  return called(worktrees, name, { 'branch', 'path' })[1]
+    or async.fail(
+      ('No worktree has the branch or path "%s"'):format(name),
+      ':Ramet lists them, and :Ramet new makes one.'
+    )
 end
 
 --- With nothing named, takes the current worktree if it `fits`, and else asks.
@@ -106,9 +128,7 @@ function M.named_sessions(call, fits)
   state.refresh()
   local found = {}
   for _, name in ipairs(call.flags.to or call.argument and { call.argument } or call.sessions or {}) do
-    local matches = vim.tbl_filter(function(session)
-      return session.id == name or session.name == name or session.branch == name
-    end, state.sessions)
+    local matches = called(state.sessions, name, { 'id', 'name', 'branch' })
     if #matches == 0 then
       async.fail(('No session has the name or branch "%s"'):format(name), ':Ramet lists them.')
     end

@@ -21,7 +21,8 @@ local M = {}
 --- After this long, the user may be typing something else.
 local MOVED_ON_MS = 1000
 
-local forcible = { 'worktree/merge', 'worktree/cleanup', 'worktree/sync', 'worktree/rewind' }
+local forcible =
+  { 'worktree/commit', 'worktree/merge', 'worktree/publish', 'worktree/cleanup', 'worktree/sync', 'worktree/rewind' }
 
 --- Adds a forced retry to `ways`, where the method has one that has not been tried.
 ---@param ways ramet.Way[]

@@ -132,7 +132,7 @@ function M.open(title, params, files)
     pattern = 'RametChanged',
     nested = true,
     callback = function()
-      if repo and repo == state.repo and (state.owner(params.path) or {}).path ~= params.path then
+      if repo and repo == state.repo and not state.worktree(params.path) then
         close()
       end
       return not vim.api.nvim_win_is_valid(pane)

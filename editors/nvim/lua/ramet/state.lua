@@ -1,4 +1,5 @@
 --- The latest copy of the server's lists, and where in them the editor stands.
+local async = require('ramet.async')
 local client = require('ramet.client')
 local config = require('ramet.config')
 
@@ -60,6 +61,17 @@ function M.current()
   end)
 end
 
+--- The worktree of the editor's repository whose folder is exactly `path`.
+---@param path string?
+---@return ramet.Worktree?
+function M.worktree(path)
+  for _, worktree in ipairs(M.worktrees) do
+    if worktree.path == path then
+      return worktree
+    end
+  end
+end
+
 ---@param id string?
 ---@return ramet.Session?
 function M.session(id)
@@ -103,7 +115,7 @@ end, function(list, err)
   list = list or { worktrees = {} }
   M.repo, M.default_branch, M.worktrees, M.problem = list.repo, list.defaultBranch, list.worktrees, err
   for _, worktree in ipairs(before) do
-    if (M.owner(worktree.path) or {}).path ~= worktree.path then
+    if not M.worktree(worktree.path) then
       M.on_removed(worktree, before)
     end
   end
@@ -114,6 +126,8 @@ M.load_sessions = loader(function()
 end, function(list)
   M.sessions = list and list.sessions or M.sessions
 end)
+
+M.follow_worktrees, M.follow_sessions = async.coalesce(M.load_worktrees), async.coalesce(M.load_sessions)
 
 --- Connects if need be, and brings both lists up to date.
 ---@async

@@ -4,24 +4,38 @@ local expect = require('support.expect')
 local Editor = {}
 Editor.__index = Editor
 
--- Options: `cwd`, `config` (vim.g.ramet), `init` (an init.lua that installs the plugin), and `bare`, which keeps
--- Neovim's own vim.ui and vim.notify.
+-- Options: `cwd`, `config` (vim.g.ramet), `init` (an init.lua that installs the plugin), `bare`, which keeps
+-- Neovim's own vim.ui and vim.notify, and `screen`, which runs it in a terminal.
 function Editor.start(sandbox, options)
-  local command = { vim.v.progpath, '--embed', '--headless', '-n', '-i', 'NONE', '--cmd', 'set columns=120 lines=40' }
+  local command, socket = { vim.v.progpath, '-n', '-i', 'NONE' }, sandbox.home .. '/nvim.sock'
+  vim.list_extend(
+    command,
+    options.screen and { '--listen', socket } or { '--embed', '--headless', '--cmd', 'set columns=120 lines=40' }
+  )
   if not options.bare then
     vim.list_extend(command, { '--cmd', 'source ' .. sandbox.plugin .. '/tests/support/user.lua' })
   end
   vim.list_extend(command, options.init and { '-u', options.init } or { '--cmd', 'set rtp^=' .. sandbox.plugin })
-  local job =
-    vim.fn.jobstart(command, { rpc = true, cwd = options.cwd or sandbox.repo, env = sandbox.env, clear_env = true })
-  local self = setmetatable({ job = job, bare = options.bare, read_notices = 0 }, Editor)
+  local job = vim.fn.jobstart(command, {
+    [options.screen and 'pty' or 'rpc'] = true,
+    cwd = options.cwd or sandbox.repo,
+    env = sandbox.env,
+    clear_env = true,
+    width = 120,
+    height = 40,
+  })
+  local channel = not options.screen and job
+    or expect.eventually(function()
+      return vim.fn.sockconnect('pipe', socket, { rpc = true })
+    end)
+  local self = setmetatable({ job = job, channel = channel, bare = options.bare, read_notices = 0 }, Editor)
   self:has('v:vim_did_enter', 1)
   self:lua('vim.g.ramet = ...', options.config or vim.empty_dict())
   return self
 end
 
 function Editor:blocked()
-  return vim.rpcrequest(self.job, 'nvim_get_mode').blocking
+  return vim.rpcrequest(self.channel, 'nvim_get_mode').blocking
 end
 
 function Editor:lua(code, ...)
@@ -29,7 +43,7 @@ function Editor:lua(code, ...)
   expect.eventually(function()
     assert(not self:blocked(), 'the editor is blocked')
   end)
-  local result = vim.rpcrequest(self.job, 'nvim_exec_lua', code, { ... })
+  local result = vim.rpcrequest(self.channel, 'nvim_exec_lua', code, { ... })
   if result ~= vim.NIL then
     return result
   end
@@ -44,7 +58,7 @@ function Editor:command(line)
 end
 
 function Editor:keys(keys)
-  vim.rpcrequest(self.job, 'nvim_input', keys)
+  vim.rpcrequest(self.channel, 'nvim_input', keys)
 end
 
 -- Waits until a Vimscript expression has this value.

@@ -7,9 +7,10 @@ Sandbox.__index = Sandbox
 
 Sandbox.plugin = vim.fs.normalize(vim.fs.abspath(debug.getinfo(1).source:sub(2)) .. '/../../..')
 Sandbox.project = vim.fs.normalize(Sandbox.plugin .. '/../..')
+Sandbox.agent = Sandbox.project .. '/tests/support/fake-agent'
 
 -- PATH holds these alone, so that no real agent is ever found.
-local programs = 'base64 basename bash cat chmod dirname env git mkdir rm sed seq sh sleep ssh stty touch uname'
+local programs = 'base64 basename bash cat chmod dirname env git mkdir rm sed seq sh sleep ssh stty touch tr uname'
 
 function Sandbox.new()
   local home = vim.uv.fs_realpath(assert(vim.uv.fs_mkdtemp(vim.uv.os_tmpdir() .. '/ramet-nvim-XXXXXX')))
@@ -45,7 +46,7 @@ end
 
 -- Writes the user's settings. `profile` is added to the fake agent's.
 function Sandbox:configure(toml, profile)
-  local agent = ('[agents.fake]\ncommand = ["%s/tests/support/agent"]\n'):format(self.plugin)
+  local agent = ('[agents.fake]\ncommand = [%q]\n'):format(self.agent)
   self:write(self.env.RAMET_HOME .. '/config.toml', toml .. '\n' .. agent .. (profile or ''))
 end
 

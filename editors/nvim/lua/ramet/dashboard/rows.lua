@@ -102,7 +102,7 @@ end
 ---@param session ramet.Session
 ---@return boolean
 local function is_here(session)
-  return session.worktree ~= nil and (state.owner(session.worktree) or {}).path == session.worktree
+  return state.worktree(session.worktree) ~= nil
 end
 
 --- The width of the column of names.
