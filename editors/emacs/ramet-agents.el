@@ -50,7 +50,9 @@ AGENTS is a list of profile names, which may repeat."
   (let ((worktree (or (ramet--find-worktree (ramet--target name)) (user-error "%s has no worktree" name))))
     (ramet--perform 'pty/spawn
                     (list :repo (ramet--here) :cwd (plist-get worktree :path) :agent agent :attach :json-false)
-                    (lambda (session) (ramet-open (plist-get session :id))))))
+                    (lambda (session)
+                      (ramet--when-attended (concat "started " (ramet--session-label session))
+                                            (lambda () (ramet-open (plist-get session :id))))))))
 
 (defun ramet-shell (&optional name)
   "Start a shell in the worktree NAME, and show it."

@@ -26,6 +26,9 @@
   "This buffer's `ramet--document', or nil if the server does not know it.")
 (put 'ramet--document 'permanent-local t)
 
+(defconst ramet--longest-text 2000000
+  "How many characters a buffer may have for its text to be sent.")
+
 (defvar ramet--report-timer nil
   "The timer that reports changed buffers after a pause in typing.")
 
@@ -35,9 +38,12 @@
 
 (defun ramet--buffer-text ()
   "Return all of the buffer's text, with raw bytes replaced as JSON needs."
-  (without-restriction
-    (replace-regexp-in-string "[^\0-\ud7ff\ue000-\U0010ffff]" "\ufffd"
-                              (string-to-multibyte (buffer-substring-no-properties (point-min) (point-max))) t t)))
+  (if (> (buffer-size) ramet--longest-text)
+      ;; To count it as unsaved, the server needs only a text that differs from the last one saved.
+      (format "version %d" (buffer-chars-modified-tick))
+    (without-restriction
+      (replace-regexp-in-string "[^\0-\ud7ff\ue000-\U0010ffff]" "\ufffd"
+                                (string-to-multibyte (buffer-substring-no-properties (point-min) (point-max))) t t))))
 
 (defun ramet--close-document ()
   "Tell the server that the current buffer no longer visits its file."
@@ -77,12 +83,22 @@
         (ramet--notify-document 'textDocument/didSave)))))
 
 (defun ramet--report-buffers ()
-  "Tell the server whatever it has not heard about any buffer."
+  "Tell the server whatever it has not heard about the buffers that it knows."
   (setq ramet--report-timer nil)
+  (ramet--each-document #'ramet--report-buffer))
+
+(defun ramet--each-document (function)
+  "Call FUNCTION in each buffer that the server knows."
   (dolist (buffer (buffer-list))
-    (when (buffer-live-p buffer)
+    (when (and (buffer-live-p buffer) (buffer-local-value 'ramet--document buffer))
       (with-current-buffer buffer
-        (ramet--report-buffer)))))
+        (funcall function)))))
+
+(defun ramet--revert-if-stale ()
+  "Read this buffer's file again if that has changed and the buffer has not."
+  (when (and buffer-file-name (not (buffer-modified-p)) (not (verify-visited-file-modtime))
+             (file-exists-p buffer-file-name))
+    (revert-buffer t t t)))
 
 (defun ramet--after-change (&rest _)
   "Report a first change at once, and later ones a little later."
@@ -99,9 +115,10 @@
       (funcall change hook #'ramet--report-buffer))
     (funcall change 'kill-buffer-hook #'ramet--close-document))
   (dolist (buffer (buffer-list))
-    (with-current-buffer buffer
-      (ramet--close-document)))
-  (ramet--report-buffers))
+    (when (buffer-live-p buffer)
+      (with-current-buffer buffer
+        (ramet--close-document)
+        (ramet--report-buffer)))))
 
 (defun ramet--buffers-in (worktree)
   "Return the buffers that visit files in the server's folder WORKTREE."

@@ -44,6 +44,9 @@ The method is a symbol, such as `pty/done', and the params are a plist.")
 (defconst ramet--protocol 1
   "The version of the protocol that this package speaks.")
 
+(defconst ramet--refresh-pause 0.1
+  "The seconds between two refreshes of one listing.")
+
 (defconst ramet--log-buffer "*ramet log*"
   "The buffer that takes the server command's standard error.")
 
@@ -51,6 +54,8 @@ The method is a symbol, such as `pty/done', and the params are a plist.")
   ((ready :initform nil :documentation "Whether `initialize' has succeeded.")
    (failure :initform nil :documentation "Why `initialize' failed.")
    (listings :initform (make-hash-table :test #'equal) :documentation "The newest answer to each listing.")
+   (refreshes :initform (make-hash-table :test #'equal)
+              :documentation "For each listing that is being refreshed, the callbacks that want it once more.")
    (last-id :initform nil :documentation "The id of the latest request."))
   :documentation "A connection to `ramet serve'.")
 
@@ -307,6 +312,31 @@ Replies overtake each other, and an old listing must not replace a new one."
 CALLBACK gets the result.  A failure is dropped, since nobody waits."
   (when (ramet--connected-p)
     (ramet--send method params (lambda (result error) (unless error (funcall callback result))))))
+
+(defun ramet--refresh (method params callback)
+  "Like `ramet--fetch' with METHOD, PARAMS and CALLBACK, but once for a burst.
+So a storm of notifications costs a few requests a second."
+  (when (ramet--connected-p)
+    (let* ((refreshes (slot-value ramet--server 'refreshes))
+           (question (cons method params))
+           (callbacks (gethash question refreshes 'idle)))
+      (if (listp callbacks)
+          (puthash question (cl-adjoin callback callbacks :test #'equal) refreshes)
+        (puthash question (list callback) refreshes)
+        (ramet--serve-refresh question refreshes)))))
+
+(defun ramet--serve-refresh (question refreshes)
+  "Ask QUESTION for those in REFRESHES who want it, and look again after a pause."
+  (if-let* (((ramet--connected-p))
+            (callbacks (reverse (gethash question refreshes))))
+      (progn
+        (puthash question nil refreshes)
+        (ramet--send (car question) (cdr question)
+                     (lambda (result error)
+                       (run-at-time ramet--refresh-pause nil #'ramet--serve-refresh question refreshes)
+                       (dolist (callback (and (not error) callbacks))
+                         (funcall callback result)))))
+    (remhash question refreshes)))
 
 (defun ramet--describe-error (error)
   "Return the cause of the server's ERROR, its files, and what to do next."

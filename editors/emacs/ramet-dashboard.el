@@ -22,12 +22,15 @@
 (defvar-local ramet--conflicts nil
   "This dashboard's forecast conflicts.")
 
+(defvar ramet--redraw-timer nil
+  "The timer that draws the dashboards once for all that has just changed.")
+
 (defvar ramet--queues (make-hash-table :test #'equal)
   "The queue of each session that a dashboard has shown, by id.")
 
 (defun ramet--cell (text &optional face)
   "Return TEXT on one line, in FACE."
-  (propertize (replace-regexp-in-string "[[:cntrl:]]+" " " (or text "")) 'face face))
+  (propertize (ramet--one-line (or text "")) 'face face))
 
 (defun ramet--notes (&rest notes)
   "Return those of NOTES that are not nil, joined."
@@ -111,12 +114,10 @@
 (defun ramet--load (method variable key)
   "Request METHOD for this dashboard, and draw it once VARIABLE has the KEY."
   (let ((repo ramet--repo))
-    (ramet--fetch method (list :repo repo)
-                  (lambda (reply)
-                    (ramet--each-dashboard (lambda ()
-                                             (set variable (ramet--items reply key))
-                                             (ramet--draw-dashboard))
-                                           repo)))))
+    (ramet--refresh method (list :repo repo)
+                    (lambda (reply)
+                      (ramet--each-dashboard (lambda () (set variable (ramet--items reply key))) repo)
+                      (ramet--redraw-dashboards)))))
 
 (defun ramet--load-worktrees ()
   "Load this dashboard's worktrees in the background."
@@ -141,8 +142,11 @@
     (ramet--load-queue (plist-get session :id))))
 
 (defun ramet--redraw-dashboards ()
-  "Draw every dashboard."
-  (ramet--each-dashboard #'ramet--draw-dashboard))
+  "Draw every dashboard in a moment."
+  (unless ramet--redraw-timer
+    (setq ramet--redraw-timer (run-at-time 0.05 nil (lambda ()
+                                                      (setq ramet--redraw-timer nil)
+                                                      (ramet--each-dashboard #'ramet--draw-dashboard))))))
 
 (defun ramet--reload-dashboards ()
   "Load every dashboard in the background."

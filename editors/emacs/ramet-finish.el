@@ -14,7 +14,8 @@
 
 (defun ramet--leave-removed (worktrees)
   "Move windows to the main checkout from those of WORKTREES that are gone.
-Their buffers are killed, except for modified ones."
+Their buffers are killed, except for modified ones.  Diffs and terminals
+move to the main checkout, so that commands still work in them."
   (dolist (worktree (seq-remove (lambda (worktree) (ramet--true-p worktree :broken)) worktrees))
     (let* ((path (plist-get worktree :path))
            (folder (file-name-as-directory (ramet--file-name path)))
@@ -25,7 +26,11 @@ Their buffers are killed, except for modified ones."
           (with-current-buffer buffer
             (dolist (window (get-buffer-window-list buffer nil t))
               (set-window-buffer window (ramet--counterpart path (plist-get (car worktrees) :path)))))
-          (kill-buffer buffer))))))
+          (kill-buffer buffer))
+        (dolist (buffer (buffer-list))
+          (with-current-buffer buffer
+            (when (and (not buffer-file-name) (string-prefix-p folder (or default-directory "")))
+              (setq default-directory (file-name-as-directory (ramet--file-name (plist-get (car worktrees) :path)))))))))))
 
 (defun ramet--change (method name params describe)
   "Request METHOD, which can be undone, for the worktree NAME with PARAMS.
@@ -48,16 +53,21 @@ DESCRIBE gets the worktree's name and the result, and says what was done."
       (setq suggested (apply #'ramet--request 'worktree/message target)))
     (read-string "Commit message: " (plist-get suggested :message))))
 
-(defun ramet--describe-file (file preview)
-  "Return a line on FILE, one of the changed files in PREVIEW."
-  (let ((path (plist-get file :path)))
-    (format "%-9s %s  %s%s" (plist-get file :status) path
-            (if (plist-get file :added) (format "+%d -%d" (plist-get file :added) (plist-get file :removed)) "binary")
-            (propertize (cond ((seq-contains-p (plist-get preview :conflicts) path) "  would conflict")
-                              ((seq-contains-p (plist-get preview :needsReview) path) "  untracked, needs review")
-                              ((seq-contains-p (plist-get preview :newFiles) path) "  untracked")
-                              (t ""))
-                        'face 'warning))))
+(defun ramet--describe-files (preview)
+  "Return a line on each changed file in PREVIEW, those with a warning first."
+  (let ((warnings (make-hash-table :test #'equal)))
+    (pcase-dolist (`(,key . ,warning) '((:newFiles . "  untracked") (:needsReview . "  untracked, needs review")
+                                        (:conflicts . "  would conflict")))
+      (seq-doseq (path (plist-get preview key))
+        (puthash path warning warnings)))
+    (cl-flet ((warning (file) (gethash (plist-get file :path) warnings "")))
+      (mapcar (lambda (file)
+                (format "%-9s %s  %s%s" (plist-get file :status) (ramet--one-line (plist-get file :path))
+                        (if (plist-get file :added)
+                            (format "+%d -%d" (plist-get file :added) (plist-get file :removed))
+                          "binary")
+                        (propertize (warning file) 'face 'warning)))
+              (sort (plist-get preview :files) :key #'warning :reverse t)))))
 
 (defun ramet--confirm-work (verb)
   "Ask for a worktree to VERB, show its work, and ask whether to go on.
@@ -71,7 +81,7 @@ Return a list of its name and, if it has uncommitted work, a message."
                                       (1 ", 1 commit")
                                       (count (format ", %d commits" count)))
                                     (if (ramet--true-p preview :dirty) ", with uncommitted work" ""))
-                            (seq-map (lambda (file) (ramet--describe-file file preview)) (plist-get preview :files))
+                            (ramet--describe-files preview)
                             (format "%s %s? " verb name))
       (user-error "Nothing was changed"))
     (list name (and (ramet--true-p preview :dirty) (ramet--read-message (ramet--target name))))))

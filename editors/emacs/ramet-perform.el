@@ -7,7 +7,7 @@
 ;; A command waits for its request only until the user types something: a merge
 ;; may run the whole test suite first.  A refusal comes with the choices that
 ;; lead on from it.  They are never put to a user who has gone on typing, since
-;; a stray key could pick one.
+;; a stray key could pick one.  Nor is that user taken to another buffer.
 
 ;;; Code:
 
@@ -17,31 +17,55 @@
 (defvar ramet--cancellers nil
   "A function that cancels it for each long request under way, newest first.")
 
-(defvar ramet--last-refusal nil
-  "A function that offers the ways on from a refusal that came in the background.")
+(defvar ramet--continuation nil
+  "A function that goes on from the last reply that came in the background.")
+
+(defvar ramet--unattended nil
+  "Non-nil while a reply is handled that the user has stopped waiting for.")
+
+(defun ramet--when-attended (news function)
+  "Call FUNCTION, which takes the user's keys elsewhere, if they wait for it.
+Otherwise give the NEWS, and leave it to `ramet-continue'."
+  (if (not ramet--unattended)
+      (funcall function)
+    (let ((buffer (current-buffer))
+          (directory default-directory))
+      (setq ramet--continuation (lambda () (ramet--call-in buffer directory function))))
+    (ramet--say "%s\n%s" news (substitute-command-keys "\\[ramet-continue] goes on from here"))))
+
+(defun ramet--call-in (buffer directory function)
+  "Call FUNCTION in BUFFER if that is still there, and else in DIRECTORY."
+  (if (buffer-live-p buffer)
+      (with-current-buffer buffer
+        (funcall function))
+    (with-temp-buffer
+      (setq default-directory directory)
+      (funcall function))))
 
 (defun ramet--perform (method params on-success)
   "Request METHOD with PARAMS, and call ON-SUCCESS with the result."
   (ramet--ready-server)
   (run-hooks 'ramet--before-request-hook)
-  (let* ((directory default-directory)
+  (let* ((buffer (current-buffer))
+         (directory default-directory)
          (reply nil)
          (in-background nil)
          (cancel nil)
          (finish (lambda ()
-                   (if (cadr reply)
-                       (ramet--refused (cadr reply) method params on-success)
+                   (if-let* ((error (cadr reply)))
+                       (ramet--when-attended (ramet--describe-error error)
+                                             (lambda () (ramet--refused error method params on-success)))
+                     (when (string-prefix-p "worktree/" (symbol-name method))
+                       (ramet--each-document #'ramet--revert-if-stale))
                      (funcall on-success (car reply))))))
     (setq cancel
           (ramet--send method params
                        (lambda (result error)
                          (setq reply (list result error)
                                ramet--cancellers (delq cancel ramet--cancellers))
-                         (cond ((not in-background))
-                               ((not error) (let ((default-directory directory)) (funcall finish)))
-                               (t (setq ramet--last-refusal finish)
-                                  (ramet--say "%s\n%s" (ramet--describe-error error)
-                                              (substitute-command-keys "\\[ramet-continue] goes on from here")))))))
+                         (when in-background
+                           (let ((ramet--unattended t))
+                             (ramet--call-in buffer directory finish))))))
     (push cancel ramet--cancellers)
     (condition-case nil
         (ramet--wait (lambda () (or reply (and (not executing-kbd-macro) (input-pending-p)))))
@@ -56,11 +80,12 @@
   (funcall (or (car ramet--cancellers) (user-error "Nothing is under way"))))
 
 (defun ramet-continue ()
-  "Offer the ways on from the refusal that came in the background."
+  "Go on from a request that ended in the background.
+That offers the ways on from a refusal, or visits what the request made."
   (interactive)
-  (let ((finish (or ramet--last-refusal (user-error "Nothing was refused"))))
-    (setq ramet--last-refusal nil)
-    (funcall finish)))
+  (let ((continuation (or ramet--continuation (user-error "No request has ended in the background"))))
+    (setq ramet--continuation nil)
+    (funcall continuation)))
 
 (defun ramet--approve (repo)
   "Show what the `.ramet.toml' of REPO would run, and approve it on a yes.
@@ -105,17 +130,21 @@ Ask the session AGENT to resolve any conflicts, or else visit the first."
                                             base (string-join files ", ")))
               (ramet--say "asked %s to resolve the conflicts" (ramet--session-label agent)))
              (t
-              (let ((revert-without-query '("")))
-                (find-file (ramet--file-name (file-name-concat (plist-get (ramet--find-worktree target) :path)
-                                                               (car files)))))
-              (ramet--say "resolve %s, then merge again" (string-join files ", "))))))))
+              (let ((news (format "resolve %s, then merge again" (string-join files ", "))))
+                (ramet--when-attended
+                 news
+                 (lambda ()
+                   (find-file (ramet--file-name (file-name-concat (plist-get (ramet--find-worktree target) :path)
+                                                                  (car files))))
+                   (ramet--say "%s" news))))))))))
 
 (defun ramet--ways-forward (data method params retry)
   "Return the choices after a refusal with DATA of METHOD with PARAMS.
 Each is a list of a key, a name and a function.  RETRY sends the request
 again, with the params that it is given in addition."
   (let* ((target (cl-loop for key in '(:repo :path :branch) append (list key (plist-get params key))))
-         (force (and (memq method '(worktree/merge worktree/cleanup worktree/sync worktree/rewind))
+         (force (and (memq method '( worktree/commit worktree/merge worktree/publish
+                                       worktree/cleanup worktree/sync worktree/rewind))
                      (not (plist-get params :force))
                      `((?f "force" ,(lambda () (funcall retry :force t))))))
          (sessions (lambda ()

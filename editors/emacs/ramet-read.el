@@ -142,6 +142,10 @@ An empty answer offers the prompt library."
         (plist-get (ramet--choose prompt (ramet--library) (lambda (entry) (plist-get entry :title))) :text)
       text)))
 
+(defun ramet--one-line (text)
+  "Return TEXT without its line breaks and other control characters."
+  (replace-regexp-in-string "[[:cntrl:]]+" " " text))
+
 (defun ramet--confirm (title lines question)
   "Show TITLE over LINES, and return non-nil on a yes to QUESTION."
   (save-window-excursion

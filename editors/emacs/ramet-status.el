@@ -93,8 +93,9 @@
   "Return the id of the session that the user is looking at, or nil."
   (and (frame-focus-state) (buffer-local-value 'ramet--session-id (window-buffer))))
 
-(defun ramet--announce (id news)
-  "Give the NEWS of the session ID, unless the user is looking at it."
+(defun ramet--keep-and-announce (id news reply)
+  "Keep REPLY, and give the NEWS of session ID unless the user is looking at it."
+  (ramet--keep-sessions reply)
   (if (equal id (ramet--watched-session))
       (ramet--fetch 'pty/seen (list :id id) #'ignore)
     (when-let* ((session (ramet--find-session id)))
@@ -108,10 +109,9 @@
                   ('(pty/done "failed") "has failed")
                   ('(pty/done "cancelled") "was interrupted")
                   ('(pty/state "waiting") (concat "is waiting: " (or (plist-get params :question) "it needs you"))))))
-      (ramet--fetch 'pty/list nil (lambda (reply)
-                                    (ramet--keep-sessions reply)
-                                    (when news
-                                      (ramet--announce (plist-get params :id) news)))))))
+      (ramet--refresh 'pty/list nil (if news
+                                        (apply-partially #'ramet--keep-and-announce (plist-get params :id) news)
+                                      #'ramet--keep-sessions)))))
 
 (defun ramet--follow-sessions ()
   "Show the indicator, and load the sessions of a new connection."

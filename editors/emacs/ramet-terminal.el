@@ -13,6 +13,7 @@
 (require 'term)
 
 (defvar vterm-shell)
+(defvar vterm-eval-cmds)
 (defvar vterm-kill-buffer-on-exit)
 (declare-function vterm-mode "ext:vterm")
 (declare-function eat-mode "ext:eat")
@@ -91,14 +92,14 @@
        (require 'vterm)
        (let ((vterm-shell (mapconcat #'shell-quote-argument command " ")))
          (vterm-mode))
-       (setq-local vterm-kill-buffer-on-exit nil))
+       ;; Otherwise a program's output could make Emacs visit files.
+       (setq-local vterm-kill-buffer-on-exit nil vterm-eval-cmds nil))
       ('eat
        (require 'eat)
        (eat-mode)
        (eat-exec (current-buffer) (buffer-name) (car command) nil (cdr command)))
       (_
        (term-mode)
-       ;; Otherwise a program's output could make Emacs visit files.
        (setq-local term-command-function #'ignore)
        (term-exec (current-buffer) (buffer-name) (car command) nil (cdr command))
        (set-process-filter (get-buffer-process (current-buffer)) #'ramet--term-filter)

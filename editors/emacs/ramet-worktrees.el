@@ -36,10 +36,15 @@ at the same place, or lists TO where there is no such file."
 
 (defun ramet--visit (worktree)
   "Show the current buffer's counterpart in WORKTREE."
-  (let ((from (ramet--worktree-of (ramet--here) (ramet--list-worktrees)))
-        (switch-to-buffer-preserve-window-point nil))
-    (switch-to-buffer (ramet--counterpart (plist-get from :path) (plist-get worktree :path)))
-    (ramet--say "now in %s" (ramet--worktree-name worktree))))
+  (ramet--when-attended
+   (format "%s is ready" (ramet--worktree-name worktree))
+   (lambda ()
+     ;; A buffer's folder need not be its file's.
+     (let ((from (ramet--worktree-of (if ramet--document (ramet--document-path ramet--document) (ramet--here))
+                                     (ramet--list-worktrees)))
+           (switch-to-buffer-preserve-window-point nil))
+       (switch-to-buffer (ramet--counterpart (plist-get from :path) (plist-get worktree :path)))
+       (ramet--say "now in %s" (ramet--worktree-name worktree))))))
 
 (defun ramet--create (&rest params)
   "Make the worktree that PARAMS describe, and visit it."

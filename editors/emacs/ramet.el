@@ -62,7 +62,7 @@
     ("k" "kill" ramet-kill)]
    ["Requests"
     ("z" "cancel" ramet-cancel)
-    ("Z" "go on after refusal" ramet-continue)
+    ("Z" "go on from the last" ramet-continue)
     ("A" "approve .ramet.toml" ramet-trust)]])
 
 ;; The dashboard has the menu's keys without the menu.

@@ -79,10 +79,10 @@
          (auto-save-default nil)
          (buffers (buffer-list)))
     (ramet-test-write "ramet/config.toml"
-                      (format "[agents.fake]\ncommand = [%S]\n" (expand-file-name "tests/lsp/fake-agent" ramet-test-project)))
+                      (format "[agents.fake]\ncommand = [%S]\n" (expand-file-name "tests/support/fake-agent" ramet-test-project)))
+    (mapc #'delete-file (file-expand-wildcards "~/prompts-*"))
     (make-directory (ramet-test-path "shop"))
     (ramet-test-run "git" "init" "--initial-branch" "main")
-    (ramet-test-commit ".gitignore" "prompts.log\n")
     (ramet-test-commit "cart.txt" "one\ntwo\nthree\nfour\nfive\n")
     (with-current-buffer (messages-buffer)
       (let ((inhibit-read-only t))

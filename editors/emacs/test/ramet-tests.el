@@ -22,7 +22,7 @@
 
 (defun ramet-test-prompts (branch)
   "Return what the agent in BRANCH has been told."
-  (ramet-test-read (ramet-test-in branch "prompts.log")))
+  (ramet-test-read (concat "~/prompts-" branch)))
 
 ;;;; Worktrees
 
@@ -76,7 +76,37 @@
   (should-not (ramet-test-read (ramet-test-in "topic" "new.txt")))
   (should (equal (ramet-test-run "git" "log" "-1" "--format=%s") "Carried")))
 
+(ramet-deftest ramet-a-merge-from-its-diff-updates-the-base-and-can-be-undone-there
+  (let ((base (current-buffer)))
+    (ramet-new "topic")
+    (ramet-test-write (ramet-test-in "topic" "cart.txt") "changed\n")
+    (ramet-review)
+    (ramet-merge)
+    (should (ramet-test-shows "changed" base))
+    (should (derived-mode-p 'diff-mode))
+    (ramet-undo)
+    (should (ramet-test-shows "three" base))))
+
+(ramet-deftest ramet-a-user-who-has-gone-on-typing-stays-in-their-buffer
+  (let ((unread-command-events (list ?x)))
+    (ramet-new "topic"))
+  (switch-to-buffer "notes")
+  (ramet-test-eventually (ramet-test-shows "topic is ready"))
+  (should (equal (buffer-name (window-buffer)) "notes"))
+  (ramet-continue)
+  (should (equal (buffer-file-name (window-buffer)) (ramet-test-path (ramet-test-in "topic" "cart.txt")))))
+
 ;;;; Buffers
+
+(ramet-deftest ramet-a-huge-buffer-counts-as-unsaved-without-being-sent
+  (ramet-new "topic")
+  (ramet-test-write (ramet-test-in "topic" "huge.txt") (make-string (1+ ramet--longest-text) ?\n))
+  (ramet-test-visit (ramet-test-in "topic" "huge.txt"))
+  (insert "mine")
+  (should (< (length (ramet--buffer-text)) 100))
+  (should (string-search "unsaved" (cadr (should-error (ramet-merge) :type 'user-error))))
+  (save-buffer)
+  (ramet-merge))
 
 (ramet-deftest ramet-unsaved-buffers-stop-every-client
   (ramet-new "topic")
@@ -203,10 +233,10 @@
     (should (derived-mode-p (intern (format "%s-mode" emulator))))
     (ramet-test-eventually (ramet-test-shows "May I" (current-buffer)))
     (process-send-string nil "y\r")
-    (ramet-test-eventually (ramet-test-shows "finished ask" (current-buffer)))
+    (ramet-test-eventually (ramet-test-shows "finished: ask" (current-buffer)))
     (kill-buffer)
     (ramet-open "topic")
-    (ramet-test-eventually (ramet-test-shows "finished ask" (current-buffer)))
+    (ramet-test-eventually (ramet-test-shows "finished: ask" (current-buffer)))
     (should-not (ramet-test-shows "a title\\|7501\\|\e" (current-buffer)))))
 
 (ramet-deftest ramet-term (ramet-test-terminal 'term))
@@ -224,6 +254,15 @@
         (should (equal (concat (car first) (car second)) "a\e[1mb\e[47hc\e[?25l\r\e[11C"))))))
 
 ;;;; The connection
+
+(ramet-deftest ramet-a-storm-of-notifications-costs-few-requests
+  (ramet--list-sessions)
+  (let* ((before (slot-value ramet--server 'last-id))
+         (served nil))
+    (dotimes (number 500)
+      (ramet--refresh 'prompt/list nil (lambda (_) (push number served))))
+    (ramet-test-eventually (length= served 500))
+    (should (<= (- (slot-value ramet--server 'last-id) before) 3))))
 
 (ramet-deftest ramet-a-bad-server-command-is-explained
   (let ((ramet-server-command '("no-such-ramet" "serve")))
@@ -269,7 +308,7 @@
      (should (ramet-test-shows "connection lost"))
      (ramet-test-eventually (ramet-test-shows "May I" (current-buffer)))
      (process-send-string nil "y\r")
-     (ramet-test-eventually (ramet-test-shows "finished ask" (current-buffer)))
+     (ramet-test-eventually (ramet-test-shows "finished: ask" (current-buffer)))
      (should (string-search "unsaved" (ramet-test-run "ramet" "merge" "draft"))))))
 
 (ramet-deftest ramet-works-on-files-that-tramp-reaches
