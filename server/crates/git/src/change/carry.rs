@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::combine::check_no_obstacle;
 use super::difference::{self, Difference, Entry};
-use super::journal::{Journal, Kind};
-use super::steps::{Files, Index};
+use super::journal::Kind;
+use super::steps::{Files, Index, Journal};
 use super::{commit, crash_point, disk, objects, state};
 use crate::{Context, Error, ErrorKind, Repository, Result, Scan, TrialMerge, Worktree};
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::combine::check_no_obstacle;
 use super::difference::{self, Difference};
-use super::journal::{Event, Journal, Kind, now};
-use super::steps::Files;
+use super::journal::{Event, Kind, now};
+use super::steps::{Files, Journal};
 use super::{crash_point, state};
 use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result, Worktree, files};
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::difference::{self, Difference};
-use super::journal::{Event, Journal, Kind};
-use super::steps::Removal;
+use super::journal::{Event, Kind};
+use super::steps::{Journal, Removal};
 use super::{commit, disk, merged, objects, slim, state, submodules};
 use crate::{Context, Error, ErrorKind, Repository, Result, Scan, Status, Worktree};
 

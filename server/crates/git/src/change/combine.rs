@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::difference;
-use super::journal::Journal;
 use super::signing::commit_tree;
-use super::steps::{Files, Head, Index, Merging};
+use super::steps::{Files, Head, Index, Journal, Merging};
 use crate::{BranchName, Error, ErrorKind, Hooks, IoContext, Oid, Reader, Result, TrialMerge, Worktree};
 
 /// Brings `theirs` to `ours`. Hooks run in `workplace`, a clean worktree that is at one of the two.

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::difference::nul_ended;
-use super::journal::{Journal, Kind};
+use super::journal::Kind;
 use super::review::{self, Concern};
 use super::state::{self, SYNC_FILE, UnfinishedSync};
-use super::steps::{Committing, Head, Index, Merging, Move};
+use super::steps::{Committing, Head, Index, Journal, Merging, Move};
 use super::{difference, disk, hooks, objects, signing, submodules};
 use crate::{
     Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status,

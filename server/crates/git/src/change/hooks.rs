@@ -1,6 +1,6 @@
 //! Runs the git hooks of the commits and merges that git does not make itself.
 
-use super::journal::Journal;
+use super::journal::Workbench;
 use crate::{Error, ErrorKind, Hooks, Output, Result, files};
 
 /// The hooks that `git commit` runs.
@@ -10,18 +10,18 @@ pub const OF_MERGE: [&str; 4] = ["pre-merge-commit", "post-merge", "pre-rebase",
 
 impl Hooks {
     /// Runs a hook, if there is one, as git would.
-    pub fn run(&self, journal: &Journal, name: &str, args: &[&str], input: Option<&str>) -> Result<()> {
+    pub fn run(&self, bench: &Workbench, name: &str, args: &[&str], input: Option<&str>) -> Result<()> {
         if !self.has_any(&[name]) {
             return Ok(());
         }
-        journal.cx.report(format!("Running the {name} hook"));
+        bench.cx.report(format!("Running the {name} hook"));
         let mut git = self.git().args(["hook", "run"]);
         if let Some(input) = input {
-            let path = journal.slot("hook.input");
+            let path = bench.slot("hook.input");
             files::replace(&path, input.as_bytes())?;
             git = git.arg("--to-stdin").arg(path);
         }
-        let output = journal.act(git.args([name, "--"]).args(args), b"")?;
+        let output = bench.act(git.args([name, "--"]).args(args), b"")?;
         if output.success() { Ok(()) } else { Err(refusal(&format!("git's {name} hook"), &output)) }
     }
 }

@@ -8,9 +8,9 @@ use super::checkout::Checkout;
 use super::cleanup::{self, Occupants};
 use super::combine::{Combination, merge_message};
 use super::commit::Uncommitted;
-use super::journal::{Journal, Kind};
+use super::journal::Kind;
 use super::replay::{Replayed, replay};
-use super::steps::{Advance, Move};
+use super::steps::{Advance, Journal, Move};
 use super::{difference, hooks, objects, review, signing, state, submodules};
 use crate::{
     BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status, TrialMerge,

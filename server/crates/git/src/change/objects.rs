@@ -10,8 +10,7 @@ use gix::objs::Exists;
 
 use super::difference::{self, SUBMODULE};
 use super::disk;
-use super::journal::{Journal, Record, State};
-use super::steps::Step;
+use super::journal::Workbench;
 use crate::{IoContext, Oid, Repository, Result, Worktree};
 
 const PACKS: &str = "packs";
@@ -25,17 +24,17 @@ pub fn of(repo: &Repository) -> Result<gix::odb::Handle> {
 }
 
 /// Keeps the blobs that are staged in a worktree, and says whether there are any.
-pub fn keep_staged(journal: &Journal, worktree: &Worktree) -> Result<bool> {
-    let git = journal.cx.read(&worktree.git_dir).env("GIT_DIR", &worktree.git_dir);
-    let staged = difference::staged(git, &journal.repo, worktree.head)?;
+pub fn keep_staged(bench: &Workbench, worktree: &Worktree) -> Result<bool> {
+    let git = bench.cx.read(&worktree.git_dir).env("GIT_DIR", &worktree.git_dir);
+    let staged = difference::staged(git, &bench.repo, worktree.head)?;
     let blobs = staged.iter().filter_map(|difference| difference.to).filter(|entry| entry.mode != SUBMODULE);
-    pack(journal, blobs.map(|entry| entry.id).collect(), None)?;
+    pack(bench, blobs.map(|entry| entry.id).collect(), None)?;
     Ok(!staged.is_empty())
 }
 
 /// Keeps the commits that a worktree's HEAD and branch are or have been at, unless the default branch holds them.
-pub fn keep_commits(journal: &Journal, worktree: &Worktree) -> Result<()> {
-    let branch_log = worktree.branch.as_ref().map(|it| journal.repo.common_dir().join("logs").join(it.full_ref()));
+pub fn keep_commits(bench: &Workbench, worktree: &Worktree) -> Result<()> {
+    let branch_log = worktree.branch.as_ref().map(|it| bench.repo.common_dir().join("logs").join(it.full_ref()));
     let mut tips: BTreeSet<Oid> = worktree.head.into_iter().collect();
     for reflog in branch_log.into_iter().chain([worktree.git_dir.join("logs/HEAD")]) {
         let reflog = fs::read(reflog).unwrap_or_default();
@@ -43,32 +42,23 @@ pub fn keep_commits(journal: &Journal, worktree: &Worktree) -> Result<()> {
         tips.extend(reflog.lines().flat_map(|line| line.split(' ').take(2)).flat_map(str::parse::<Oid>));
     }
     if worktree.git_dir.join("reftable").exists() && worktree.head.is_some() {
-        let git = journal.cx.read(&worktree.git_dir).env("GIT_DIR", &worktree.git_dir);
+        let git = bench.cx.read(&worktree.git_dir).env("GIT_DIR", &worktree.git_dir);
         tips.extend(git.args(["rev-list", "--walk-reflogs", "HEAD", "--"]).line()?.lines().flat_map(str::parse::<Oid>));
     }
     tips.extend(worktree.merge_head());
-    let reader = journal.repo.reader(&journal.cx)?;
+    let reader = bench.repo.reader(&bench.cx)?;
     let lasting = reader.branch_tip(&reader.default_branch()?)?;
     tips.retain(|tip| !tip.0.is_null());
     if let Some(lasting) = lasting.filter(|_| tips.len() <= FEW_TIPS) {
         tips.retain(|&tip| !reader.is_ancestor(tip, lasting).unwrap_or(false));
     }
-    pack(journal, tips, lasting)
+    pack(bench, tips, lasting)
 }
 
-/// An undo is about to drop commits from a branch. Other records may count on finding them there.
-pub fn bequeath_dropped(journal: &Journal) -> Result<()> {
-    let is_heir = |other: &Record| other.state == State::Done && other.id != journal.record.id;
-    let heirs: Vec<_> =
-        Record::all(&journal.repo).skip_while(|it| it.id != journal.record.id).filter(is_heir).collect();
-    for step in journal.record.steps.iter().filter(|_| !heirs.is_empty()) {
-        if let Step::Advance(advance) = step {
-            let (old, new) = advance.range();
-            pack(journal, [new].into(), old)?;
-        }
-    }
-    for (heir, pack) in heirs.iter().flat_map(|heir| packs(&journal.record).map(move |pack| (heir, pack))) {
-        let copy = heir.dir.join(PACKS).join(pack.file_name().unwrap_or_default());
+/// Gives another record the packs of this one.
+pub fn share_packs(record_dir: &Path, heir_dir: &Path) -> Result<()> {
+    for pack in packs(record_dir) {
+        let copy = heir_dir.join(PACKS).join(pack.file_name().unwrap_or_default());
         if !copy.exists() {
             disk::link_or_copy(&pack, &copy)?;
         }
@@ -77,41 +67,41 @@ pub fn bequeath_dropped(journal: &Journal) -> Result<()> {
 }
 
 /// Puts back whatever of the kept objects the repository has dropped.
-pub fn bring_back(journal: &Journal) -> Result<()> {
-    packs(&journal.record).try_for_each(|pack| {
-        let git = journal.cx.git(journal.repo.command_dir()).args(["unpack-objects", "-q"]);
+pub fn bring_back(bench: &Workbench) -> Result<()> {
+    packs(&bench.dir).try_for_each(|pack| {
+        let git = bench.cx.git(bench.repo.command_dir()).args(["unpack-objects", "-q"]);
         git.stdin(File::open(&pack).at(&pack)?).run().map(drop)
     })
 }
 
 /// An index remembers trees that were never committed. This writes those again that gc has dropped.
-pub fn mend_cached_trees(journal: &Journal, worktree: &Path) {
+pub fn mend_cached_trees(bench: &Workbench, worktree: &Path) {
     // It fails on an index with conflicts, which remembers no such tree.
-    let written = journal.act(journal.cx.git(worktree).arg("write-tree"), b"");
+    let written = bench.act(bench.cx.git(worktree).arg("write-tree"), b"");
     // Git takes the empty tree for granted, except in `git fsck`.
-    let empty = difference::or_empty_tree(&journal.repo, None).to_string();
+    let empty = difference::or_empty_tree(&bench.repo, None).to_string();
     if written.is_ok_and(|output| output.stdout.starts_with(empty.as_bytes())) {
-        let _ = journal.cx.git(worktree).args(["hash-object", "-w", "-t", "tree", "--stdin"]).run();
+        let _ = bench.cx.git(worktree).args(["hash-object", "-w", "-t", "tree", "--stdin"]).run();
     }
 }
 
-fn packs(record: &Record) -> impl Iterator<Item = PathBuf> {
-    disk::files_under(&record.dir.join(PACKS)).filter(|file| file.extension().is_some_and(|it| it == "pack"))
+fn packs(record_dir: &Path) -> impl Iterator<Item = PathBuf> {
+    disk::files_under(&record_dir.join(PACKS)).filter(|file| file.extension().is_some_and(|it| it == "pack"))
 }
 
 /// Packs all that `wanted` reaches and `lasting` does not.
-fn pack(journal: &Journal, mut wanted: BTreeSet<Oid>, lasting: Option<Oid>) -> Result<()> {
+pub fn pack(bench: &Workbench, mut wanted: BTreeSet<Oid>, lasting: Option<Oid>) -> Result<()> {
     if !wanted.is_empty() {
-        let objects = of(&journal.repo)?;
+        let objects = of(&bench.repo)?;
         wanted.retain(|id| objects.exists(&id.0));
     }
     if wanted.is_empty() {
         return Ok(());
     }
     let revisions = wanted.iter().map(|id| format!("{id}\n")).chain(lasting.map(|id| format!("^{id}\n")));
-    let dir = journal.slot(PACKS);
+    let dir = bench.slot(PACKS);
     fs::create_dir_all(&dir).at(&dir)?;
-    let git = journal.cx.read(journal.repo.command_dir()).config("pack.writeReverseIndex", "false");
+    let git = bench.cx.read(bench.repo.command_dir()).config("pack.writeReverseIndex", "false");
     let git = git.args(["pack-objects", "--quiet", "--revs", "--non-empty", "--window=0", "--missing=allow-promisor"]);
     git.arg(dir.join("kept")).input(revisions.collect::<String>()).run().map(drop)
 }

@@ -8,8 +8,8 @@ use gix::objs::FindExt;
 
 use super::combine::Combination;
 use super::difference::or_empty_tree;
-use super::journal::Journal;
 use super::signing::commit_tree;
+use super::steps::Journal;
 use crate::{Git, Hooks, Oid, Result, TrialMerge};
 
 pub enum Replayed {

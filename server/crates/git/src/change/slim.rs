@@ -1,26 +1,23 @@
 //! Deletes from a trashed worktree what git can restore, and caches. Undo fills it up again.
 
 use std::collections::{BTreeSet, HashSet};
-use std::ffi::OsStr;
-use std::fs::{self, Metadata, Permissions};
+use std::fs::{self, Metadata};
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use gix::bstr::BStr;
-use gix::objs::{Exists, FindExt};
-use rayon::prelude::*;
+use gix::objs::Exists;
 use walkdir::WalkDir;
 
 use super::difference::{self, Difference, Entry, SYMLINK};
-use super::journal::{Event, Record, State};
-use super::steps::Removal;
-use super::{crash_point, disk, objects};
-use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result};
+use super::journal::{Event, State};
+use super::restorable::RESTORABLE;
+use super::steps::{Record, Removal};
+use super::{disk, objects};
+use crate::{Context, IoContext, Oid, Repository, Result};
 
-/// In the record: the files that were deleted, each with its blob and its real permissions.
-const RESTORABLE: &str = "restorable";
 /// In the record: the paths that were uncommitted, which are no cache whatever their name.
 pub const UNCOMMITTED: &str = "uncommitted";
 
@@ -137,39 +134,4 @@ pub fn is_cache(dir: &Path) -> bool {
             && &start == CACHE_SIGNATURE
     };
     dir.ends_with("node_modules") || dir.join("pyvenv.cfg").is_file() || is_tagged()
-}
-
-/// Writes the deleted files again, inside the trash. Each appears whole or not at all.
-pub fn refill(repo: &Repository, record: &Record, files: &Path) -> Result<()> {
-    let restorable = difference::load(&record.dir.join(RESTORABLE))?;
-    crash_point();
-    restorable.par_chunks(2048).enumerate().try_for_each(|(number, chunk)| {
-        let (objects, mut buffer) = (objects::of(repo)?, Vec::new());
-        let draft = files.with_file_name(format!("draft-{number}"));
-        disk::remove_file(&draft)?;
-        for (path, entry) in chunk.iter().filter_map(|it| Some((files.join(&it.path), it.to?))) {
-            if disk::exists(&path) {
-                continue;
-            }
-            let blob = objects.find_blob(&entry.id.0, &mut buffer).map_err(|_| history_is_gone(files))?;
-            disk::make_parent(&path)?;
-            if entry.mode == SYMLINK {
-                symlink(OsStr::from_bytes(blob.data), &path).at(&path)?;
-            } else {
-                fs::write(&draft, blob.data)
-                    .and_then(|()| fs::set_permissions(&draft, Permissions::from_mode(entry.mode)))
-                    .and_then(|()| fs::rename(&draft, &path))
-                    .at(&path)?;
-            }
-        }
-        Ok(())
-    })
-}
-
-fn history_is_gone(files: &Path) -> Error {
-    Error::new(
-        ErrorKind::NotFound,
-        "the default branch was rewritten, and git has dropped what the worktree was built on",
-    )
-    .hint(format!("Its uncommitted and ignored files are still in {}.", files.display()))
 }

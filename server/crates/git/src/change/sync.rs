@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::combine::{Combination, merge_message};
 use super::commit::Uncommitted;
 use super::difference;
-use super::journal::{Journal, Kind};
+use super::journal::Kind;
 use super::state::UnfinishedSync;
-use super::steps::{Advance, Files, Index, Merging, Move};
+use super::steps::{Advance, Files, Index, Journal, Merging, Move};
 use crate::{Base, BranchName, Context, Error, ErrorKind, Hooks, Oid, Repository, Result, TrialMerge, Worktree};
 
 /// A sync that has passed its checks. They hold only while the repository's lock does.

@@ -1,6 +1,7 @@
 //! The records of past operations: listing, slimming, expiry and emptying.
 
-use super::journal::{Record, State, now};
+use super::journal::{Event, State, now};
+use super::steps::Record;
 use super::{disk, slim};
 use crate::{Context, Repository, Result, sys};
 
@@ -66,7 +67,7 @@ fn delete_if(repo: &Repository, record: &Record, condition: impl Fn(&Record) -> 
     let is_due = matches!(record.state, State::Done | State::Undone) && condition(&record);
     if is_due {
         // Half-deleted, it must not pass for something that can be undone. A full disk must not stop the deleting.
-        let _ = record.append(super::journal::Event::Undone);
+        let _ = record.append(Event::Undone);
         record.delete()?;
     }
     Ok(is_due)

@@ -1,8 +1,8 @@
 //! Takes a recorded operation back.
 
-use super::journal::{Journal, Kind, Record, State};
-use super::objects;
-use super::steps::Outlook;
+use super::journal::{Event, Kind, Occasion, State};
+use super::steps::{Journal, Outlook, Record, Step};
+use super::{crash_point, objects};
 use crate::{Context, Error, ErrorKind, Repository, Result};
 
 /// `None` is the last operation that has not been undone. Refuses if that would drop later work.
@@ -32,10 +32,41 @@ pub fn undo(cx: &Context, repo: &Repository, id: Option<&str>) -> Result<Record>
     let mut outlook = Outlook::default();
     journal.record.steps.iter().rev().try_for_each(|step| step.check(&journal, &mut outlook))?;
     outlook.check_branches_can_move(&journal)?;
-    objects::bequeath_dropped(&journal)?;
+    bequeath_dropped(&journal)?;
     cx.check_cancelled()?;
-    journal.undo()?;
+    journal.begin_undoing()?;
+    finish(&mut journal, Occasion::Undo)?;
     Ok(journal.record.clone())
+}
+
+/// Reverts every step of an operation whose undo has begun.
+pub(super) fn finish(journal: &mut Journal, occasion: Occasion) -> Result<()> {
+    let outcome = journal.revert_all(occasion);
+    match &outcome {
+        Ok(()) => journal.record.append(Event::Undone)?,
+        // The worktree is the first thing to come back. While it has not, nothing has changed.
+        Err(_) if journal.record.removal().is_some_and(|removal| removal.is_complete(&journal.record)) => {
+            journal.record.append(Event::Done)?;
+        }
+        Err(_) => return outcome,
+    }
+    crash_point();
+    let _ = journal.tidy();
+    outcome
+}
+
+/// An undo is about to drop commits from a branch. Other records may count on finding them there.
+fn bequeath_dropped(journal: &Journal) -> Result<()> {
+    let is_heir = |other: &Record| other.state == State::Done && other.id != journal.record.id;
+    let heirs: Vec<_> =
+        Record::all(&journal.repo).skip_while(|it| it.id != journal.record.id).filter(is_heir).collect();
+    for step in journal.record.steps.iter().filter(|_| !heirs.is_empty()) {
+        if let Step::Advance(advance) = step {
+            let (old, new) = advance.range();
+            objects::pack(journal, [new].into(), old)?;
+        }
+    }
+    heirs.iter().try_for_each(|heir| objects::share_packs(&journal.dir, &heir.dir))
 }
 
 fn not_found(cause: String) -> Error {

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::Record;
+use super::record::Record;
 use crate::change::disk;
 use crate::{Git, IoContext, Repository, Result, sys};
 
@@ -30,9 +30,9 @@ pub fn forget_command(record_dir: &Path) -> Result<()> {
 }
 
 /// Ends the operation's last command, which would otherwise go on changing things behind the recovery.
-pub fn end_command(record: &Record) {
-    let Ok(input) = File::open(record.dir.join(INPUT)) else { return };
-    let pid = fs::read_to_string(record.dir.join(PID)).ok().and_then(|pid| pid.parse().ok());
+pub fn end_command(record_dir: &Path) {
+    let Ok(input) = File::open(record_dir.join(INPUT)) else { return };
+    let pid = fs::read_to_string(record_dir.join(PID)).ok().and_then(|pid| pid.parse().ok());
     for gently in [true, false] {
         if let Some(pid) = pid.filter(|_| input.try_lock().is_err()) {
             sys::end_group(pid, gently);
@@ -42,7 +42,7 @@ pub fn end_command(record: &Record) {
 }
 
 /// Removes the lock files that appeared as the operation stopped, and that nobody lets go of.
-pub fn remove_locks(repo: &Repository, record: &Record) -> Result<()> {
+pub fn remove_locks<Step>(repo: &Repository, record: &Record<Step>) -> Result<()> {
     let signs_of_life = [record.manifest(), record.dir.join(INPUT)];
     let Some(last_seen) = signs_of_life.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max() else {
         return Ok(());

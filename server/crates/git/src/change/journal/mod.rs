@@ -5,38 +5,59 @@
 
 mod leftovers;
 mod record;
-mod recovery;
+mod workbench;
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::ops::{Deref, DerefMut};
+use std::path::PathBuf;
 
 pub(super) use record::{Event, now};
 pub use record::{Header, Kind, Record, State};
-pub use recovery::{lock, recover};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub use workbench::Workbench;
 
-use super::checkout::Checkout;
-use super::steps::{Occasion, Step};
 use super::{crash_point, disk};
-use crate::{Context, Git, IoContext, Output, Repository, Result, Worktree, sys};
+use crate::{Context, IoContext, Repository, Result, Worktree, sys};
+
+/// All that the journal knows of a step.
+pub trait Reversible: Serialize + DeserializeOwned {
+    /// Takes back whatever of the step is still in place, and leaves later work alone.
+    fn revert(&self, journal: &Journal<Self>, occasion: Occasion) -> Result<()>;
+}
+
+/// Why a step is taken back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    /// The operation failed just now, so nobody has had time to build on the step.
+    Refusal,
+    /// The step may be half-taken or half-reverted, and anything may have happened since.
+    Crash,
+    /// The step was completed, and has passed its `check`.
+    Undo,
+}
 
 /// An operation under way, with the repository's lock held. Dropping it unfinished rolls it back.
 #[must_use]
-pub struct Journal {
-    pub(super) cx: Context,
-    pub(super) repo: Repository,
-    pub(super) record: Record,
+pub struct Journal<Step: Reversible> {
+    bench: Workbench,
+    pub(super) record: Record<Step>,
     rolls_back_on_drop: bool,
 }
 
-impl Journal {
+impl<Step: Reversible> Journal<Step> {
+    fn new(cx: Context, repo: &Repository, record: Record<Step>, rolls_back_on_drop: bool) -> Self {
+        Self { bench: Workbench { cx, repo: repo.clone(), dir: record.dir.clone() }, record, rolls_back_on_drop }
+    }
+
     pub(super) fn begin(cx: &Context, repo: &Repository, header: Header) -> Result<Self> {
         cx.check_cancelled()?;
         repo.private_dir()?;
-        let id = Record::next_id(repo);
+        let id = record::next_id(repo);
         mark_pending(repo, &id)?;
         crash_point();
         let record = Record::create(repo, id, header)?;
-        Ok(Self { cx: cx.clone(), repo: repo.clone(), record, rolls_back_on_drop: true })
+        Ok(Self::new(cx.clone(), repo, record, true))
     }
 
     pub(super) fn about(cx: &Context, repo: &Repository, kind: Kind, summary: String, on: &Worktree) -> Result<Self> {
@@ -44,8 +65,8 @@ impl Journal {
     }
 
     /// Takes up an operation of the past, to undo or recover it. That must run to its end.
-    pub(super) fn resume(cx: &Context, repo: &Repository, record: Record) -> Self {
-        Self { cx: cx.uncancellable(), repo: repo.clone(), record, rolls_back_on_drop: false }
+    pub(super) fn resume(cx: &Context, repo: &Repository, record: Record<Step>) -> Self {
+        Self::new(cx.uncancellable(), repo, record, false)
     }
 
     /// Writes down a step that is about to be taken.
@@ -56,47 +77,20 @@ impl Journal {
         Ok(())
     }
 
-    /// Makes a folder for a step's data, and returns its name.
-    pub(super) fn new_slot(&self) -> Result<String> {
-        let mut number = 1;
-        while self.slot(&number.to_string()).exists() {
-            number += 1;
-        }
-        let name = number.to_string();
-        std::fs::create_dir(self.slot(&name)).at(&self.record.dir)?;
-        Ok(name)
-    }
-
-    pub(super) fn slot(&self, name: &str) -> PathBuf {
-        self.record.dir.join(name)
-    }
-
-    pub(super) fn checkout<'a>(&'a self, root: &'a Path) -> Checkout<'a> {
-        Checkout { cx: &self.cx, repo: &self.repo, root }
-    }
-
-    /// Runs a git command that changes something, such that recovery can end it if it outlives this process.
-    pub(super) fn act(&self, git: Git, input: &[u8]) -> Result<Output> {
-        let output = leftovers::traceable(git, input, &self.record.dir)?.config("maintenance.auto", "false").output();
-        crash_point();
-        output
-    }
-
-    /// Like [`Journal::act`], where a failure needs no explaining.
-    pub(super) fn run(&self, git: Git, input: &[u8]) -> Result<()> {
-        let output = self.act(git, input)?;
-        if output.success() { Ok(()) } else { Err(output.error()) }
-    }
-
     /// Takes steps that are only a means to an end, and takes them back once it is reached.
     pub(super) fn for_a_while<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let lasting = self.record.steps.len();
         let result = work(self)?;
-        while let Some(step) = self.record.steps[lasting..].last() {
-            step.revert(self, Occasion::Refusal)?;
+        self.keep_first(lasting, Occasion::Refusal).map(|()| result)
+    }
+
+    /// Takes back all steps but the first `count`.
+    pub(super) fn keep_first(&mut self, count: usize, occasion: Occasion) -> Result<()> {
+        while let Some(step) = self.record.steps[count..].last() {
+            step.revert(self, occasion)?;
             self.record.append(Event::Reverted)?;
         }
-        Ok(result)
+        Ok(())
     }
 
     /// Ends the operation, and returns the id that undoes it. A create or a commit leaves no record.
@@ -105,7 +99,7 @@ impl Journal {
         Ok(self.record.id.clone())
     }
 
-    fn conclude(&mut self) -> Result<()> {
+    pub(super) fn conclude(&mut self) -> Result<()> {
         crash_point();
         self.record.append(Event::Done)?;
         self.rolls_back_on_drop = false;
@@ -115,37 +109,27 @@ impl Journal {
         Ok(())
     }
 
-    /// Reverts every step of a finished operation. A crash half-way is finished by recovery.
-    pub(super) fn undo(&mut self) -> Result<()> {
+    /// From here on, a crash does not stop the undo: recovery finishes it.
+    pub(super) fn begin_undoing(&mut self) -> Result<()> {
         mark_pending(&self.repo, &self.record.id)?;
         crash_point();
-        self.record.append(Event::Undoing)?;
-        self.finish_undoing(Occasion::Undo)
+        self.record.append(Event::Undoing)
     }
 
-    fn finish_undoing(&mut self, occasion: Occasion) -> Result<()> {
-        let outcome = self.revert_all(occasion);
-        match &outcome {
-            Ok(()) => self.record.append(Event::Undone)?,
-            // The worktree is the first thing to come back. While it has not, nothing has changed.
-            Err(_) if self.record.removal().is_some_and(|removal| removal.is_complete(&self.record)) => {
-                self.record.append(Event::Done)?;
-            }
-            Err(_) => return outcome,
-        }
-        crash_point();
-        let _ = self.tidy();
-        outcome
+    /// Ends the git command that a crash left running, and removes the lock files of one that was killed.
+    pub(super) fn clear_leftovers(&self) -> Result<()> {
+        leftovers::end_command(&self.dir);
+        leftovers::remove_locks(&self.repo, &self.record)
     }
 
-    fn revert_all(&self, occasion: Occasion) -> Result<()> {
+    pub(super) fn revert_all(&self, occasion: Occasion) -> Result<()> {
         self.record.steps.iter().rev().try_for_each(|step| {
             crash_point();
             step.revert(self, occasion)
         })
     }
 
-    fn roll_back(&mut self, occasion: Occasion) -> Result<()> {
+    pub(super) fn roll_back(&mut self, occasion: Occasion) -> Result<()> {
         self.cx = self.cx.uncancellable();
         self.revert_all(occasion)?;
         self.record.delete()?;
@@ -153,7 +137,7 @@ impl Journal {
     }
 
     /// Clears away what an operation that has ended no longer needs.
-    fn tidy(&self) -> Result<()> {
+    pub(super) fn tidy(&self) -> Result<()> {
         match (self.record.header.kind, self.record.state) {
             (Kind::Create | Kind::Commit, _) => self.record.delete()?,
             (_, State::Undone) => self.record.delete_data()?,
@@ -163,7 +147,21 @@ impl Journal {
     }
 }
 
-impl Drop for Journal {
+impl<Step: Reversible> Deref for Journal<Step> {
+    type Target = Workbench;
+
+    fn deref(&self) -> &Workbench {
+        &self.bench
+    }
+}
+
+impl<Step: Reversible> DerefMut for Journal<Step> {
+    fn deref_mut(&mut self) -> &mut Workbench {
+        &mut self.bench
+    }
+}
+
+impl<Step: Reversible> Drop for Journal<Step> {
     fn drop(&mut self) {
         if self.rolls_back_on_drop
             && let Err(error) = self.roll_back(Occasion::Refusal)
@@ -171,6 +169,21 @@ impl Drop for Journal {
             tracing::warn!(id = self.record.id, %error, "the roll-back is left to the next recovery");
         }
     }
+}
+
+/// The ids of the unfinished operations, oldest first.
+pub(super) fn pending(repo: &Repository) -> Vec<String> {
+    record::ids_in(&pending_folder(repo))
+}
+
+/// Forgets an operation that crashed before its header was written, so that nothing else can have been.
+/// False if it got further.
+pub(super) fn forget_if_blank(repo: &Repository, id: &str) -> Result<bool> {
+    if !record::is_blank(repo, id) {
+        return Ok(false);
+    }
+    disk::remove_tree(&record::folder(repo).join(id))?;
+    disk::remove_file(&pending_folder(repo).join(id)).map(|()| true)
 }
 
 /// Holds an empty file for each unfinished operation, so that finding none takes one look.

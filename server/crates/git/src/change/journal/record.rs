@@ -8,10 +8,10 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::change::disk;
-use crate::change::steps::Step;
 use crate::{BranchName, Error, ErrorKind, IoContext, Repository, Result, WorktreePath, sys};
 
 const VERSION: u32 = 1;
@@ -44,7 +44,7 @@ pub struct Header {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(in crate::change) enum Event {
+pub(in crate::change) enum Event<Step> {
     /// This step is about to be taken.
     Step(Step),
     /// The last step has been taken back.
@@ -69,7 +69,7 @@ pub enum State {
 }
 
 #[derive(Clone, Debug)]
-pub struct Record {
+pub struct Record<Step> {
     /// A serial number, then random digits, so that an old id never names a new record.
     pub id: String,
     pub header: Header,
@@ -92,28 +92,14 @@ impl Header {
     }
 }
 
-impl Record {
-    pub(in crate::change) fn folder(repo: &Repository) -> PathBuf {
-        repo.private_path().join("operations")
-    }
-
-    /// The ids on record, oldest first.
-    pub(in crate::change) fn ids(repo: &Repository) -> Vec<String> {
-        ids_in(&Self::folder(repo))
-    }
-
-    pub(super) fn next_id(repo: &Repository) -> String {
-        let last = Self::ids(repo).last().and_then(|id| serial(id)).unwrap_or(0);
-        format!("{}-{}", last + 1, &uuid::Uuid::new_v4().simple().to_string()[..6])
-    }
-
+impl<Step: Serialize + DeserializeOwned> Record<Step> {
     /// Those that can be read, oldest first. The others are left as they are.
     pub(in crate::change) fn all(repo: &Repository) -> impl DoubleEndedIterator<Item = Self> {
-        Self::ids(repo).into_iter().filter_map(|id| Self::open(repo, &id).ok())
+        ids_in(&folder(repo)).into_iter().filter_map(|id| Self::open(repo, &id).ok())
     }
 
     pub(super) fn create(repo: &Repository, id: String, header: Header) -> Result<Self> {
-        let dir = Self::folder(repo).join(&id);
+        let dir = folder(repo).join(&id);
         sys::create_private_dir(&dir).at(&dir)?;
         let manifest = dir.join(MANIFEST);
         serde_json::to_vec(&header).map_err(Into::into).and_then(|line| fs::write(&manifest, line)).at(&manifest)?;
@@ -121,7 +107,7 @@ impl Record {
     }
 
     pub(in crate::change) fn open(repo: &Repository, id: &str) -> Result<Self> {
-        let dir = Self::folder(repo).join(id);
+        let dir = folder(repo).join(id);
         let manifest = serial(id).and_then(|_| fs::read(dir.join(MANIFEST)).ok()).ok_or_else(|| {
             Error::new(ErrorKind::NotFound, format!("no operation {id:?} is on record"))
                 .hint("`ramet history` lists what can be undone.")
@@ -160,13 +146,7 @@ impl Record {
         Self { id, header, state: State::Acting, only_copy: false, sessions, dir, steps, slimmed: false }
     }
 
-    /// Whether a crash came before the header was written, so that nothing else can have been.
-    pub(super) fn is_blank(repo: &Repository, id: &str) -> bool {
-        let dir = Self::folder(repo).join(id);
-        disk::files_under(&dir).all(|file| file == dir.join(MANIFEST) && file.metadata().is_ok_and(|it| it.len() == 0))
-    }
-
-    pub(in crate::change) fn append(&mut self, event: Event) -> Result<()> {
+    pub(in crate::change) fn append(&mut self, event: Event<Step>) -> Result<()> {
         let path = self.manifest();
         // The line end comes first, so that a line that was cut short does not spoil the next.
         let mut line = b"\n".to_vec();
@@ -176,7 +156,7 @@ impl Record {
         Ok(())
     }
 
-    fn apply(&mut self, event: Event) {
+    fn apply(&mut self, event: Event<Step>) {
         match event {
             Event::Step(step) => self.steps.push(step),
             Event::Reverted => drop(self.steps.pop()),
@@ -188,7 +168,9 @@ impl Record {
             Event::Undone => (self.state, self.only_copy) = (State::Undone, false),
         }
     }
+}
 
+impl<Step> Record<Step> {
     pub(in crate::change) fn manifest(&self) -> PathBuf {
         self.dir.join(MANIFEST)
     }
@@ -203,9 +185,14 @@ impl Record {
         File::open(self.manifest()).and_then(|manifest| manifest.lock().map(|()| manifest)).at(&self.dir)
     }
 
-    /// The folders that hold its data: its own, and one beside a worktree that was on another filesystem.
+    /// Where the worktree's folder goes when the repository is on another filesystem.
+    pub(in crate::change) fn trash_beside(&self) -> PathBuf {
+        self.header.path.with_file_name(".ramet-trash").join(&self.id)
+    }
+
+    /// The folders that hold its data.
     pub(in crate::change) fn places(&self) -> Vec<PathBuf> {
-        let beside = self.removal().map(|removal| removal.trash_beside(self)).filter(|dir| disk::exists(dir));
+        let beside = Some(self.trash_beside()).filter(|dir| disk::exists(dir));
         beside.into_iter().chain([self.dir.clone()]).collect()
     }
 
@@ -231,6 +218,20 @@ pub(in crate::change) fn now() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs())
 }
 
+pub(super) fn folder(repo: &Repository) -> PathBuf {
+    repo.private_path().join("operations")
+}
+
+pub(super) fn next_id(repo: &Repository) -> String {
+    let last = ids_in(&folder(repo)).last().and_then(|id| serial(id)).unwrap_or(0);
+    format!("{}-{}", last + 1, &uuid::Uuid::new_v4().simple().to_string()[..6])
+}
+
+pub(super) fn is_blank(repo: &Repository, id: &str) -> bool {
+    let dir = folder(repo).join(id);
+    disk::files_under(&dir).all(|file| file == dir.join(MANIFEST) && file.metadata().is_ok_and(|it| it.len() == 0))
+}
+
 /// The names in a folder that are ids, oldest first.
 pub(super) fn ids_in(folder: &Path) -> Vec<String> {
     let names = fs::read_dir(folder).into_iter().flatten().flatten().flat_map(|entry| entry.file_name().into_string());
@@ -250,7 +251,7 @@ mod tests {
 
     const HEADER: &str = r#"{"version":1,"kind":"cleanup","summary":"é","path":"/w","branch":"b","time":5}"#;
 
-    fn parse(manifest: &[u8]) -> Result<Record> {
+    fn parse(manifest: &[u8]) -> Result<Record<String>> {
         Record::parse("1-a", PathBuf::new(), manifest)
     }
 

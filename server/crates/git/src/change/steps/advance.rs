@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Move, Occasion, Outlook, check_unedited};
+use super::{Journal, Move, Occasion, Outlook, check_unedited};
 use crate::change::checkout::Checkout;
 use crate::change::difference::{self, Difference};
-use crate::change::journal::Journal;
 use crate::change::{crash_point, disk, state};
 use crate::{BranchName, Error, ErrorKind, Hooks, Oid, Result, Worktree};
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use gix::objs::Exists;
 use serde::{Deserialize, Serialize};
 
-use super::Occasion;
 use super::refs::TAKEN_BACK;
+use super::{Journal, Occasion};
 use crate::change::difference::{self, Entry};
-use crate::change::journal::{Header, Journal, Kind};
+use crate::change::journal::{Header, Kind};
 use crate::change::{disk, objects};
 use crate::{BranchName, Context, Oid, Repository, Result, WorktreePath};
 

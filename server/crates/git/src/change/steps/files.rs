@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Occasion, Outlook, check_unedited};
+use super::{Journal, Occasion, Outlook, check_unedited};
 use crate::change::difference::{self, Difference};
-use crate::change::journal::Journal;
 use crate::change::{crash_point, disk};
 use crate::{Result, WorktreePath};
 

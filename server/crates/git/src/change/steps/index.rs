@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Occasion, Outlook, moved};
-use crate::change::journal::Journal;
+use super::{Journal, Occasion, Outlook, moved};
 use crate::change::{crash_point, disk, objects, state};
 use crate::{IoContext, Oid, Result, Worktree, WorktreePath};
 

@@ -2,9 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Occasion;
+use super::{Journal, Occasion};
 use crate::change::disk;
-use crate::change::journal::Journal;
 use crate::change::state::SYNC_FILE;
 use crate::{Oid, Result, Worktree, WorktreePath};
 

@@ -9,7 +9,7 @@ mod refs;
 mod removal;
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,19 +21,11 @@ pub use merging::Merging;
 pub use refs::{Committing, Head, Move};
 pub use removal::Removal;
 
-use super::journal::Journal;
+use super::journal::{self, Occasion, Reversible};
 use crate::{BranchName, Error, ErrorKind, Oid, Result, Worktree, WorktreePath};
 
-/// Why a step is taken back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Occasion {
-    /// The operation failed just now, so nobody has had time to build on the step.
-    Refusal,
-    /// The step may be half-taken or half-reverted, and anything may have happened since.
-    Crash,
-    /// The step was completed, and has passed its `check`.
-    Undo,
-}
+pub type Journal = journal::Journal<Step>;
+pub type Record = journal::Record<Step>;
 
 macro_rules! steps {
     ($($name:ident($step:ty)),*) => {
@@ -49,9 +41,8 @@ macro_rules! steps {
             }
         })*
 
-        impl Step {
-            /// Takes back whatever of the step is still in place, and leaves later work alone.
-            pub fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
+        impl Reversible for Step {
+            fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
                 match self {
                     $(Self::$name(step) => step.revert(journal, occasion)),*
                 }
@@ -136,13 +127,6 @@ impl Outlook {
         }
         super::state::check_at_rest(&worktree)?;
         Ok(Some(worktree))
-    }
-}
-
-impl Journal {
-    /// The worktree as it is now, unless it is gone or broken.
-    pub(super) fn worktree(&self, path: &Path) -> Result<Option<Worktree>> {
-        Ok(self.repo.worktrees(&self.cx)?.into_iter().find(|worktree| &*worktree.path == path && !worktree.broken))
     }
 }
 

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Occasion, Outlook, moved};
-use crate::change::journal::Journal;
+use super::{Journal, Occasion, Outlook, moved};
 use crate::{BranchName, Oid, Result, WorktreePath};
 
 /// A branch goes from `old` to `new`. `None` is a branch that does not exist.

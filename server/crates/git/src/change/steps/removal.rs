@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::refs::TAKEN_BACK;
-use super::{Occasion, Outlook, Step, moved};
-use crate::change::journal::{Journal, Record};
-use crate::change::{crash_point, disk, objects, slim, submodules};
+use super::{Journal, Occasion, Outlook, Record, Step, moved};
+use crate::change::{crash_point, disk, objects, restorable, submodules};
 use crate::{
     BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, nul_fields, path_from_bytes, sys,
 };
@@ -73,7 +72,7 @@ impl Removal {
     fn move_folder(&self, record: &Record) -> Result<()> {
         match fs::rename(&self.path, record.dir.join(FILES)) {
             Err(cause) if cause.kind() == CrossesDevices => {
-                let trash = self.trash_beside(record);
+                let trash = record.trash_beside();
                 sys::create_private_dir(&trash).at(&trash)?;
                 // The folder may lie inside some other repository.
                 fs::write(trash.join(".gitignore"), "*\n").at(&trash)?;
@@ -102,14 +101,9 @@ impl Removal {
         Ok(worktrees.into_iter().find(|other| other.branch.is_some() && other.branch == self.branch))
     }
 
-    /// Where the folder goes when the repository is on another filesystem.
-    pub fn trash_beside(&self, record: &Record) -> PathBuf {
-        self.path.with_file_name(".ramet-trash").join(&record.id)
-    }
-
     /// The worktree's folder, while it is in the trash.
     pub fn files(&self, record: &Record) -> Option<PathBuf> {
-        [record.dir.join(FILES), self.trash_beside(record).join(FILES)].into_iter().find(|files| disk::is_dir(files))
+        [record.dir.join(FILES), record.trash_beside().join(FILES)].into_iter().find(|files| disk::is_dir(files))
     }
 
     /// Where the worktree's git folder is in the trash.
@@ -147,7 +141,7 @@ impl Removal {
     pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
         let record = &journal.record;
         if let Some(files) = self.files(record) {
-            slim::refill(&journal.repo, record, &files)?;
+            restorable::refill(&journal.repo, &record.dir, &files)?;
             crash_point();
             disk::make_parent(&self.path)?;
             fs::rename(&files, &self.path).at(&self.path)?;

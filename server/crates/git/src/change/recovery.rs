@@ -1,16 +1,15 @@
 //! Finishes or reverts the operations that a crash, a full disk or a read-only folder left half-done.
 
-use super::record::ids_in;
-use super::{Event, Journal, Record, State, leftovers, pending_folder};
-use crate::change::steps::{Occasion, Step};
-use crate::change::{disk, objects};
+use super::journal::{self, Occasion, State};
+use super::steps::{Journal, Record, Step};
+use super::{objects, undo};
 use crate::{ChangeLock, Context, Repository, Result};
 
 /// The repository's lock, with nothing left half-done.
 pub fn lock(cx: &Context, repo: &Repository) -> Result<ChangeLock> {
     let lock = repo.lock(cx)?;
     // With the lock free, whatever is still pending has lost its process.
-    for id in ids_in(&pending_folder(repo)).iter().rev() {
+    for id in journal::pending(repo).iter().rev() {
         if let Err(error) = recover_one(cx, repo, id) {
             tracing::warn!(id, %error, "cannot recover the operation yet");
         }
@@ -20,13 +19,12 @@ pub fn lock(cx: &Context, repo: &Repository) -> Result<ChangeLock> {
 
 /// Takes no lock, and writes nothing, unless something is pending.
 pub fn recover(cx: &Context, repo: &Repository) -> Result<()> {
-    if ids_in(&pending_folder(repo)).is_empty() { Ok(()) } else { lock(cx, repo).map(drop) }
+    if journal::pending(repo).is_empty() { Ok(()) } else { lock(cx, repo).map(drop) }
 }
 
 fn recover_one(cx: &Context, repo: &Repository, id: &str) -> Result<()> {
-    if Record::is_blank(repo, id) {
-        disk::remove_tree(&Record::folder(repo).join(id))?;
-        return disk::remove_file(&pending_folder(repo).join(id));
+    if journal::forget_if_blank(repo, id)? {
+        return Ok(());
     }
     let mut journal = Journal::resume(cx, repo, Record::open(repo, id)?);
     if matches!(journal.record.state, State::Done | State::Undone) {
@@ -34,17 +32,13 @@ fn recover_one(cx: &Context, repo: &Repository, id: &str) -> Result<()> {
     }
     tracing::info!(id, kind = ?journal.record.header.kind, "recovering an unfinished operation");
     let _held = journal.record.hold()?;
-    leftovers::end_command(&journal.record);
-    leftovers::remove_locks(repo, &journal.record)?;
+    journal.clear_leftovers()?;
     objects::bring_back(&journal)?;
     if journal.record.state == State::Undoing {
-        return journal.finish_undoing(Occasion::Crash);
+        return undo::finish(&mut journal, Occasion::Crash);
     }
     let Some(last_to_keep) = point_of_no_return(&journal)? else { return journal.roll_back(Occasion::Crash) };
-    while let Some(step) = journal.record.steps[last_to_keep + 1..].last() {
-        step.revert(&journal, Occasion::Crash)?;
-        journal.record.append(Event::Reverted)?;
-    }
+    journal.keep_first(last_to_keep + 1, Occasion::Crash)?;
     if let Some(removal) = journal.record.removal() {
         removal.delete_branch(&journal)?;
     }
