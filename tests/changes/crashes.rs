@@ -1,8 +1,6 @@
-//! `kill -9` at every step, a full disk and a read-only folder.
+//! `kill -9` at every step.
 
-use std::{fs, path::Path};
-
-use ramet_test_support::{Sandbox, Value, json, wait_for_exit, wait_until, write, write_script};
+use ramet_test_support::{Value, files, json, wait_for_exit, wait_until, write, write_script};
 
 use crate::project::{Project, of_task, read};
 
@@ -36,10 +34,6 @@ impl Project {
         visitor.initialize(None, json!({}));
         self.assert_sound();
         self.client = self.sandbox.connect(&self.main);
-    }
-
-    fn can_undo(&self) -> bool {
-        self.client.call("worktree/history", json!({}))["operations"][0]["undone"] == false
     }
 }
 
@@ -93,6 +87,48 @@ fn a_sync_that_conflicts() {
     let project = Project::new();
     let task = project.conflicting_task();
     crash_everywhere(project, "worktree/sync", json!({}), |_| read(&task, "README.md").contains("<<<<<<<"));
+}
+
+#[test]
+fn a_clean_sync() {
+    let project = Project::new();
+    let task = project.busy_task();
+    let is_synced = |project: &Project| task.join("theirs.txt").exists() && project.status(&task).is_empty();
+    crash_everywhere(project, "worktree/sync", json!({}), is_synced);
+}
+
+#[test]
+fn a_rewind() {
+    let project = Project::new();
+    let task = project.create("task");
+    write(&task, "notes.txt", "before the agent\n");
+    let at_start = files(&task);
+    project.run_agent(&task);
+    write(&task, "notes.txt", "edited\r\nsince\n");
+    std::fs::remove_dir_all(task.join("src")).unwrap();
+    crash_everywhere(project, "worktree/rewind", json!({ "checkpoint": "1" }), |_| files(&task) == at_start);
+}
+
+#[test]
+fn a_carry() {
+    let mut project = Project::new();
+    let task = project.busy_task();
+    project.task("switch", json!({}));
+    let (before, status, moved) = (project.world(), project.status(&task), project.dir.join("shop.worktrees/moved"));
+    let mut step = 1;
+    while project.crash_at(step, "worktree/create", &json!({ "branch": "moved", "carry": true })) {
+        project.recover();
+        if project.can_undo() && project.status(&task).is_empty() {
+            assert_eq!(project.status(&moved), status, "half-done after step {step}");
+            project.undo();
+        }
+        if moved.exists() {
+            project.task("cleanup", json!({ "branch": "moved", "deleteBranch": true }));
+        }
+        assert_eq!(project.world(), before, "after step {step}");
+        step += 1;
+    }
+    assert!(step > 15 && project.status(&moved) == status);
 }
 
 #[test]
@@ -195,102 +231,4 @@ fn a_merge_that_was_built_on_after_the_crash_stands() {
     project.recover();
     assert_eq!(project.subjects("main")[..2], ["Change later.txt", "Merge branch 'task'"]);
     assert_eq!(project.status(&task), "");
-}
-
-/// Small filesystems need a mount namespace, so the test runs again inside one. False in the outer run.
-fn may_mount(test: &str) -> bool {
-    if std::env::var_os("RAMET_TEST_MAY_MOUNT").is_some() {
-        return true;
-    }
-    let unshare = || {
-        let mut command = std::process::Command::new("unshare");
-        command.args(["--user", "--map-root-user", "--mount"]).env("RAMET_TEST_MAY_MOUNT", "1");
-        command
-    };
-    if unshare().arg("true").status().is_ok_and(|status| status.success()) {
-        let inner = unshare().arg(std::env::current_exe().unwrap()).args(["--exact", test]).output().unwrap();
-        let said = String::from_utf8_lossy(&inner.stdout);
-        assert!(inner.status.success() && said.contains("1 passed"), "{said}");
-    } else {
-        eprintln!("skipped: {test} needs user namespaces");
-    }
-    false
-}
-
-fn mount(sandbox: &Sandbox, folder: &Path, options: &str) {
-    fs::create_dir_all(folder).unwrap();
-    sandbox.run("/", "mount", &["-t", "tmpfs", "-o", options, "tmpfs", folder.to_str().unwrap()]);
-}
-
-/// Gives the request a little more room each time. Until it has enough, it must change nothing.
-fn squeeze(project: &Project, disk: &Path, method: &str) {
-    let (before, filler) = (project.world(), disk.join("filler"));
-    for blocks in 0.. {
-        let _ = fs::write(&filler, vec![1; 4 << 20]);
-        let file = fs::File::options().write(true).open(&filler).unwrap();
-        file.set_len(file.metadata().unwrap().len().saturating_sub(blocks * 4096)).unwrap();
-        let outcome = project.client.try_call(&format!("worktree/{method}"), of_task(json!({ "force": true })));
-        drop(file);
-        fs::remove_file(&filler).unwrap();
-        let Err(refusal) = outcome else { return assert!(blocks > 0) };
-        assert_eq!(refusal.kind, "git", "{refusal:?}");
-        // Any change recovers first what could not be rolled back for want of room.
-        project.client.refused("protected", "worktree/cleanup", json!({ "branch": "main" }));
-        project.assert_sound();
-        if method == "undo" && !project.can_undo() {
-            return;
-        }
-        assert_eq!(project.world(), before, "with {blocks} blocks free: {refusal:?}");
-    }
-}
-
-#[test]
-fn a_full_disk() {
-    if !may_mount("crashes::a_full_disk") {
-        return;
-    }
-    let project = Project::with(|sandbox| {
-        mount(sandbox, &sandbox.dir.join("disk"), "size=2m");
-        sandbox.repo_with("disk/shop", &[])
-    });
-    let disk = project.dir.join("disk");
-    squeeze(&project, &disk, "create");
-    project.task("cleanup", json!({}));
-    write(project.busy_task(), "large.txt", "large\n".repeat(5000));
-    let before = project.world();
-    for method in ["merge", "cleanup"] {
-        squeeze(&project, &disk, method);
-        project.slimmed_trash();
-        squeeze(&project, &disk, "undo");
-        assert_eq!(project.world(), before);
-    }
-    project.run("/", "umount", &["--lazy", disk.to_str().unwrap()]);
-}
-
-#[test]
-fn a_read_only_folder_on_another_filesystem() {
-    if !may_mount("crashes::a_read_only_folder_on_another_filesystem") {
-        return;
-    }
-    let project = Project::new();
-    let folder = project.dir.join("shop.worktrees");
-    mount(&project, &folder, "size=2m");
-    let remount =
-        |how: &str| project.run("/", "mount", &["-o", &format!("remount,bind,{how}"), folder.to_str().unwrap()]);
-    project.busy_task();
-    let before = project.world();
-    remount("ro");
-    project.refused("git", "create", json!({ "branch": "other" }));
-    project.refused("git", "merge", json!({}));
-    project.refused("git", "cleanup", json!({ "force": true }));
-    remount("rw");
-    project.task("merge", json!({}));
-    project.slimmed_trash();
-    remount("ro");
-    project.refused("git", "undo", json!({}));
-    remount("rw");
-    project.undo_after_gc();
-    assert_eq!(project.world(), before);
-    assert!(!folder.join(".ramet-trash").exists());
-    project.run("/", "umount", &["--lazy", folder.to_str().unwrap()]);
 }

@@ -3,6 +3,7 @@
 mod cleaning;
 mod committing;
 mod crashes;
+mod disks;
 mod format;
 mod guards;
 mod merging;

@@ -94,6 +94,10 @@ impl Project {
         self.client.call("worktree/undo", json!({}))
     }
 
+    pub fn can_undo(&self) -> bool {
+        self.client.call("worktree/history", json!({}))["operations"][0]["undone"] == false
+    }
+
     /// Waits until the trash is slimmed, drops all that git can drop, and then undoes.
     #[track_caller]
     pub fn undo_after_gc(&self) -> Value {

@@ -1,21 +1,36 @@
 //! Rewinding to a checkpoint, and carrying work to a new worktree.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
-use ramet_test_support::{FAKE_AGENT, files, json, wait_until, write};
+use ramet_test_support::{FAKE_AGENT, Value, files, json, wait_until, write};
 
 use crate::project::{Project, read};
+
+impl Project {
+    /// Has an agent write `one.txt`, which leaves a checkpoint before and one after. Returns its session.
+    pub fn run_agent(&self, task: &Path) -> String {
+        self.configure(&format!("[agents.fake]\ncommand = [{FAKE_AGENT:?}]\n"));
+        let session = self.client.spawn(json!({ "cwd": task, "agent": "fake", "prompt": "write one.txt" }));
+        wait_until("two checkpoints", || self.checkpoints().len() == 2);
+        session
+    }
+
+    fn checkpoints(&self) -> Vec<Value> {
+        self.task("checkpoints", json!({}))["checkpoints"].as_array().unwrap().clone()
+    }
+}
 
 #[test]
 fn a_rewind_puts_the_files_back_and_can_be_undone() {
     let project = Project::new();
-    project.configure(&format!("[agents.fake]\ncommand = [{FAKE_AGENT:?}]\n"));
     let task = project.create("task");
     write(&task, "notes.txt", "before the agent\n");
     let at_start = files(&task);
-    let session = project.client.spawn(json!({ "cwd": task, "agent": "fake", "prompt": "write one.txt" }));
-    let checkpoints = || project.task("checkpoints", json!({}))["checkpoints"].as_array().unwrap().clone();
-    wait_until("two checkpoints", || checkpoints().len() == 2);
+    let session = project.run_agent(&task);
+    let checkpoints = || project.checkpoints();
     assert_eq!((&checkpoints()[1]["session"], &checkpoints()[1]["turn"]), (&json!(session), &json!(1)));
     assert_eq!(project.task("diff", json!({ "lastTurn": true }))["files"][0]["path"], "one.txt");
 

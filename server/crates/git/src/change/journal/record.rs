@@ -81,6 +81,13 @@ pub struct Record<Step> {
     pub(in crate::change) slimmed: bool,
 }
 
+impl<Step: Serialize> Event<Step> {
+    /// The line end comes first, so that a line that was cut short does not spoil the next.
+    fn line(&self) -> serde_json::Result<Vec<u8>> {
+        Ok([b"\n".to_vec(), serde_json::to_vec(self)?].concat())
+    }
+}
+
 impl Header {
     pub(in crate::change) fn new(
         kind: Kind,
@@ -148,9 +155,7 @@ impl<Step: Serialize + DeserializeOwned> Record<Step> {
 
     pub(in crate::change) fn append(&mut self, event: Event<Step>) -> Result<()> {
         let path = self.manifest();
-        // The line end comes first, so that a line that was cut short does not spoil the next.
-        let mut line = b"\n".to_vec();
-        serde_json::to_writer(&mut line, &event).map_err(Into::into).at(&path)?;
+        let line = event.line().map_err(Into::into).at(&path)?;
         File::options().append(true).open(&path).and_then(|mut manifest| manifest.write_all(&line)).at(&path)?;
         self.apply(event);
         Ok(())
@@ -247,21 +252,15 @@ fn serial(id: &str) -> Option<u64> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     const HEADER: &str = r#"{"version":1,"kind":"cleanup","summary":"é","path":"/w","branch":"b","time":5}"#;
 
     fn parse(manifest: &[u8]) -> Result<Record<String>> {
         Record::parse("1-a", PathBuf::new(), manifest)
-    }
-
-    #[test]
-    fn a_line_cut_short_anywhere_is_ignored_and_spoils_no_later_one() {
-        let line = r#"{"sessions":[{"name":"é\u0007 \"x\"","turn":-12.5,"closed":true,"agent":null}]}"#.as_bytes();
-        for length in 0..line.len() {
-            let record = parse(&[HEADER.as_bytes(), b"\n", &line[..length], b"\n\"done\""].concat()).unwrap();
-            assert_eq!((record.state, record.sessions), (State::Done, serde_json::Value::Null));
-        }
     }
 
     #[test]
@@ -273,5 +272,41 @@ mod tests {
     #[test]
     fn an_id_cannot_lead_out_of_the_folder() {
         assert_eq!(["12-ab", "1-/../..", "../1-a", ""].map(serial), [Some(12), None, None, None]);
+    }
+
+    fn event() -> impl Strategy<Value = Event<String>> {
+        let plain = [Event::Reverted, Event::OnlyCopy, Event::Done, Event::Slimmed, Event::Undoing, Event::Undone];
+        let text = || "(?s).{0,12}";
+        prop_oneof![
+            prop::sample::select(plain.to_vec()),
+            text().prop_map(Event::Step),
+            (text(), any::<i32>(), any::<Option<bool>>()).prop_map(|it| Event::Sessions(serde_json::json!([it]))),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_manifest_reads_as_the_events_that_were_written_whole(
+            events in prop::collection::vec((event(), any::<Option<prop::sample::Index>>()), 0..12)
+        ) {
+            let (mut manifest, mut expected) = (HEADER.as_bytes().to_vec(), parse(HEADER.as_bytes()).unwrap());
+            for (event, cut) in events {
+                let mut line = event.line().unwrap();
+                match cut {
+                    Some(cut) => line.truncate(cut.index(line.len())),
+                    None => expected.apply(event),
+                }
+                manifest.extend(line);
+            }
+            prop_assert_eq!(format!("{:?}", parse(&manifest).unwrap()), format!("{expected:?}"));
+        }
+
+        #[test]
+        fn a_line_of_garbage_is_refused_and_never_skipped(garbage in prop::collection::vec(any::<u8>(), 0..40)) {
+            let manifest = [HEADER.as_bytes(), b"\n#", &garbage, b"\n\"done\""].concat();
+            prop_assert!(parse(&manifest).unwrap_err().message.contains("cannot be read"));
+        }
     }
 }
