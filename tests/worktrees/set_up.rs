@@ -7,7 +7,7 @@ use super::*;
 #[test]
 fn only_files_that_are_named_and_ignored_are_copied() {
     let (sandbox, repo, client) = shop();
-    let include = "\u{feff}.env\r\n*.key\r\n!old.key\r\n/local/wanted/\r\nnotes\r\nlink\r\nREADME.md";
+    let include = "\u{feff}.env\r\n*.key\r!old.key\n/local/wanted/\r\nnotes\r\nlink\r\nREADME.md";
     sandbox.commit(
         &repo,
         &[(".gitignore", ".env\n*.key\nlocal/\nnode_modules/\nlink\n*.log\n"), (".worktreeinclude", include)],

@@ -48,7 +48,7 @@ impl Monitor {
         let text = file.map(|file| std::fs::read(&file).at(&file)).transpose()?.unwrap_or_default();
         let text = String::from_utf8_lossy(&text);
         let hooks_pattern = hooks_dir.map(|dir| format!("/{dir}"));
-        let lines: Vec<_> = text.trim_start_matches('\u{feff}').lines().chain(hooks_pattern.as_deref()).collect();
+        let lines: Vec<_> = lines_of(&text).chain(hooks_pattern.as_deref()).collect();
         let patterns = compile(&lines)?;
         let mut files = Vec::new();
         if patterns.is_empty() {
@@ -81,7 +81,16 @@ impl Monitor {
     }
 }
 
+fn lines_of(text: &str) -> impl Iterator<Item = &str> {
+    text.trim_start_matches('\u{feff}').split(['\r', '\n']).filter(|line| !line.is_empty())
+}
+
 fn compile(lines: &[&str]) -> Result<Gitignore> {
+    if lines.iter().any(|line| line.contains('\0')) {
+        return Err(
+            Error::new(ErrorKind::Config, format!("{INCLUDE_FILE} is not UTF-8 text")).hint("Save it as UTF-8.")
+        );
+    }
     let mut builder = GitignoreBuilder::new(".");
     let added = lines.iter().try_for_each(|line| builder.add_line(None, line).map(drop));
     added.and_then(|()| builder.build()).map_err(|error| {
@@ -109,5 +118,33 @@ fn copy(from: &Path, to: &Path, file: &Path) -> io::Result<()> {
     } else {
         reflink_copy::reflink_or_copy(&source, &target)?;
         std::fs::set_permissions(target, metadata.permissions())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn it_reads_the_same_however_it_is_saved(
+            lines in prop::collection::vec("[!#/]?[a-zé.*/ ]{1,8}", 0..6),
+            mark in "\u{feff}?",
+            line_end in "\n|\r\n|\r",
+            last_ends in 0..3_usize,
+        ) {
+            let saved = mark + &lines.join(&line_end) + &line_end.repeat(last_ends);
+            prop_assert_eq!(lines_of(&saved).collect::<Vec<_>>(), lines);
+        }
+    }
+
+    #[test]
+    fn utf_16_is_refused_by_name() {
+        assert!(compile(&[".\0e\0n\0v\0"]).unwrap_err().message.contains("not UTF-8"));
     }
 }
