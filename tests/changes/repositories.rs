@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ramet_test_support::{Sandbox, json, write};
+use ramet_test_support::{Sandbox, files, json, write};
 
 use crate::project::{Project, STRATEGIES, read};
 
@@ -128,9 +128,12 @@ fn lfs() {
     });
     write(project.create("task"), "model.bin", "new\n");
     let before = project.world();
-    project.task("merge", json!({}));
+    let record = project.record(&project.task("merge", json!({}))["undoId"]);
     assert_eq!(read(&project.main, "model.bin"), "new\n");
     assert!(project.git(&project.main, &["cat-file", "blob", "main:model.bin"]).starts_with("version https:"));
+    project.slimmed_trash();
+    assert!(files(record).keys().all(|path| path.extension().is_none_or(|extension| extension != "bin")));
+    std::fs::remove_dir_all(project.git_dir().join("lfs/objects")).unwrap();
     project.undo_after_gc();
     assert_eq!(project.world(), before);
 }
@@ -177,8 +180,9 @@ fn a_commit_made_in_a_submodule_survives_the_merge() {
     write(&task, "lib/uncommitted.txt", "uncommitted\n");
     assert_eq!(project.refused("dirty", "merge", json!({})).paths, ["lib"]);
     let before = project.world();
-    project.task("merge", json!({ "force": true }));
+    let record = project.record(&project.task("merge", json!({ "force": true }))["undoId"]);
     assert_eq!(project.slimmed_trash()[0]["onlyCopy"], true);
+    assert_eq!(files(record.join("files")).into_keys().collect::<Vec<_>>(), [Path::new("lib/uncommitted.txt")]);
     project.undo_after_gc();
     assert_eq!(project.world(), before);
 

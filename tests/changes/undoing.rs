@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use ramet_test_support::{json, write};
+use ramet_test_support::{files, json, write};
 
 use crate::project::{Project, STRATEGIES, read};
 
@@ -131,4 +131,23 @@ fn it_works_after_the_repository_was_moved() {
     fs::rename(&project.main, project.dir.join("moved")).unwrap();
     project.connect(project.dir.join("moved")).call("worktree/undo", json!({}));
     assert_eq!(project.picture(&task), before);
+}
+
+#[test]
+fn the_targets_files_come_back_as_they_were_whatever_the_line_ending_settings() {
+    let project = Project::new();
+    let main = &project.main;
+    project.commit(main, &[("unix.txt", "one\ntwo\n"), ("mixed.txt", "one\n"), ("private.txt", "private\n")]);
+    project.git(main, &["config", "core.autocrlf", "true"]);
+    project.commit(main, &[("mixed.txt", "one\r\ntwo\n")]);
+    fs::set_permissions(main.join("private.txt"), fs::Permissions::from_mode(0o600)).unwrap();
+    project.commit(project.create("task"), &[("unix.txt", "new\n"), ("mixed.txt", "new\n"), ("private.txt", "new\n")]);
+    let before = project.world();
+    let record = project.record(&project.task("merge", json!({ "keep": true }))["undoId"]);
+    project.slimmed_trash();
+    let kept = files(record).into_keys().filter(|path| path.extension().is_some_and(|it| it == "txt"));
+    assert_eq!(kept.map(|path| path.file_name().unwrap().to_owned()).collect::<Vec<_>>(), ["mixed.txt"]);
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+    assert_eq!(main.join("private.txt").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

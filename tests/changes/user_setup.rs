@@ -171,16 +171,47 @@ fn what_the_user_does_in_the_target_while_a_hook_runs_is_respected() {
     assert_eq!([&project.subjects("other")[0], &project.status(&project.main)], ["Meanwhile", ""]);
 }
 
-#[test]
-fn a_filter_that_fails_leaves_the_targets_files_in_place() {
+/// A task that changes `logo.bin`, whose filter fails while `~/offline` exists.
+fn with_remote_filter() -> Project {
     let project = Project::new();
-    for (key, value) in [("clean", "cat"), ("smudge", "test ! -e ~/offline && cat"), ("required", "true")] {
+    for (key, value) in [("clean", "tr a-z A-Z"), ("smudge", "test ! -e ~/offline && tr A-Z a-z"), ("required", "true")]
+    {
         project.git(&project.main, &["config", &format!("filter.remote.{key}"), value]);
     }
     project.commit(&project.main, &[(".gitattributes", "*.bin filter=remote\n"), ("logo.bin", "old\n")]);
-    let task = project.busy_task();
-    write(task, "logo.bin", "new\n");
+    write(project.busy_task(), "logo.bin", "new\n");
+    project
+}
+
+#[test]
+fn a_filter_that_fails_leaves_the_targets_files_in_place() {
+    let project = with_remote_filter();
     write(&project.dir, "offline", "");
     assert!(project.refused("git", "merge", json!({})).message.contains("logo.bin"));
     project.assert_sound();
+}
+
+#[test]
+fn undo_needs_no_filter_for_the_files_that_the_merge_replaced() {
+    let project = with_remote_filter();
+    let before = project.world();
+    project.task("merge", json!({}));
+    write(&project.dir, "offline", "");
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
+fn a_filter_that_undo_does_need_fails_before_anything_changes() {
+    let project = with_remote_filter();
+    let before = project.world();
+    project.git(&project.main, &["switch", "--quiet", "--detach"]);
+    project.task("merge", json!({}));
+    project.git(&project.main, &["switch", "--quiet", "main"]);
+    let offline = write(&project.dir, "offline", "");
+    assert!(project.refused("git", "undo", json!({})).message.contains("logo.bin"));
+    project.assert_sound();
+    std::fs::remove_file(offline).unwrap();
+    project.undo();
+    assert_eq!(project.world(), before);
 }

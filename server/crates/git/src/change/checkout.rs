@@ -133,10 +133,16 @@ impl Checkout<'_> {
 
     /// Checks the `to` sides out, through the user's filters, where no file is.
     pub fn write(&self, differences: Vec<&Difference>) -> Result<()> {
+        self.write_under(Path::new(""), differences)
+    }
+
+    /// Writes to another folder what [`Checkout::write`] would write to the worktree.
+    pub fn write_under(&self, folder: &Path, differences: Vec<&Difference>) -> Result<()> {
         if differences.is_empty() {
             return Ok(());
         }
-        self.with_index_of(differences, |git| git.args(["checkout-index", "--all"]).run()).map(drop)
+        let write = |git: Git| git.args(["checkout-index", "--all", "--prefix"]).arg(folder.join("")).run();
+        self.with_index_of(differences, write).map(drop)
     }
 
     /// The paths that the index has and sparse checkout keeps off the disk.

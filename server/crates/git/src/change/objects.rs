@@ -19,7 +19,12 @@ const FEW_TIPS: usize = 4;
 
 /// The repository's own objects, without the snapshots, which come and go.
 pub fn of(repo: &Repository) -> Result<gix::odb::Handle> {
-    let dir = repo.common_dir().join("objects");
+    in_git_dir(repo, repo.common_dir())
+}
+
+/// Those of another git folder, such as a submodule's.
+pub fn in_git_dir(repo: &Repository, git_dir: &Path) -> Result<gix::odb::Handle> {
+    let dir = git_dir.join("objects");
     gix::odb::at(&dir, repo.object_hash()).at(&dir)
 }
 

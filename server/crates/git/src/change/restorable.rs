@@ -1,52 +1,156 @@
-//! Files that were deleted from the trash because git can restore them.
+//! Deletes files from the trash that git can restore, and writes them again for an undo.
+//!
+//! No filter or line-ending setting takes part: a file goes only if its very bytes are stored elsewhere for good.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::fs::{self, Permissions};
+use std::fs::{self, Metadata, Permissions};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
 
-use gix::objs::FindExt;
+use gix::objs::{Exists, FindExt};
+use gix::odb::{Handle, HeaderExt};
 use rayon::prelude::*;
 
-use super::difference::{self, SYMLINK};
-use super::{crash_point, disk, objects};
-use crate::{Error, ErrorKind, IoContext, Repository, Result};
+use super::difference::{self, Difference, Entry, SYMLINK};
+use super::{crash_point, disk, objects, submodules};
+use crate::{Error, ErrorKind, IoContext, Oid, Repository, Result};
 
-/// In the record: the files that were deleted, each with its blob and its real permissions.
-pub const RESTORABLE: &str = "restorable";
+/// In the record: links to LFS objects, which `git lfs prune` cannot take away. Each is named as a blob would be.
+const LFS: &str = "lfs";
+/// By the LFS specification.
+const MAX_POINTER_BYTES: u64 = 1024;
 
-/// Writes the deleted files again, inside the trash. Each appears whole or not at all.
-pub fn refill(repo: &Repository, record_dir: &Path, files: &Path) -> Result<()> {
-    let restorable = difference::load(&record_dir.join(RESTORABLE))?;
-    crash_point();
-    restorable.par_chunks(2048).enumerate().try_for_each(|(number, chunk)| {
-        let (objects, mut buffer) = (objects::of(repo)?, Vec::new());
-        let draft = files.with_file_name(format!("draft-{number}"));
-        disk::remove_file(&draft)?;
-        for (path, entry) in chunk.iter().filter_map(|it| Some((files.join(&it.path), it.to?))) {
-            if disk::exists(&path) {
-                continue;
+/// A folder of files in the trash.
+pub struct Shelf {
+    pub files: PathBuf,
+    /// Names those that were deleted, each with its content's id and its real permissions.
+    pub list: PathBuf,
+    /// Holds the repositories of its submodules, which are in the trash too.
+    pub modules: Option<PathBuf>,
+}
+
+/// A file that need not be kept.
+pub struct Restorable {
+    path: PathBuf,
+    content: Oid,
+    metadata: Metadata,
+    lfs_object: Option<PathBuf>,
+}
+
+impl Shelf {
+    /// `Some` if the file at `path` holds the bytes of `blob`, or of the LFS object that it points to.
+    pub fn examine(&self, repo: &Repository, objects: &Handle, path: &Path, blob: Oid) -> Option<Restorable> {
+        let content_of = |file: &Path, metadata: &Metadata| Some(Entry::of_file(repo, file, metadata)?.id);
+        let metadata = disk::file_at(&self.files, path).filter(|_| objects.exists(&blob.0))?;
+        let content = content_of(&self.files.join(path), &metadata)?;
+        let mut lfs_object = None;
+        if content != blob {
+            let object = lfs_object_of(repo, objects, blob).filter(|_| metadata.is_file())?;
+            let stored = object.symlink_metadata().ok().filter(Metadata::is_file)?;
+            lfs_object = Some((content_of(&object, &stored)? == content).then_some(object)?);
+        }
+        Some(Restorable { path: path.to_owned(), content, metadata, lfs_object })
+    }
+
+    pub fn delete(&self, record_dir: &Path, mut found: Vec<Restorable>) -> Result<()> {
+        found.retain(|file| file.lfs_object.as_ref().is_none_or(|object| link_lfs(object, record_dir, file.content)));
+        let mut listed = difference::load(&self.list)?;
+        listed.retain(|earlier| !disk::exists(&self.files.join(&earlier.path)));
+        listed.extend(found.iter().map(Restorable::listed));
+        difference::store(&self.list, &listed)?;
+        fs::File::open(record_dir).and_then(|dir| dir.sync_all()).at(record_dir)?;
+        for Restorable { path, metadata, .. } in &found {
+            // A process that still stands in the folder may have written the file since.
+            if self.files.join(path).symlink_metadata().is_ok_and(|now| stamp(&now) == stamp(metadata)) {
+                // One that cannot be deleted only takes room.
+                let _ = fs::remove_file(self.files.join(path));
             }
-            let blob = objects.find_blob(&entry.id.0, &mut buffer).map_err(|_| history_is_gone(files))?;
-            disk::make_parent(&path)?;
-            if entry.mode == SYMLINK {
-                symlink(OsStr::from_bytes(blob.data), &path).at(&path)?;
-            } else {
-                fs::write(&draft, blob.data)
-                    .and_then(|()| fs::set_permissions(&draft, Permissions::from_mode(entry.mode)))
-                    .and_then(|()| fs::rename(&draft, &path))
-                    .at(&path)?;
+        }
+        // A folder comes back with the usual permissions, so one that has others stays.
+        let mode = |dir: &Path| dir.symlink_metadata().map(|dir| dir.mode()).ok();
+        let emptied: BTreeSet<_> = found.iter().flat_map(|file| disk::parents(&file.path)).collect();
+        for dir in emptied.into_iter().rev().map(|dir| self.files.join(dir)) {
+            if mode(&dir) == mode(&self.files) {
+                let _ = fs::remove_dir(dir);
             }
         }
         Ok(())
-    })
+    }
+
+    /// Writes the deleted files again. Each appears whole or not at all.
+    pub fn refill(&self, repo: &Repository, record_dir: &Path) -> Result<()> {
+        let listed = difference::load(&self.list)?;
+        let mut git_dirs = vec![repo.common_dir().to_owned()];
+        git_dirs.extend(self.modules.iter().flat_map(|modules| submodules::repositories_in(modules)));
+        crash_point();
+        listed.par_chunks(2048).enumerate().try_for_each(|(number, chunk)| {
+            let stores: Vec<_> =
+                git_dirs.iter().filter_map(|git_dir| objects::in_git_dir(repo, git_dir).ok()).collect();
+            let (draft, mut buffer) = (self.files.with_file_name(format!("draft-{number}")), Vec::new());
+            disk::remove_file(&draft)?;
+            for (path, Entry { mode, id }) in chunk.iter().filter_map(|it| Some((self.files.join(&it.path), it.to?))) {
+                if disk::exists(&path) {
+                    continue;
+                }
+                disk::make_parent(&path)?;
+                if let Some(store) = stores.iter().find(|store| store.exists(&id.0)) {
+                    let blob = store.find_blob(&id.0, &mut buffer)?;
+                    if mode == SYMLINK {
+                        symlink(OsStr::from_bytes(blob.data), &path).at(&path)?;
+                        continue;
+                    }
+                    fs::write(&draft, blob.data).at(&path)?;
+                } else {
+                    let object =
+                        Some(lfs_link(record_dir, id)).filter(|it| it.exists()).ok_or_else(|| self.is_lost())?;
+                    reflink_copy::reflink_or_copy(object, &draft).at(&path)?;
+                }
+                fs::set_permissions(&draft, Permissions::from_mode(mode))
+                    .and_then(|()| fs::rename(&draft, &path))
+                    .at(&path)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn is_lost(&self) -> Error {
+        Error::new(ErrorKind::NotFound, "git has dropped the history that the worktree was built on")
+            .hint(format!("Its uncommitted and ignored files are still in {}.", self.files.display()))
+    }
 }
 
-fn history_is_gone(files: &Path) -> Error {
-    Error::new(
-        ErrorKind::NotFound,
-        "the default branch was rewritten, and git has dropped what the worktree was built on",
-    )
-    .hint(format!("Its uncommitted and ignored files are still in {}.", files.display()))
+impl Restorable {
+    fn listed(&self) -> Difference {
+        let mode = if self.metadata.is_symlink() { SYMLINK } else { self.metadata.mode() };
+        Difference { path: self.path.clone(), from: None, to: Some(Entry { mode, id: self.content }) }
+    }
+}
+
+/// Whether a file of a record takes no room of its own, because the repository has it too.
+pub fn is_borrowed(record_dir: &Path, file: &Path, metadata: &Metadata) -> bool {
+    metadata.nlink() > 1 && file.starts_with(record_dir.join(LFS))
+}
+
+fn lfs_object_of(repo: &Repository, objects: &Handle, blob: Oid) -> Option<PathBuf> {
+    objects.header(blob.0).ok().filter(|header| header.size() <= MAX_POINTER_BYTES)?;
+    let mut buffer = Vec::new();
+    let pointer = str::from_utf8(objects.find_blob(&blob.0, &mut buffer).ok()?.data).ok()?;
+    let hash = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"));
+    let hash = hash.filter(|hash| hash.len() == 64 && hash.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
+    Some(repo.common_dir().join("lfs/objects").join(&hash[..2]).join(&hash[2..4]).join(hash))
+}
+
+fn lfs_link(record_dir: &Path, content: Oid) -> PathBuf {
+    record_dir.join(LFS).join(content.to_string())
+}
+
+fn link_lfs(object: &Path, record_dir: &Path, content: Oid) -> bool {
+    let link = lfs_link(record_dir, content);
+    link.exists() || disk::make_parent(&link).is_ok() && fs::hard_link(object, link).is_ok()
+}
+
+fn stamp(file: &Metadata) -> impl PartialEq {
+    (file.ino(), file.len(), file.mode(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
 }

@@ -1,82 +1,77 @@
-//! Deletes from a trashed worktree what git can restore, and caches. Undo fills it up again.
+//! Finds in the trash what git can restore, and caches, and deletes them.
 
-use std::collections::{BTreeSet, HashSet};
-use std::fs::{self, Metadata};
+use std::collections::HashSet;
+use std::fs;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use gix::bstr::BStr;
-use gix::objs::Exists;
 use walkdir::WalkDir;
 
-use super::difference::{self, Difference, Entry, SYMLINK};
 use super::journal::{Event, State};
-use super::restorable::RESTORABLE;
-use super::steps::{Record, Removal};
-use super::{disk, objects};
-use crate::{Context, IoContext, Oid, Repository, Result};
+use super::restorable::{Restorable, Shelf};
+use super::steps::{Advance, Record, Removal, Step};
+use super::{difference, disk, objects, submodules};
+use crate::{Context, Oid, Repository, Result, path_from_bytes};
 
 /// In the record: the paths that were uncommitted, which are no cache whatever their name.
 pub const UNCOMMITTED: &str = "uncommitted";
 
 const CACHE_SIGNATURE: &[u8; 43] = b"Signature: 8a477f597d28d172789f06886806bc55";
 
-#[derive(Default)]
 struct Survey {
-    restorable: Vec<(Difference, Metadata)>,
+    shelf: Shelf,
+    restorable: Vec<Restorable>,
     caches: Vec<PathBuf>,
     /// It holds work that the checks did not see: `git status` hides it, or it was written after them.
     has_edits: bool,
 }
 
 pub fn slim(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
-    let Some(removal) = record.removal().filter(|removal| removal.is_complete(record)) else { return Ok(()) };
-    // A broken worktree may have had no folder.
-    let files = removal.files(record).unwrap_or_default();
-    let survey = if files.is_dir() { survey(cx, repo, record, &files)? } else { Survey::default() };
+    let mut surveys = Vec::new();
+    for step in &record.steps {
+        match step {
+            Step::Advance(advance) => surveys.extend(survey_replaced(cx, repo, record, advance)),
+            Step::Removal(removal) if !removal.is_complete(record) => return Ok(()),
+            // A broken worktree may have had no folder.
+            Step::Removal(removal) if let Some(shelf) = removal.shelf(record) => {
+                surveys.push(survey_worktree(cx, repo, record, shelf)?);
+            }
+            _ => {}
+        }
+    }
     // An undo may have come during the survey, which takes long and so holds nothing.
     let _held = record.hold()?;
     let mut record = Record::open(repo, &record.id)?;
     if record.state != State::Done || record.slimmed {
         return Ok(());
     }
-    if survey.has_edits && !record.only_copy {
+    if surveys.iter().any(|survey| survey.has_edits) && !record.only_copy {
         record.append(Event::OnlyCopy)?;
     }
-    let list = record.dir.join(RESTORABLE);
-    let mut restorable = difference::load(&list)?;
-    restorable.retain(|earlier| !disk::exists(&files.join(&earlier.path)));
-    restorable.extend(survey.restorable.iter().map(|(difference, _)| difference.clone()));
-    difference::store(&list, &restorable)?;
-    fs::File::open(&record.dir).and_then(|dir| dir.sync_all()).at(&record.dir)?;
-    for (Difference { path, .. }, surveyed) in &survey.restorable {
-        // A process that still stands in the folder may have written the file since.
-        if files.join(path).symlink_metadata().is_ok_and(|now| stamp(&now) == stamp(surveyed)) {
-            // One that cannot be deleted only takes room.
-            let _ = fs::remove_file(files.join(path));
-        }
+    for Survey { shelf, restorable, caches, .. } in surveys {
+        shelf.delete(&record.dir, restorable)?;
+        caches.iter().try_for_each(|cache| disk::remove_tree(cache))?;
     }
-    // A folder comes back with the usual permissions, so one that has others stays.
-    let mode = |dir: &Path| dir.symlink_metadata().map(|dir| dir.mode()).ok();
-    let emptied: BTreeSet<_> = survey.restorable.iter().flat_map(|(it, _)| disk::parents(&it.path)).collect();
-    for dir in emptied.into_iter().rev().map(|dir| files.join(dir)).filter(|dir| mode(dir) == mode(&files)) {
-        let _ = fs::remove_dir(dir);
-    }
-    survey.caches.iter().try_for_each(|cache| disk::remove_tree(cache))?;
     record.append(Event::Slimmed)
 }
 
-fn stamp(file: &Metadata) -> impl PartialEq {
-    (file.ino(), file.len(), file.mode(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
+/// `None` if no file was replaced, or if git no longer has the commits.
+fn survey_replaced(cx: &Context, repo: &Repository, record: &Record, advance: &Advance) -> Option<Survey> {
+    let shelf = Some(advance.replaced(repo, &record.dir)).filter(|shelf| shelf.files.is_dir())?;
+    let ((old, new), objects) = (advance.range(), objects::of(repo).ok()?);
+    let differences = difference::between(cx, repo, old, Some(new)).ok()?;
+    let restorable = differences.iter().filter_map(|it| shelf.examine(repo, &objects, &it.path, it.from?.id)).collect();
+    Some(Survey { shelf, restorable, caches: Vec::new(), has_edits: false })
 }
 
-fn survey(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Result<Survey> {
+fn survey_worktree(cx: &Context, repo: &Repository, record: &Record, shelf: Shelf) -> Result<Survey> {
+    let files = &shelf.files.clone();
     let has_edits = !record.only_copy && has_untracked(cx, repo, record, files)?;
-    let mut survey = Survey { has_edits, ..Survey::default() };
-    let index = Removal::git_dir(record).join("index");
-    let index = gix::index::File::at_or_default(index, repo.object_hash(), true, Default::default())?;
+    let mut survey = Survey { shelf, restorable: Vec::new(), caches: Vec::new(), has_edits };
+    let index = index_in(repo, &Removal::git_dir(record))?;
     let objects = objects::of(repo)?;
     let uncommitted = difference::load(&record.dir.join(UNCOMMITTED))?;
     let holds_work: HashSet<_> = uncommitted.iter().flat_map(|difference| difference.path.ancestors()).collect();
@@ -102,11 +97,8 @@ fn survey(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Res
                 walk.skip_current_dir();
             }
         } else if let Some(tracked) = index.entry_by_path_and_stage(name, gix::index::entry::Stage::Unconflicted) {
-            let id = Oid(tracked.id);
-            if Entry::of_file(repo, found.path(), &metadata).is_some_and(|it| it.id == id) && objects.exists(&id.0) {
-                let mode = if metadata.is_symlink() { SYMLINK } else { metadata.mode() };
-                let difference = Difference { path: path.to_owned(), from: None, to: Some(Entry { mode, id }) };
-                survey.restorable.push((difference, metadata));
+            if let Some(restorable) = survey.shelf.examine(repo, &objects, path, Oid(tracked.id)) {
+                survey.restorable.push(restorable);
             } else {
                 // A filter changes the bytes too, but then the index knows the file's size and time.
                 let known = (tracked.stat.size, tracked.stat.mtime.secs);
@@ -114,7 +106,38 @@ fn survey(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Res
             }
         }
     }
+    survey_submodules(cx, repo, &mut survey, Path::new(""), &Removal::git_dir(record))?;
     Ok(survey)
+}
+
+/// Their repositories are in the trash too, where no gc runs. `checkout` is the superproject's place on the shelf.
+fn survey_submodules(
+    cx: &Context,
+    repo: &Repository,
+    survey: &mut Survey,
+    checkout: &Path,
+    git_dir: &Path,
+) -> Result<()> {
+    for (name, path) in submodules::declared(cx, &survey.shelf.files.join(checkout))? {
+        let (checkout, git_dir) = (checkout.join(path), git_dir.join("modules").join(name));
+        let is_checked_out = disk::file_at(&survey.shelf.files, &checkout.join(".git")).is_some();
+        // What it borrows from another repository may be dropped there.
+        if is_checked_out
+            && !git_dir.join("objects/info/alternates").exists()
+            && let (Ok(index), Ok(objects)) = (index_in(repo, &git_dir), objects::in_git_dir(repo, &git_dir))
+        {
+            survey_submodules(cx, repo, survey, &checkout, &git_dir)?;
+            for entry in index.entries() {
+                let path = checkout.join(path_from_bytes(entry.path(&index)));
+                survey.restorable.extend(survey.shelf.examine(repo, &objects, &path, Oid(entry.id)));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn index_in(repo: &Repository, git_dir: &Path) -> Result<gix::index::File> {
+    Ok(gix::index::File::at_or_default(git_dir.join("index"), repo.object_hash(), true, Default::default())?)
 }
 
 /// If git cannot tell, it may have.

@@ -15,7 +15,9 @@ pub fn declared(cx: &Context, root: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
     if !root.join(".gitmodules").is_file() {
         return Ok(Vec::new());
     }
-    let git = cx.read(root).args(["config", "--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"]);
+    // From outside, because git stops at the `.git` file of a checkout that is in the trash.
+    let git = cx.read("/").args(["config", "--file"]).arg(root.join(".gitmodules"));
+    let git = git.args(["-z", "--get-regexp", r"^submodule\..*\.path$"]);
     let listing = git.output()?.stdout;
     let pairs = nul_fields(&listing).filter_map(|setting| {
         let (name, path) = setting.strip_prefix(b"submodule.")?.split_once_str(b".path\n")?;
@@ -156,7 +158,7 @@ fn set_up(bench: &Workbench, module: &Path, destination: &Path) -> Result<()> {
 }
 
 /// Outer ones first. A submodule's name may have slashes, and its own submodules are under its `modules`.
-fn repositories_in(modules: &Path) -> Vec<PathBuf> {
+pub fn repositories_in(modules: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut walk = WalkDir::new(modules).min_depth(1).into_iter();
     while let Some(Ok(entry)) = walk.next() {

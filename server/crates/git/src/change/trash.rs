@@ -1,8 +1,10 @@
 //! The records of past operations: listing, slimming, expiry and emptying.
 
+use std::path::PathBuf;
+
 use super::journal::{Event, State, now};
 use super::steps::Record;
-use super::{disk, slim};
+use super::{disk, restorable, slim};
 use crate::{Context, Repository, Result, sys};
 
 const KEPT_FOR_SECONDS: u64 = 14 * 24 * 60 * 60;
@@ -44,7 +46,7 @@ pub fn tidy_trash(cx: &Context, repo: &Repository) {
     sys::lower_thread_priority();
     let has_expired = |record: &Record| {
         // Slimming may yet find that it holds an only copy.
-        let is_surveyed = record.slimmed || record.state == State::Undone || record.removal().is_none();
+        let is_surveyed = record.slimmed || record.state == State::Undone;
         is_surveyed && !record.only_copy && now().saturating_sub(record.header.time) > KEPT_FOR_SECONDS
     };
     for record in history(repo) {
@@ -77,6 +79,8 @@ impl TrashEntry {
     fn measure(record: Record) -> Self {
         let places = record.places();
         let files = places.iter().flat_map(|place| disk::files_under(place));
-        Self { bytes: files.filter_map(|file| file.symlink_metadata().ok()).map(|file| file.len()).sum(), record }
+        let own =
+            |file: PathBuf| file.symlink_metadata().ok().filter(|it| !restorable::is_borrowed(&record.dir, &file, it));
+        Self { bytes: files.filter_map(own).map(|file| file.len()).sum(), record }
     }
 }

@@ -41,13 +41,14 @@ pub fn undo(cx: &Context, repo: &Repository, id: Option<&str>) -> Result<Record>
 
 /// Reverts every step of an operation whose undo has begun.
 pub(super) fn finish(journal: &mut Journal, occasion: Occasion) -> Result<()> {
-    let outcome = journal.revert_all(occasion);
+    let prepared = journal.record.steps.iter().try_for_each(|step| step.prepare(journal));
+    let never_began = prepared.is_err() && occasion == Occasion::Undo;
+    let outcome = prepared.and_then(|()| journal.revert_all(occasion));
+    // The worktree is the first thing to come back. While it has not, nothing has changed.
+    let is_in_trash = journal.record.removal().is_some_and(|removal| removal.is_complete(&journal.record));
     match &outcome {
         Ok(()) => journal.record.append(Event::Undone)?,
-        // The worktree is the first thing to come back. While it has not, nothing has changed.
-        Err(_) if journal.record.removal().is_some_and(|removal| removal.is_complete(&journal.record)) => {
-            journal.record.append(Event::Done)?;
-        }
+        Err(_) if never_began || is_in_trash => journal.record.append(Event::Done)?,
         Err(_) => return outcome,
     }
     crash_point();

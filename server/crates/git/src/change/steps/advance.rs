@@ -1,15 +1,16 @@
 //! The step that moves a branch and, where it is checked out, its index and files with it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Journal, Move, Occasion, Outlook, check_unedited};
 use crate::change::checkout::Checkout;
 use crate::change::difference::{self, Difference};
+use crate::change::restorable::Shelf;
 use crate::change::{crash_point, disk, state};
-use crate::{BranchName, Error, ErrorKind, Hooks, Oid, Result, Worktree};
+use crate::{BranchName, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Advance(Move);
@@ -30,16 +31,16 @@ impl Advance {
         state::check_idle(worktree)?;
         let differences = difference::between(&journal.cx, &journal.repo, to.old, Some(to.new))?;
         Self::check_room(&journal.checkout(&worktree.path), to.old, &differences)?;
-        let replaced = step.replaced(journal);
+        let replaced = step.replaced(&journal.repo, &journal.dir).files;
         disk::link_files(&worktree.path, differences.iter().map(|difference| &difference.path), &replaced)?;
         journal.announce(step)?;
-        Self::act_in(journal, &to, worktree, why)?;
-        disk::remove_tree(&replaced)
+        Self::act_in(journal, &to, worktree, why)
     }
 
-    /// Holds the old files while the step is taken. A filter that fails, as LFS does offline, could not write them again.
-    fn replaced(&self, journal: &Journal) -> PathBuf {
-        journal.slot(&format!("replaced-{}", difference::or_empty_tree(&journal.repo, self.0.old)))
+    /// The old files. Git would write them again by the settings of that day, or not at all if a filter fails.
+    pub fn replaced(&self, repo: &Repository, record_dir: &Path) -> Shelf {
+        let files = record_dir.join(format!("replaced-{}", difference::or_empty_tree(repo, self.0.old)));
+        Shelf { list: files.with_extension("restorable"), files, modules: None }
     }
 
     fn act_in(journal: &Journal, to: &Move, worktree: &Worktree, why: &str) -> Result<()> {
@@ -113,6 +114,24 @@ impl Advance {
         check_unedited(&worktree.path, edited)
     }
 
+    pub(super) fn prepare(&self, journal: &Journal) -> Result<()> {
+        let replaced = self.replaced(&journal.repo, &journal.dir);
+        replaced.refill(&journal.repo, &journal.dir)?;
+        let is_in_place = self.0.tip(journal)? == Some(self.0.new);
+        let Some(worktree) = self.worktree(journal)?.filter(|_| is_in_place) else { return Ok(()) };
+        // The branch may have been checked out only since.
+        let mut missing: Vec<_> = self.differences(journal)?.iter().filter_map(|it| it.reversed().of_files()).collect();
+        missing.retain(|it| it.to.is_some() && disk::file_at(&replaced.files, &it.path).is_none());
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let (checkout, draft) = (journal.checkout(&worktree.path), journal.slot(&journal.new_slot()?));
+        let left_out = checkout.left_out()?;
+        missing.retain(|difference| !left_out.contains(&difference.path));
+        checkout.write_under(&draft, missing.iter().collect())?;
+        disk::link_files(&draft, missing.iter().map(|difference| &difference.path), &replaced.files)
+    }
+
     pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
         let tip = self.0.tip(journal)?;
         // Git writes the files, then the index, and only then moves the branch.
@@ -124,7 +143,7 @@ impl Advance {
             self.revert_index(journal, &checkout, &applied)?;
             let left_out = checkout.left_out()?;
             back.retain(|difference| !left_out.contains(&difference.path));
-            let replaced = self.replaced(journal);
+            let replaced = self.replaced(&journal.repo, &journal.dir).files;
             let (saved, to_write): (Vec<_>, _) =
                 checkout.clear(&back)?.into_iter().partition(|it| disk::file_at(&replaced, &it.path).is_some());
             crash_point();
@@ -145,7 +164,8 @@ impl Advance {
         // Unlike `update-index`, this keeps what sparse checkout leaves out marked as such.
         let old = difference::or_empty_tree(&journal.repo, self.0.old).to_string();
         let git = journal.cx.git(checkout.root).env("GIT_LITERAL_PATHSPECS", "1");
-        journal.run(git.args(["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", &old]), &paths)
+        let reset = git.args(["reset", "--quiet", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+        journal.run(reset.arg(old), &paths)
     }
 }
 

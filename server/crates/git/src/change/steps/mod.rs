@@ -76,6 +76,15 @@ impl Step {
             Self::Removal(step) => step.check(journal, outlook),
         }
     }
+
+    /// Writes inside the trash all the files that an undo needs, so that a full disk or a filter cannot stop it half-way.
+    pub fn prepare(&self, journal: &Journal) -> Result<()> {
+        match self {
+            Self::Advance(step) => step.prepare(journal),
+            Self::Removal(step) => step.prepare(journal),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// How things will stand once the steps checked so far are reverted.

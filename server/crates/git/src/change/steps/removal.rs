@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::refs::TAKEN_BACK;
 use super::{Journal, Occasion, Outlook, Record, Step, moved};
-use crate::change::{crash_point, disk, objects, restorable, submodules};
+use crate::change::restorable::Shelf;
+use crate::change::{crash_point, disk, objects, submodules};
 use crate::{
     BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, nul_fields, path_from_bytes, sys,
 };
@@ -17,6 +18,8 @@ use crate::{
 const FILES: &str = "files";
 const GIT_DIR: &str = "git";
 const REFLOG: &str = "reflog";
+/// In the record: the list of the files that slimming deleted.
+const RESTORABLE: &str = "restorable";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -102,7 +105,12 @@ impl Removal {
     }
 
     /// The worktree's folder, while it is in the trash.
-    pub fn files(&self, record: &Record) -> Option<PathBuf> {
+    pub fn shelf(&self, record: &Record) -> Option<Shelf> {
+        let (list, modules) = (record.dir.join(RESTORABLE), Some(Self::git_dir(record).join("modules")));
+        Some(Shelf { files: self.files(record)?, list, modules })
+    }
+
+    fn files(&self, record: &Record) -> Option<PathBuf> {
         [record.dir.join(FILES), record.trash_beside().join(FILES)].into_iter().find(|files| disk::is_dir(files))
     }
 
@@ -138,11 +146,13 @@ impl Removal {
         Ok(())
     }
 
+    pub(super) fn prepare(&self, journal: &Journal) -> Result<()> {
+        self.shelf(&journal.record).map_or(Ok(()), |shelf| shelf.refill(&journal.repo, &journal.dir))
+    }
+
     pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
         let record = &journal.record;
         if let Some(files) = self.files(record) {
-            restorable::refill(&journal.repo, &record.dir, &files)?;
-            crash_point();
             disk::make_parent(&self.path)?;
             fs::rename(&files, &self.path).at(&self.path)?;
             crash_point();
