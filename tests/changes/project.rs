@@ -102,11 +102,15 @@ impl Project {
     #[track_caller]
     pub fn undo_after_gc(&self) -> Value {
         self.slimmed_trash();
-        self.git(&self.main, &["reflog", "expire", "--expire=now", "--all"]);
-        self.git(&self.main, &["gc", "--quiet", "--prune=now"]);
+        self.gc();
         let restored = self.undo();
         self.assert_sound();
         restored
+    }
+
+    pub fn gc(&self) {
+        self.git(&self.main, &["reflog", "expire", "--expire=now", "--all"]);
+        self.git(&self.main, &["gc", "--quiet", "--prune=now"]);
     }
 
     pub fn slimmed_trash(&self) -> Vec<Value> {

@@ -151,3 +151,30 @@ fn the_targets_files_come_back_as_they_were_whatever_the_line_ending_settings() 
     assert_eq!(project.world(), before);
     assert_eq!(main.join("private.txt").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn it_survives_a_rewrite_of_the_history_that_the_worktree_was_built_on() {
+    for is_tidied_between in [false, true] {
+        let project = Project::new();
+        let (main, task) = (&project.main, project.busy_task());
+        let before = project.picture(&task);
+        project.task("cleanup", json!({ "force": true, "deleteBranch": true }));
+        project.slimmed_trash();
+        for text in ["rewritten\n", "rewritten again\n"] {
+            let old = project.git(main, &["rev-parse", "main"]);
+            project.git(main, &["switch", "--quiet", "--orphan", "fresh"]);
+            project.commit(main, &[("README.md", text)]);
+            project.git(main, &["branch", "-M", "main"]);
+            project.gc();
+            assert!(!project.command(main, "git").args(["cat-file", "-e", &old]).status().unwrap().success());
+            if is_tidied_between {
+                project.client.call("trash/empty", json!({ "undoIds": [] }));
+            }
+        }
+        project.undo();
+        project.assert_sound();
+        assert_eq!(project.picture(&task), before);
+        project.client.call("trash/empty", json!({}));
+        assert!(!project.git_dir().join("ramet/reserve").exists());
+    }
+}

@@ -44,7 +44,7 @@ pub async fn trash(call: Call, params: RepoParams) -> Result<Trash> {
 
 pub async fn empty_trash(call: Call, params: EmptyTrashParams) -> Result<Trash> {
     let repo = targets::repository(&call, params.repo).await?;
-    git::blocking(&call, move |_| change::empty_trash(&repo, params.undo_ids.as_deref())).await.map(listed)
+    git::blocking(&call, move |cx| change::empty_trash(cx, &repo, params.undo_ids.as_deref())).await.map(listed)
 }
 
 fn listed(entries: Vec<change::TrashEntry>) -> Trash {

@@ -65,6 +65,9 @@ async fn recover_all(service: Arc<Service>) {
 
 pub fn tidy_soon(call: &Call, repo: &Repository) {
     tokio::spawn(tidy_after_settling(call.service.clone(), context(call), repo.clone()));
+    // This cannot wait: a script may rewrite history right after the reply.
+    let (cx, repo) = (context(call), repo.clone());
+    spawn_blocking(move || change::update_reserve(&cx, &repo));
 }
 
 pub async fn tidy_now(call: &Call, repo: &Repository) {

@@ -11,9 +11,11 @@ use gix::objs::Exists;
 use super::difference::{self, SUBMODULE};
 use super::disk;
 use super::journal::Workbench;
-use crate::{IoContext, Oid, Repository, Result, Worktree};
+use crate::{Git, IoContext, Oid, Repository, Result, Worktree};
 
 const PACKS: &str = "packs";
+/// In the record: the default branch's commit whose history the packs leave out.
+const RELIED_ON: &str = "relies-on";
 /// Up to this many, asking whether the default branch holds each is quicker than having git pack nothing.
 const FEW_TIPS: usize = 4;
 
@@ -57,7 +59,17 @@ pub fn keep_commits(bench: &Workbench, worktree: &Worktree) -> Result<()> {
     if let Some(lasting) = lasting.filter(|_| tips.len() <= FEW_TIPS) {
         tips.retain(|&tip| !reader.is_ancestor(tip, lasting).unwrap_or(false));
     }
-    pack(bench, tips, lasting)
+    pack(bench, tips, lasting)?;
+    rely_on(&bench.dir, lasting)
+}
+
+pub fn relied_on(record_dir: &Path) -> Option<Oid> {
+    fs::read_to_string(record_dir.join(RELIED_ON)).ok()?.parse().ok()
+}
+
+pub fn rely_on(record_dir: &Path, commit: Option<Oid>) -> Result<()> {
+    let path = record_dir.join(RELIED_ON);
+    commit.map_or_else(|| disk::remove_file(&path), |commit| fs::write(&path, commit.to_string()).at(&path))
 }
 
 /// Gives another record the packs of this one.
@@ -100,13 +112,18 @@ pub fn pack(bench: &Workbench, mut wanted: BTreeSet<Oid>, lasting: Option<Oid>) 
         let objects = of(&bench.repo)?;
         wanted.retain(|id| objects.exists(&id.0));
     }
+    pack_with(bench.cx.read(bench.repo.command_dir()), &bench.dir, &wanted, lasting)
+}
+
+/// Like [`pack`], from the objects that `git` sees.
+pub fn pack_with(git: Git, record_dir: &Path, wanted: &BTreeSet<Oid>, lasting: Option<Oid>) -> Result<()> {
     if wanted.is_empty() {
         return Ok(());
     }
     let revisions = wanted.iter().map(|id| format!("{id}\n")).chain(lasting.map(|id| format!("^{id}\n")));
-    let dir = bench.slot(PACKS);
+    let dir = record_dir.join(PACKS);
     fs::create_dir_all(&dir).at(&dir)?;
-    let git = bench.cx.read(bench.repo.command_dir()).config("pack.writeReverseIndex", "false");
+    let git = git.config("pack.writeReverseIndex", "false");
     let git = git.args(["pack-objects", "--quiet", "--revs", "--non-empty", "--window=0", "--missing=allow-promisor"]);
     git.arg(dir.join("kept")).input(revisions.collect::<String>()).run().map(drop)
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::journal::{Event, State, now};
 use super::steps::Record;
-use super::{disk, restorable, slim};
+use super::{disk, reserve, restorable, slim};
 use crate::{Context, Repository, Result, sys};
 
 const KEPT_FOR_SECONDS: u64 = 14 * 24 * 60 * 60;
@@ -26,7 +26,7 @@ pub fn trash(repo: &Repository) -> Vec<TrashEntry> {
 }
 
 /// Deletes entries for good, and returns them. `None` is all.
-pub fn empty_trash(repo: &Repository, ids: Option<&[String]>) -> Result<Vec<TrashEntry>> {
+pub fn empty_trash(cx: &Context, repo: &Repository, ids: Option<&[String]>) -> Result<Vec<TrashEntry>> {
     let chosen = match ids {
         Some(ids) => ids.iter().map(|id| Record::open(repo, id)).collect::<Result<_>>()?,
         None => history(repo),
@@ -38,6 +38,7 @@ pub fn empty_trash(repo: &Repository, ids: Option<&[String]>) -> Result<Vec<Tras
             emptied.push(entry);
         }
     }
+    reserve::update_reserve(cx, repo);
     Ok(emptied)
 }
 
@@ -49,6 +50,7 @@ pub fn tidy_trash(cx: &Context, repo: &Repository) {
         let is_surveyed = record.slimmed || record.state == State::Undone;
         is_surveyed && !record.only_copy && now().saturating_sub(record.header.time) > KEPT_FOR_SECONDS
     };
+    reserve::update_reserve(cx, repo);
     for record in history(repo) {
         let tidy = || {
             if record.state == State::Done && !record.slimmed {

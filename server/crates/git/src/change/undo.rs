@@ -2,7 +2,7 @@
 
 use super::journal::{Event, Kind, Occasion, State};
 use super::steps::{Journal, Outlook, Record, Step};
-use super::{crash_point, objects};
+use super::{crash_point, objects, reserve};
 use crate::{Context, Error, ErrorKind, Repository, Result};
 
 /// `None` is the last operation that has not been undone. Refuses if that would drop later work.
@@ -28,6 +28,7 @@ pub fn undo(cx: &Context, repo: &Repository, id: Option<&str>) -> Result<Record>
         }
     }
     let mut journal = Journal::resume(cx, repo, record);
+    reserve::draw_on(&journal.cx, repo, &journal.record)?;
     objects::bring_back(&journal)?;
     let mut outlook = Outlook::default();
     journal.record.steps.iter().rev().try_for_each(|step| step.check(&journal, &mut outlook))?;
