@@ -79,3 +79,24 @@ fn it_replaces_no_ignored_file() {
     project.commit(&project.main, &[("README.md", "conflicting\n")]);
     assert_eq!(project.refused("wouldOverwrite", "sync", json!({})).paths, [".env"]);
 }
+
+#[test]
+fn rerere_records_a_resolution_and_the_next_sync_replays_it() {
+    let project = Project::new();
+    let task = project.conflicting_task();
+    project.git(&project.main, &["config", "rerere.enabled", "true"]);
+    project.git(&project.main, &["config", "rerere.autoUpdate", "true"]);
+    project.task("sync", json!({}));
+    write(&task, "README.md", "resolved\n");
+    project.task("commit", json!({}));
+    project.git(&task, &["reset", "--hard", "HEAD~"]);
+    let before = project.world();
+    // Git too stops, so that somebody looks at what rerere did.
+    project.refused("conflict", "merge", json!({}));
+    project.task("sync", json!({}));
+    project.undo();
+    assert_eq!(project.world(), before);
+    project.task("sync", json!({}));
+    project.task("merge", json!({}));
+    assert_eq!(read(&project.main, "README.md"), "resolved\n");
+}

@@ -215,3 +215,50 @@ fn a_filter_that_undo_does_need_fails_before_anything_changes() {
     project.undo();
     assert_eq!(project.world(), before);
 }
+
+#[test]
+fn merge_verify_signatures_lets_in_only_what_git_would() {
+    let project = Project::new();
+    let (main, task) = (&project.main, project.busy_task());
+    for key in ["trusted", "unknown"] {
+        project.run(&project.dir, "ssh-keygen", &["-q", "-t", "ed25519", "-N", "", "-f", key]);
+    }
+    write(&project.dir, "signers", format!("test@example.com {}", read(&project.dir, "trusted.pub")));
+    let set = |key: &str, value: &str| project.git(main, &["config", key, value]);
+    set("gpg.format", "ssh");
+    set("gpg.ssh.allowedSignersFile", "~/signers");
+    set("branch.main.mergeOptions", "--verify-signatures");
+    for strategy in STRATEGIES {
+        let refusal = project.refused("git", "merge", json!({ "strategy": strategy }));
+        assert!(refusal.message.contains("task has no trusted signature"), "{refusal:?}");
+    }
+    set("branch.main.mergeOptions", "");
+    set("merge.verifySignatures", "true");
+    assert!(project.refused("git", "sync", json!({})).message.contains("main has no trusted signature"));
+    set("commit.gpgSign", "true");
+    set("user.signingKey", "~/unknown");
+    project.refused("git", "merge", json!({}));
+    set("user.signingKey", "~/trusted");
+    project.task("merge", json!({}));
+    assert!(!task.exists());
+}
+
+#[test]
+fn merge_log_gives_the_message_that_git_would() {
+    let project = Project::new();
+    let (main, task) = (&project.main, project.create("task"));
+    for name in ["one", "two", "three"] {
+        project.commit(&task, &[(name, name)]);
+    }
+    let before = project.commit(main, &[("theirs.txt", "theirs\n")]);
+    let message = || project.git(main, &["log", "-1", "--format=%B"]);
+    for (key, value) in [("merge.log", "true"), ("merge.log", "2"), ("branch.main.mergeOptions", "--no-log")] {
+        project.git(main, &["config", key, value]);
+        project.git(main, &["merge", "--no-edit", "task"]);
+        let by_git = message();
+        project.git(main, &["reset", "--hard", &before]);
+        project.task("merge", json!({}));
+        assert_eq!(message(), by_git);
+        project.undo();
+    }
+}

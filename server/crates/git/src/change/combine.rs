@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::difference;
 use super::signing::commit_tree;
 use super::steps::{Files, Head, Index, Journal, Merging};
-use crate::{BranchName, Error, ErrorKind, Hooks, IoContext, Oid, Reader, Result, TrialMerge, Worktree};
+use crate::{Error, ErrorKind, Hooks, IoContext, Oid, Result, TrialMerge, Worktree};
 
 /// Brings `theirs` to `ours`. Hooks run in `workplace`, a clean worktree that is at one of the two.
 pub struct Combination<'a> {
@@ -81,30 +81,6 @@ impl Combination<'_> {
         }
         Ok(())
     }
-}
-
-/// Whether `git merge` on `branch` would fast-forward, given whether it `can`. The user may have ruled either out.
-pub fn fast_forwards(reader: &Reader, branch: &BranchName, can: bool) -> Result<bool> {
-    let options = reader.config(&format!("branch.{branch}.mergeOptions"))?.unwrap_or_default();
-    let rule = match options.split_whitespace().rfind(|option| ["--ff", "--no-ff", "--ff-only"].contains(option)) {
-        Some(option) => option,
-        None if reader.config("merge.ff")?.as_deref() == Some("only") => "--ff-only",
-        None if reader.config_bool("merge.ff")? == Some(false) => "--no-ff",
-        None => "--ff",
-    };
-    if rule == "--ff-only" && !can {
-        return Err(Error::new(
-            ErrorKind::Git,
-            format!("git is set to only fast-forward {branch}, which has moved on"),
-        )
-        .hint("Merge with the rebase strategy, or sync first."));
-    }
-    Ok(can && rule != "--no-ff")
-}
-
-/// Git's own words for a merge commit.
-pub fn merge_message(what: &str, into: &str) -> String {
-    if ["main", "master"].contains(&into) { format!("Merge {what}") } else { format!("Merge {what} into {into}") }
 }
 
 pub fn check_no_obstacle(worktree: &Worktree, paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {

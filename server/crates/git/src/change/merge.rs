@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use super::checkout::Checkout;
 use super::cleanup::{self, Occupants};
-use super::combine::{Combination, merge_message};
+use super::combine::Combination;
 use super::commit::Uncommitted;
 use super::journal::Kind;
+use super::merge_rules::MergeRules;
 use super::replay::{Replayed, replay};
 use super::steps::{Advance, Journal, Move};
 use super::{difference, hooks, objects, review, signing, state, submodules};
@@ -237,6 +238,8 @@ impl Merge {
         if reader.is_ancestor(theirs, ours)? {
             return Ok((ours, Vec::new()));
         }
+        let rules = MergeRules::of(&cx, &repo, &reader, &self.into)?;
+        rules.verify(theirs, &worktree.label())?;
         let sides = Combination { workplace: worktree, attributes_from: self.attributes_from(), ours, theirs };
         if self.options.strategy == Strategy::Rebase {
             return match replay(journal, &sides, self.into.as_str())? {
@@ -245,7 +248,7 @@ impl Merge {
             };
         }
         let is_ahead = reader.is_ancestor(ours, theirs)?;
-        if self.options.strategy == Strategy::Merge && super::combine::fast_forwards(&reader, &self.into, is_ahead)? {
+        if self.options.strategy == Strategy::Merge && rules.fast_forwards(is_ahead)? {
             return Ok((theirs, Vec::new()));
         }
         let tree = match is_ahead {
@@ -262,9 +265,10 @@ impl Merge {
                 sides.squash(journal, tree, &messages.combined.clone().map_or_else(joined, Ok)?)?
             }
             _ => {
-                let what = worktree.branch.as_ref().map_or(format!("commit '{theirs}'"), |it| format!("branch '{it}'"));
-                let usual = || (messages.finish)(merge_message(&what, self.into.as_str()));
-                sides.merge(journal, tree, &messages.combined.clone().unwrap_or_else(usual))?
+                let (kind, name) =
+                    worktree.branch.as_ref().map_or(("commit", theirs.to_string()), |it| ("branch", it.to_string()));
+                let usual = || rules.message(kind, &name, ours, theirs).map(messages.finish);
+                sides.merge(journal, tree, &messages.combined.clone().map_or_else(usual, Ok)?)?
             }
         };
         Ok((commit, Vec::new()))

@@ -14,6 +14,7 @@ mod disk;
 mod hooks;
 mod journal;
 mod merge;
+mod merge_rules;
 mod merged;
 mod objects;
 mod recovery;

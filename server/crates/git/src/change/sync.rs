@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::combine::{Combination, merge_message};
+use super::combine::Combination;
 use super::commit::Uncommitted;
 use super::difference;
 use super::journal::Kind;
+use super::merge_rules::MergeRules;
 use super::state::UnfinishedSync;
 use super::steps::{Advance, Files, Index, Journal, Merging, Move};
 use crate::{Base, BranchName, Context, Error, ErrorKind, Hooks, Oid, Repository, Result, TrialMerge, Worktree};
@@ -64,11 +65,13 @@ impl Syncing {
         let worktree = Worktree { head, operation: None, ..self.uncommitted.worktree.clone() };
         cx.report(format!("Merging {base}"));
         let reader = repo.reader(cx)?;
-        let kind = if base.remote().is_some() { "remote-tracking branch" } else { "branch" };
-        let message = finish(merge_message(&format!("{kind} '{base}'"), branch.as_str()));
+        let rules = MergeRules::of(cx, repo, &reader, branch)?;
+        rules.verify(theirs, &base.to_string())?;
         let new = match head {
             Some(ours) if reader.is_ancestor(theirs, ours)? => ours,
             Some(ours) if !reader.is_ancestor(ours, theirs)? => {
+                let kind = if base.remote().is_some() { "remote-tracking branch" } else { "branch" };
+                let message = finish(rules.message(kind, &base.to_string(), ours, theirs)?);
                 let trial = TrialMerge::by(cx.git(&worktree.path), None, "HEAD", &self.label(&journal, theirs)?)?;
                 if !trial.conflicts.is_empty() {
                     let conflicts = self.leave_conflicts(&mut journal, &worktree, theirs, trial, &message)?;
@@ -106,15 +109,17 @@ impl Syncing {
         Advance::check_room(&journal.checkout(&worktree.path), worktree.head, &differences)?;
         Merging::save(journal, worktree, theirs)?;
         let index = Index::save(journal, worktree)?;
-        Files::save(journal, &worktree.path, &differences)?;
+        let files = Files::save(journal, &worktree.path, &differences)?;
         let git = Hooks::of(&journal.cx, &journal.repo, worktree)?.git();
         let git = git.config(&format!("branch.{}.mergeOptions", self.branch), "");
-        let merge =
-            git.args(["merge", "--no-commit", "--no-ff", "--no-autostash", "--no-overwrite-ignore", "-m", message]);
+        let merge = git.args(["merge", "--no-commit", "--no-ff", "--no-autostash", "--no-overwrite-ignore"]);
+        let merge = merge.args(["--no-log", "--no-verify-signatures", "-m", message]);
         let output = journal.act(merge.arg(self.label(journal, theirs)?), b"")?;
         if worktree.merge_head() != Some(theirs) {
             return Err(output.error());
         }
+        // Git may have written other text than the trial did: rerere replays earlier resolutions.
+        files.amend(journal, &trial.conflicts)?;
         index.seal(journal, worktree)?;
         UnfinishedSync::record(worktree, theirs, &trial.conflicts)?;
         Ok(trial.conflicts)

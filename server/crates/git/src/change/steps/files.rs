@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Journal, Occasion, Outlook, check_unedited};
-use crate::change::difference::{self, Difference};
+use crate::change::difference::{self, Difference, Entry};
 use crate::change::{crash_point, disk};
 use crate::{Result, WorktreePath};
 
@@ -18,13 +18,23 @@ pub struct Files {
 
 impl Files {
     /// Keeps whatever is at the paths of `differences`, which the caller is about to apply.
-    pub fn save(journal: &mut Journal, worktree: &WorktreePath, differences: &[Difference]) -> Result<()> {
+    pub fn save(journal: &mut Journal, worktree: &WorktreePath, differences: &[Difference]) -> Result<Self> {
         let step = Self { worktree: worktree.clone(), slot: journal.new_slot()? };
         let differences: Vec<_> = differences.iter().filter_map(Difference::of_files).collect();
         disk::link_files(worktree, differences.iter().map(|difference| &difference.path), &step.saved(journal))?;
         difference::store(&journal.slot(&step.slot).join("differences"), &differences)?;
-        journal.announce(step)?;
-        journal.record.sync()
+        journal.announce(step.clone())?;
+        journal.record.sync().map(|()| step)
+    }
+
+    /// Takes what is now at `paths` for what the step wrote there.
+    pub fn amend(&self, journal: &Journal, paths: &[PathBuf]) -> Result<()> {
+        let mut differences = self.differences(journal)?;
+        for Difference { path, to, .. } in differences.iter_mut().filter(|it| paths.contains(&it.path)) {
+            let file = disk::file_at(&self.worktree, path);
+            *to = file.and_then(|file| Entry::of_file(&journal.repo, &self.worktree.join(path), &file));
+        }
+        difference::store(&journal.slot(&self.slot).join("differences"), &differences)
     }
 
     fn saved(&self, journal: &Journal) -> PathBuf {
