@@ -263,3 +263,27 @@ fn an_uncommitted_file_that_would_replace_an_ignored_one_is_refused_for_that() {
     write(task, "notes.txt", "the task's\n");
     assert_eq!(project.refused("wouldOverwrite", "merge", json!({})).paths, ["notes.txt"]);
 }
+
+#[test]
+fn a_base_that_exists_only_on_the_remote_gets_its_local_branch() {
+    let project = Project::with(|sandbox| {
+        let origin = sandbox.repo_with("origin", &[]);
+        sandbox.git(&origin, &["branch", "release"]);
+        sandbox.git(&sandbox.dir, &["clone", "--quiet", "origin", "shop"]);
+        sandbox.git(&origin, &["switch", "--quiet", "release"]);
+        sandbox.dir.join("shop")
+    });
+    let (main, task) = (&project.main, project.task("create", json!({ "base": "origin/release" })));
+    let task = task["path"].as_str().unwrap();
+    project.commit(project.dir.join("origin"), &[("theirs.txt", "theirs\n")]);
+    project.git(main, &["fetch", "--quiet"]);
+    let config = read(project.git_dir(), "config");
+    write(task, "theirs.txt", "conflicting\n");
+    project.refused("conflict", "merge", json!({}));
+    std::fs::rename(format!("{task}/theirs.txt"), format!("{task}/ours.txt")).unwrap();
+    let before = project.world();
+    assert_eq!(project.task("merge", json!({}))["into"], "release");
+    assert_eq!(project.git(main, &["diff", "--name-only", "release@{upstream}", "release"]), "ours.txt");
+    project.undo_after_gc();
+    assert_eq!((project.world(), read(project.git_dir(), "config")), (before, config));
+}

@@ -11,11 +11,11 @@ use super::commit::Uncommitted;
 use super::journal::Kind;
 use super::merge_rules::MergeRules;
 use super::replay::{Replayed, replay};
-use super::steps::{Advance, Journal, Move};
+use super::steps::{Advance, Branching, Journal, Move};
 use super::{difference, hooks, objects, review, signing, state, submodules};
 use crate::{
-    BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status, TrialMerge,
-    Worktree,
+    Base, BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status,
+    TrialMerge, Worktree,
 };
 
 /// A merge that takes longer looks at the worktree again before it removes it.
@@ -55,6 +55,8 @@ pub struct Merge {
     pub into: BranchName,
     /// `None` before the target's first commit.
     target_tip: Option<Oid>,
+    /// The remote branch that the target starts from, if there is no local one yet.
+    target_origin: Option<Base>,
     /// Where the target is checked out.
     target: Option<Worktree>,
     options: MergeOptions,
@@ -88,13 +90,17 @@ impl Merge {
                 .hint("Name the worktree to merge, or another branch to merge it into."));
         }
         let target = reader.worktrees(&default_branch)?.into_iter().find(|other| other.branch.as_ref() == Some(&into));
-        let target_tip = reader.branch_tip(&into)?;
+        let local_tip = reader.branch_tip(&into)?;
+        let is_its_namesake = |base: &Base| base.remote().is_some() && base.local_branch().as_ref() == Some(&into);
+        let target_origin =
+            worktree.base.clone().filter(|it| local_tip.is_none() && target.is_none() && is_its_namesake(it));
+        let target_tip = target_origin.as_ref().map_or(Ok(local_tip), |origin| reader.find_ref(origin.full_ref()))?;
         if target_tip.is_none() && target.is_none() && into != default_branch {
             return Err(Error::new(ErrorKind::NotFound, format!("there is no local branch {into} to merge into"))
                 .hint("Name another branch to merge into, or publish this one."));
         }
         let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
-        Ok(Self { uncommitted, into, target_tip, target, options, looked_at: Instant::now() })
+        Ok(Self { uncommitted, into, target_tip, target_origin, target, options, looked_at: Instant::now() })
     }
 
     fn worktree(&self) -> &Worktree {
@@ -187,6 +193,9 @@ impl Merge {
         }
         let (label, into) = (worktree.label(), &self.into);
         let mut journal = Journal::about(cx, repo, Kind::Merge, format!("merge {label} into {into}"), worktree)?;
+        if let (Some(origin), Some(tip)) = (&self.target_origin, self.target_tip) {
+            Branching::take(&mut journal, into, origin, tip)?;
+        }
         let head = self.uncommitted.commit_within(&mut journal, messages.commit.as_deref())?.ok_or_else(|| {
             Error::new(ErrorKind::NotFound, format!("{label} has nothing to merge")).hint("Add a file to it first.")
         })?;

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use gix::objs::Exists;
 use serde::{Deserialize, Serialize};
 
-use super::refs::TAKEN_BACK;
-use super::{Journal, Occasion};
+use super::{Journal, Occasion, branching};
 use crate::change::difference::{self, Entry};
 use crate::change::journal::{Header, Kind};
 use crate::change::{disk, objects};
@@ -67,13 +66,7 @@ impl Creation {
         }
         disk::remove_tree(git_dir)?;
         let _ = disk::parents(path).take(self.new_parents).try_for_each(std::fs::remove_dir);
-        let is_taken = journal.repo.worktrees(&journal.cx)?.iter().any(|other| other.branch.as_ref() == Some(branch));
-        let tip = journal.repo.reader(&journal.cx)?.branch_tip(branch)?;
-        if *new_branch && !is_taken && tip.is_some() && tip == *commit {
-            journal.set_branch(branch, tip, None, TAKEN_BACK)?;
-            super::removal::remove_branch_config(journal, branch)?;
-        }
-        Ok(())
+        commit.filter(|_| *new_branch).map_or(Ok(()), |commit| branching::take_back(journal, branch, commit))
     }
 
     /// Whatever else is in the folder was put there after the crash, and stays.

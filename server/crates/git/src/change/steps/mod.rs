@@ -1,6 +1,7 @@
 //! The steps that changes are made of. Each can be reverted, any number of times, from wherever it stopped.
 
 mod advance;
+mod branching;
 mod creation;
 mod files;
 mod index;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use advance::Advance;
+pub use branching::Branching;
 pub use creation::NewWorktree;
 pub use files::Files;
 pub use index::Index;
@@ -53,6 +55,7 @@ macro_rules! steps {
 
 steps!(
     Creation(creation::Creation),
+    Branching(Branching),
     Committing(Committing),
     Move(Move),
     Head(Head),
@@ -67,7 +70,7 @@ impl Step {
     /// Refuses if reverting would drop later work. Call it last step first.
     pub fn check(&self, journal: &Journal, outlook: &mut Outlook) -> Result<()> {
         match self {
-            Self::Creation(_) | Self::Committing(_) | Self::Merging(_) => Ok(()),
+            Self::Creation(_) | Self::Branching(_) | Self::Committing(_) | Self::Merging(_) => Ok(()),
             Self::Move(step) => step.check(journal, outlook),
             Self::Head(step) => step.check(journal, outlook),
             Self::Index(step) => step.check(journal, outlook),

@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::branching::{branch_config, remove_branch_config};
 use super::refs::TAKEN_BACK;
 use super::{Journal, Occasion, Outlook, Record, Step, moved};
 use crate::change::restorable::Shelf;
 use crate::change::{crash_point, disk, objects, submodules};
-use crate::{
-    BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, nul_fields, path_from_bytes, sys,
-};
+use crate::{BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, path_from_bytes, sys};
 
 /// In the record: the worktree's folder, its git folder, and its branch's reflog.
 const FILES: &str = "files";
@@ -206,31 +205,4 @@ impl Removal {
 
 fn reflog_of(journal: &Journal, branch: &BranchName) -> PathBuf {
     journal.repo.common_dir().join("logs").join(branch.full_ref())
-}
-
-fn branch_config(journal: &Journal, branch: &BranchName) -> Result<Vec<(String, String)>> {
-    // Most branches have no settings, which a look at the file tells without a process.
-    if !mentions(&journal.repo.common_dir().join("config"), branch) {
-        return Ok(Vec::new());
-    }
-    let listing = journal.cx.read(journal.repo.command_dir()).args(["config", "--local", "--list", "-z"]).run()?;
-    let section = format!("branch.{branch}");
-    let settings = nul_fields(&listing).filter_map(|setting| {
-        let (key, value) = str::from_utf8(setting).ok()?.split_once('\n')?;
-        (key.rsplit_once('.')?.0 == section).then(|| (key.to_owned(), value.to_owned()))
-    });
-    Ok(settings.collect())
-}
-
-fn mentions(config: &Path, branch: &BranchName) -> bool {
-    let quoted = format!("\"{}\"", branch.as_str().replace('"', "\\\""));
-    fs::read(config).is_ok_and(|config| String::from_utf8_lossy(&config).contains(&quoted))
-}
-
-pub(super) fn remove_branch_config(journal: &Journal, branch: &BranchName) -> Result<()> {
-    if branch_config(journal, branch)?.is_empty() {
-        return Ok(());
-    }
-    let git = journal.cx.git(journal.repo.command_dir());
-    journal.run(git.args(["config", "--local", "--remove-section", &format!("branch.{branch}")]), b"")
 }
