@@ -136,6 +136,21 @@ fn a_create_that_fails_half_way_leaves_nothing() {
 }
 
 #[test]
+fn a_slow_post_checkout_hook_holds_up_no_other_change() {
+    let (sandbox, repo, client) = shop();
+    let hook = "[[ $PWD = */slow ]] || exit 0; touch ~/started; until [ -e ~/go ]; do sleep 0.05; done; exit 1";
+    write_script(&repo, ".git/hooks/post-checkout", hook);
+    let slow = client.begin("worktree/create", json!({ "branch": "slow" }));
+    wait_until("the hook runs", || sandbox.dir.join("started").exists());
+    let quick = client.create("quick");
+    assert_eq!(list(&client).len(), 2);
+    write(&sandbox.dir, "go", "");
+    assert_eq!(client.finish(slow).unwrap_err().kind, "hookFailed");
+    assert_eq!(sandbox.git(&quick, &["branch", "--format=%(refname:short)"]), "main\nquick");
+    assert!(!quick.with_file_name("slow").exists());
+}
+
+#[test]
 fn a_cancelled_create_leaves_nothing_and_was_never_listed() {
     let (sandbox, repo, client) = shop();
     write_script(&repo, ".git/hooks/post-checkout", "touch ~/started; sleep 600");

@@ -42,7 +42,7 @@ pub use recovery::{lock, recover};
 pub use reserve::update_reserve;
 pub use review::Concern;
 pub use slim::is_cache;
-pub use steps::{Journal, NewWorktree, Record};
+pub use steps::{Creation, Journal, Record};
 pub use sync::{Synced, Syncing};
 pub use trash::{TrashEntry, empty_trash, history, tidy_trash, trash};
 pub use undo::undo;

@@ -6,6 +6,7 @@ mod plan;
 mod register;
 
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use plan::Plan;
@@ -36,11 +37,11 @@ pub struct NewWorktree {
 }
 
 /// Keeps a worktree out of the list, and its files from being scanned, while they are written.
-struct Unlisted<'a>(&'a Monitor);
+struct Unlisted<'a>(&'a Monitor, &'a WorktreePath);
 
 impl Drop for Unlisted<'_> {
     fn drop(&mut self) {
-        *self.0.unfinished.lock() = None;
+        self.0.unfinished.lock().remove(self.1);
         self.0.wake();
     }
 }
@@ -51,16 +52,16 @@ impl Monitor {
         let lock = change::lock(cx, &self.repo)?;
         let reader = self.repo.reader(cx)?;
         let plan = Plan::new(cx, &self.repo, &reader, request)?;
-        *self.unfinished.lock() = Some(plan.path.clone());
-        let unlisted = Unlisted(self);
-        let may_be_dirty = self.make(cx, &plan)?;
-        let worktree = reader.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
-        let carried =
-            plan.current.as_ref().filter(|_| request.carry).map(|from| change::carry(cx, &self.repo, from, &worktree));
+        self.unfinished.lock().insert(plan.path.clone());
+        let unlisted = Unlisted(self, &plan.path);
         // The create is finished first, so that no crash can take the folder back once it holds the only copy.
-        let carried = carried.transpose().inspect_err(|_| drop(self.journal(&cx.uncancellable(), &plan)))?;
-        drop((unlisted, lock));
-        if may_be_dirty || carried.is_some() {
+        let has_copies = self.make(cx, &plan)?;
+        let worktree = reader.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
+        let identity = folder_identity(&plan.git_dir);
+        drop(lock);
+        let is_written_to = self.furnish(cx, &plan, &worktree).inspect_err(|_| self.take_back(cx, &plan, identity))?;
+        drop(unlisted);
+        if has_copies || is_written_to {
             return self.describe(&cx.uncancellable(), worktree);
         }
         let (ahead, behind) = self.ahead_behind(&reader, &worktree).unwrap_or_default();
@@ -68,22 +69,45 @@ impl Monitor {
     }
 
     pub fn is_creating(&self) -> bool {
-        self.unfinished.lock().is_some()
+        !self.unfinished.lock().is_empty()
+    }
+
+    /// Runs git's hook, which may take long and so holds no lock, and then carries. True if it did either.
+    fn furnish(&self, cx: &Context, plan: &Plan, worktree: &Worktree) -> Result<bool> {
+        let ran_hook = plan.request.is_trusted && hooks::post_checkout(cx, &self.repo, plan)?;
+        let Some(from) = plan.current.as_ref().filter(|_| plan.request.carry) else { return Ok(ran_hook) };
+        let _lock = change::lock(cx, &self.repo)?;
+        let reader = self.repo.reader(cx)?;
+        let now = |it: &Worktree| reader.worktree(it.path.clone(), it.git_dir.clone(), &plan.default_branch);
+        change::carry(cx, &self.repo, &now(from)?, &now(worktree)?).map(|_| true)
+    }
+
+    /// Takes a finished create back, unless another change has removed that worktree meanwhile.
+    fn take_back(&self, cx: &Context, plan: &Plan, identity: Option<u64>) {
+        let cx = cx.uncancellable();
+        let Ok(_lock) = change::lock(&cx, &self.repo) else { return };
+        if folder_identity(&plan.git_dir) != identity {
+            return;
+        }
+        let hides_no_other = |_: &&PathBuf| plan.request.base_dir.read_dir().is_ok_and(|entries| entries.count() <= 2);
+        let _ = plan.ignore_file.as_ref().filter(hides_no_other).map(std::fs::remove_file);
+        drop(self.journal(&cx, plan));
     }
 
     /// Dropped unfinished, it takes the create back.
     fn journal(&self, cx: &Context, plan: &Plan) -> Result<Journal> {
-        let record = change::NewWorktree {
+        let record = change::Creation {
             path: plan.path.to_path_buf(),
             git_dir: plan.git_dir.clone(),
             branch: plan.request.branch.clone(),
             commit: plan.commit,
             new_branch: plan.is_new_branch,
+            new_parents: plan.new_parents,
         };
         Journal::for_create(cx, &self.repo, record)
     }
 
-    /// True if anything but the checkout has written there.
+    /// True if ignored files were copied there.
     fn make(&self, cx: &Context, plan: &Plan) -> Result<bool> {
         let journal = self.journal(cx, plan)?;
         crash_point();
@@ -101,15 +125,11 @@ impl Monitor {
             std::fs::remove_file(&lock).at(&lock)?;
         }
         crash_point();
-        let mut may_be_dirty = false;
-        if plan.request.is_trusted {
-            may_be_dirty |= self.copy_included(cx, plan)?;
-            may_be_dirty |= hooks::post_checkout(cx, &self.repo, plan)?;
-        }
+        let has_copies = plan.request.is_trusted && self.copy_included(cx, plan)?;
         cx.check_cancelled()?;
         plan.ignore_file.iter().try_for_each(|file| std::fs::write(file, "*\n").at(file))?;
         journal.finish()?;
-        Ok(may_be_dirty)
+        Ok(has_copies)
     }
 
     /// From the spare, else with gix. Git writes whatever they leave: filtered files, or everything.
@@ -136,6 +156,10 @@ impl Monitor {
             if is_full { Err(io::Error::from(io::ErrorKind::StorageFull)).at(&plan.path) } else { Err(error) }
         })
     }
+}
+
+fn folder_identity(folder: &Path) -> Option<u64> {
+    folder.metadata().ok().map(|folder| folder.ino())
 }
 
 impl Plan<'_> {

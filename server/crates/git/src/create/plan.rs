@@ -14,6 +14,8 @@ pub(super) struct Plan<'a> {
     pub request: &'a NewWorktree,
     pub path: WorktreePath,
     pub git_dir: PathBuf,
+    /// How many of the folders above it do not exist yet.
+    pub new_parents: usize,
     /// `None` in a repository with no commits yet.
     pub commit: Option<Oid>,
     pub is_new_branch: bool,
@@ -70,6 +72,7 @@ impl<'a> Plan<'a> {
         Ok(Self {
             request,
             ignore_file: (is_inside_another && !request.base_dir.exists()).then(|| path.with_file_name(".gitignore")),
+            new_parents: path.ancestors().skip(1).take_while(|parent| parent.symlink_metadata().is_err()).count(),
             path,
             git_dir,
             commit,

@@ -7,7 +7,7 @@ mod background;
 mod told;
 mod tracked;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -53,8 +53,8 @@ pub struct Monitor {
     counts: Mutex<Memo<(Oid, Oid), (usize, usize)>>,
     lists: Mutex<Lists>,
     forecast: Mutex<(Forecast, Told<Vec<Conflict>>)>,
-    /// The worktree that is being made, which is not listed until it is whole.
-    pub(crate) unfinished: Mutex<Option<WorktreePath>>,
+    /// The worktrees that are being made, which are not listed until they are whole.
+    pub(crate) unfinished: Mutex<HashSet<WorktreePath>>,
     pub(crate) spare: Spare,
 }
 
@@ -193,7 +193,7 @@ impl Monitor {
     fn finished_worktrees(&self, reader: &Reader, default_branch: &BranchName) -> Result<Vec<Worktree>> {
         let unfinished = self.unfinished.lock();
         let mut worktrees = reader.worktrees(default_branch)?;
-        worktrees.retain(|worktree| Some(&worktree.path) != unfinished.as_ref());
+        worktrees.retain(|worktree| !unfinished.contains(&worktree.path));
         Ok(worktrees)
     }
 

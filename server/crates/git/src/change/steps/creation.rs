@@ -14,7 +14,7 @@ use crate::{BranchName, Context, Oid, Repository, Result, WorktreePath};
 /// What a create is about to make.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct NewWorktree {
+pub struct Creation {
     /// It does not exist yet, or is empty.
     pub path: PathBuf,
     /// It does not exist yet.
@@ -22,24 +22,16 @@ pub struct NewWorktree {
     pub branch: BranchName,
     pub commit: Option<Oid>,
     pub new_branch: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Creation {
-    #[serde(flatten)]
-    worktree: NewWorktree,
     /// How many of the folders above the worktree are made with it.
-    new_parents: usize,
+    pub new_parents: usize,
 }
 
 impl Journal {
     /// Call it before the first write, with the repository's lock held.
-    pub fn for_create(cx: &Context, repo: &Repository, worktree: NewWorktree) -> Result<Self> {
+    pub fn for_create(cx: &Context, repo: &Repository, worktree: Creation) -> Result<Self> {
         let (summary, path) = (format!("create {}", worktree.branch), WorktreePath::new(&worktree.path));
         let mut journal = Self::begin(cx, repo, Header::new(Kind::Create, summary, &path, Some(&worktree.branch)))?;
-        let new_parents = disk::parents(&worktree.path).take_while(|parent| !disk::exists(parent)).count();
-        journal.announce(Creation { worktree, new_parents })?;
+        journal.announce(worktree)?;
         Ok(journal)
     }
 }
@@ -47,16 +39,16 @@ impl Journal {
 impl Creation {
     /// Whether the checkout was completed, or somebody has committed there since.
     pub fn is_usable(&self, journal: &Journal) -> bool {
-        let Ok(Some(now)) = journal.worktree(&self.worktree.path) else { return false };
+        let Ok(Some(now)) = journal.worktree(&self.path) else { return false };
         let is_checked_out = || {
             now.git_dir.join("index").exists()
                 && journal.checkout(&now.path).staged(now.head).is_ok_and(|staged| staged.is_empty())
         };
-        now.locked.is_none() && now.head.is_some() && (now.head != self.worktree.commit || is_checked_out())
+        now.locked.is_none() && now.head.is_some() && (now.head != self.commit || is_checked_out())
     }
 
     pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
-        let NewWorktree { path, git_dir, branch, commit, new_branch } = &self.worktree;
+        let Self { path, git_dir, branch, commit, new_branch, new_parents } = self;
         if occasion == Occasion::Refusal {
             disk::remove_tree(path)?;
         } else if path.join(".git").is_dir() {
@@ -65,7 +57,7 @@ impl Creation {
             self.remove_what_git_holds(journal, path)?;
         }
         disk::remove_tree(git_dir)?;
-        let _ = disk::parents(path).take(self.new_parents).try_for_each(std::fs::remove_dir);
+        let _ = disk::parents(path).take(*new_parents).try_for_each(std::fs::remove_dir);
         commit.filter(|_| *new_branch).map_or(Ok(()), |commit| branching::take_back(journal, branch, commit))
     }
 
@@ -84,7 +76,7 @@ impl Creation {
         // The rest is converted by a filter, or only begun. The worktree's own git folder may be unfinished.
         let cx = journal.cx.clone().with_var("GIT_DIR", journal.repo.common_dir()).with_var("GIT_WORK_TREE", root);
         let checkout = crate::change::checkout::Checkout { cx: &cx, repo: &journal.repo, root };
-        let mut written = difference::between(&journal.cx, &journal.repo, None, self.worktree.commit)?;
+        let mut written = difference::between(&journal.cx, &journal.repo, None, self.commit)?;
         written.retain(|difference| disk::file_at(root, &difference.path).is_some());
         checkout.clear(&checkout.untouched_since(&written, true)?)?;
         disk::remove_file(&root.join(".git"))?;

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use advance::Advance;
 pub use branching::Branching;
-pub use creation::NewWorktree;
+pub use creation::Creation;
 pub use files::Files;
 pub use index::Index;
 pub use merging::Merging;
@@ -54,7 +54,7 @@ macro_rules! steps {
 }
 
 steps!(
-    Creation(creation::Creation),
+    Creation(Creation),
     Branching(Branching),
     Committing(Committing),
     Move(Move),
