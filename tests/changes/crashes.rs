@@ -39,7 +39,8 @@ impl Project {
 
 /// After a crash at any step the operation is reverted, or else finished such that undo takes it back.
 fn crash_everywhere(mut project: Project, method: &str, params: Value, is_finished: impl Fn(&Project) -> bool) {
-    let before = project.world();
+    let all = |it: &Project| (it.world(), it.client.call("pty/list", json!({}))["sessions"].as_array().unwrap().len());
+    let before = all(&project);
     let mut step = 1;
     while project.crash_at(step, method, &params) {
         project.recover();
@@ -47,7 +48,7 @@ fn crash_everywhere(mut project: Project, method: &str, params: Value, is_finish
             assert!(is_finished(&project), "half-done after step {step}");
             project.undo();
         }
-        assert_eq!(project.world(), before, "after step {step}");
+        assert_eq!(all(&project), before, "after step {step}");
         step += 1;
     }
     assert!(step > 5 && is_finished(&project));
@@ -77,6 +78,7 @@ fn a_merge_whose_hooks_have_the_result_checked_out() {
 fn a_cleanup() {
     let project = Project::new();
     let task = project.busy_task();
+    project.client.spawn(json!({ "cwd": task }));
     let is_gone =
         |project: &Project| !task.exists() && project.git(&project.main, &["branch", "--list", "task"]).is_empty();
     crash_everywhere(project, "worktree/cleanup", json!({ "force": true, "deleteBranch": true }), is_gone);

@@ -32,7 +32,7 @@ async fn remove(site: &Site, options: CleanupOptions) -> Result<CleanedUp> {
     }
     let occupants = Occupants::of(site);
     let leaving = occupants.clone();
-    let removed = site.act(checked, move |cx, repo, cleanup| cleanup.run(cx, repo, &|| leaving.end())).await;
+    let removed = site.act(checked, move |cx, repo, cleanup| cleanup.run(cx, repo, &leaving)).await;
     let change::CleanedUp { undo_id, branch_deleted } = occupants.settle(removed)?;
     Ok(CleanedUp { undo_id, branch_deleted })
 }

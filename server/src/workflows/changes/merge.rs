@@ -43,7 +43,7 @@ pub async fn merge(call: Call, params: MergeParams) -> Result<Merged> {
     let (settings, leaving) = (site.settings.clone(), occupants.clone());
     let merged = site.act(checked, move |cx, repo, merge| {
         let messages = Messages { commit, combined, finish: &|message| authorship::sign_off(&settings, message) };
-        merge.run(cx, repo, &messages, &|| leaving.end())
+        merge.run(cx, repo, &messages, &leaving)
     });
     let change::Merged { commit, undo_id, removed } = occupants.settle(merged.await)?;
     if !removed && !params.keep {

@@ -3,12 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
+use ramet_git::change;
 use ramet_protocol::Result;
 use serde_json::Value;
 use tokio::{runtime::Handle, time::sleep};
 
 use super::site::Site;
-use crate::{service::Service, sessions::Session, state::sessions::SessionRecord, workflows::terminals};
+use crate::{sessions::Session, state::sessions::SessionRecord, workflows::terminals};
 
 /// How long the caller's own session has to show the outcome, and how often it is then looked at.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -25,18 +26,6 @@ impl Occupants {
         Self { site: site.clone(), runtime: Handle::current(), ended: Arc::default() }
     }
 
-    /// Ends all but the caller's own, and describes them all for the undo record. It blocks.
-    pub fn end(&self) -> Value {
-        let sessions = &self.site.call.service.sessions;
-        let mut all = sessions.in_worktree(&self.site.worktree.path);
-        let records: Vec<_> = all.iter().map(|session| SessionRecord { mark: None, ..session.record() }).collect();
-        let own = terminals::own_session(&self.site.call);
-        all.retain(|session| Some(&session.id) != own.as_ref());
-        self.runtime.block_on(sessions.kill_all(all));
-        self.ended.lock().clone_from(&records);
-        serde_json::to_value(&records).ok().filter(|_| !records.is_empty()).unwrap_or_default()
-    }
-
     /// Brings the sessions back if the removal failed after all. Otherwise the caller's own follows the others.
     pub fn settle<T>(self, outcome: Result<T>) -> Result<T> {
         let (call, ended) = (&self.site.call, std::mem::take(&mut *self.ended.lock()));
@@ -50,6 +39,23 @@ impl Occupants {
     }
 }
 
+impl change::Occupants for Occupants {
+    fn describe(&self) -> Value {
+        let all = self.site.call.service.sessions.in_worktree(&self.site.worktree.path);
+        let records: Vec<_> = all.iter().map(|session| SessionRecord { mark: None, ..session.record() }).collect();
+        self.ended.lock().clone_from(&records);
+        serde_json::to_value(&records).ok().filter(|_| !records.is_empty()).unwrap_or_default()
+    }
+
+    /// All but the caller's own. It blocks.
+    fn end(&self) {
+        let (sessions, own) = (&self.site.call.service.sessions, terminals::own_session(&self.site.call));
+        let mut all = sessions.in_worktree(&self.site.worktree.path);
+        all.retain(|session| Some(&session.id) != own.as_ref());
+        self.runtime.block_on(sessions.kill_all(all));
+    }
+}
+
 /// An agent that merged its own worktree gets to finish its turn.
 async fn end_when_idle(site: Site, session: Arc<Session>) {
     sleep(LAST_WORDS).await;
@@ -58,12 +64,5 @@ async fn end_when_idle(site: Site, session: Arc<Session>) {
     }
     if !site.worktree.git_dir.exists() {
         site.call.service.sessions.kill(&session).await;
-    }
-}
-
-/// `sessions` is what [`Occupants::end`] returned.
-pub fn restore(service: &Service, sessions: Value) {
-    if let Ok(records) = serde_json::from_value(sessions) {
-        service.sessions.restore(records);
     }
 }

@@ -54,13 +54,21 @@ async fn recover_all(service: Arc<Service>) {
                 service.state.update(|state| state.changes.repositories.remove(&root));
                 continue;
             };
-            if let Err(error) = change::recover(&cx, &repo) {
-                tracing::warn!(?root, %error, "cannot recover");
+            match change::recover(&cx, &repo) {
+                Ok(ended) => ended.into_iter().for_each(|sessions| restore_sessions(&service, sessions)),
+                Err(error) => tracing::warn!(?root, %error, "cannot recover"),
             }
             tokio::spawn(tidy_after_settling(service.clone(), cx.clone(), repo));
         }
     })
     .await;
+}
+
+/// `sessions` comes from the record of a removal.
+pub fn restore_sessions(service: &Service, sessions: serde_json::Value) {
+    if let Ok(records) = serde_json::from_value(sessions) {
+        service.sessions.restore(records);
+    }
 }
 
 pub fn tidy_soon(call: &Call, repo: &Repository) {

@@ -18,8 +18,12 @@ pub struct CleanupOptions {
     pub only_merged: bool,
 }
 
-/// Ends whatever runs in a worktree that is about to go, and describes it for the record.
-pub type Occupants<'a> = &'a dyn Fn() -> serde_json::Value;
+/// Whatever runs in a worktree that is about to go.
+pub trait Occupants {
+    /// For the record, from which an undo or a recovery brings them back. Null if there are none.
+    fn describe(&self) -> serde_json::Value;
+    fn end(&self);
+}
 
 /// A cleanup that has passed its checks. They hold only while the repository's lock does.
 pub struct Cleanup {
@@ -64,7 +68,7 @@ impl Cleanup {
         Ok(Self { worktree: worktree.clone(), status, deletes_branch, takes_commits })
     }
 
-    pub fn run(self, cx: &Context, repo: &Repository, occupants: Occupants) -> Result<CleanedUp> {
+    pub fn run(self, cx: &Context, repo: &Repository, occupants: &dyn Occupants) -> Result<CleanedUp> {
         let worktree = &self.worktree;
         let mut journal = Journal::about(cx, repo, Kind::Cleanup, format!("clean up {}", worktree.label()), worktree)?;
         if self.takes_commits {
@@ -107,7 +111,7 @@ pub fn remove_within(
     worktree: &Worktree,
     mut status: Status,
     deletes_branch: bool,
-    occupants: Occupants,
+    occupants: &dyn Occupants,
 ) -> Result<()> {
     journal.cx.report("Moving the worktree to the trash");
     submodules::hand_over(journal, worktree, journal.repo.root(), journal.repo.common_dir())?;
@@ -115,9 +119,10 @@ pub fn remove_within(
     journal.cx.check_cancelled()?;
     // Sessions that have been ended cannot be taken back as they were.
     journal.cx = journal.cx.uncancellable();
-    let sessions = occupants();
+    let sessions = occupants.describe();
     if !sessions.is_null() {
         journal.record.append(Event::Sessions(sessions))?;
+        occupants.end();
         // They may have written until the last moment.
         if journal.worktree(&worktree.path)?.is_some_and(|now| now.head != worktree.head) {
             return Err(Error::new(ErrorKind::Busy, format!("a session has just committed in {}", worktree.label()))

@@ -183,7 +183,13 @@ impl Merge {
         Ok(marked.line()?.contains('='))
     }
 
-    pub fn run(mut self, cx: &Context, repo: &Repository, messages: &Messages, occupants: Occupants) -> Result<Merged> {
+    pub fn run(
+        mut self,
+        cx: &Context,
+        repo: &Repository,
+        messages: &Messages,
+        occupants: &dyn Occupants,
+    ) -> Result<Merged> {
         let worktree = &self.uncommitted.worktree;
         let hooks = Hooks::of(cx, repo, worktree)?;
         let signs = signing::is_wanted(cx, repo)?;

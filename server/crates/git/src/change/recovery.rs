@@ -8,18 +8,27 @@ use crate::{ChangeLock, Context, Repository, Result};
 /// The repository's lock, with nothing left half-done.
 pub fn lock(cx: &Context, repo: &Repository) -> Result<ChangeLock> {
     let lock = repo.lock(cx)?;
-    // With the lock free, whatever is still pending has lost its process.
-    for id in journal::pending(repo).iter().rev() {
-        if let Err(error) = recover_one(cx, repo, id) {
-            tracing::warn!(id, %error, "cannot recover the operation yet");
-        }
-    }
+    recover_all(cx, repo);
     Ok(lock)
 }
 
 /// Takes no lock, and writes nothing, unless something is pending.
-pub fn recover(cx: &Context, repo: &Repository) -> Result<()> {
-    if journal::pending(repo).is_empty() { Ok(()) } else { lock(cx, repo).map(drop) }
+/// Returns the sessions, as their records describe them, of the worktrees that are back in place.
+pub fn recover(cx: &Context, repo: &Repository) -> Result<Vec<serde_json::Value>> {
+    if journal::pending(repo).is_empty() { Ok(Vec::new()) } else { repo.lock(cx).map(|_lock| recover_all(cx, repo)) }
+}
+
+/// With the lock free, whatever is still pending has lost its process.
+fn recover_all(cx: &Context, repo: &Repository) -> Vec<serde_json::Value> {
+    let mut sessions = Vec::new();
+    for id in journal::pending(repo).iter().rev() {
+        let record = Record::open(repo, id).ok();
+        if let Err(error) = recover_one(cx, repo, id) {
+            tracing::warn!(id, %error, "cannot recover the operation yet");
+        }
+        sessions.extend(record.filter(|record| record.header.path.exists()).map(|record| record.sessions));
+    }
+    sessions
 }
 
 fn recover_one(cx: &Context, repo: &Repository, id: &str) -> Result<()> {
