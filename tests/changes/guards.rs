@@ -152,3 +152,37 @@ fn a_command_that_is_the_session_itself_or_is_suspended_is_a_job_too() {
     wait_until("the shell's prompt", || project.client.session(&shell)["state"] == "done");
     assert!(project.refused("busy", "merge", json!({})).message.contains("holding sh, suspended"));
 }
+
+#[test]
+fn a_job_in_the_background_is_named_but_a_prompts_server_is_not() {
+    for (shell, line) in
+        [("bash", "sleep 600 &"), ("bash", "(nohup sleep 600 >/dev/null &)"), ("zsh -f", "sleep 600 &!")]
+    {
+        let project = Project::new();
+        let task = project.create("task");
+        let shell = project.client.spawn(json!({ "cwd": task, "command": shell.split(' ').collect::<Vec<_>>() }));
+        project.client.type_in(&shell, "(cd / && exec tail -f /dev/null) & echo $((6 * 7))\r");
+        project.client.expect_output(&shell, "42");
+        project.client.type_in(&shell, format!("{line}\r"));
+        let is_named = || {
+            let refusal =
+                project.client.try_call("worktree/rewind", of_task(json!({ "checkpoint": "1" }))).unwrap_err();
+            refusal.message.ends_with("running sleep in the background")
+        };
+        wait_until("the job to be named", is_named);
+        project.refused("busy", "cleanup", json!({}));
+    }
+}
+
+#[test]
+fn a_session_from_elsewhere_counts_while_it_runs_a_job_there_and_is_never_ended() {
+    let project = Project::new();
+    let task = project.create("task");
+    let shell = project.client.spawn(json!({ "cwd": project.main }));
+    project.client.type_in(&shell, format!("cd '{}'; sh -c 'echo $((6 * 7)); exec sleep 600'\r", task.display()));
+    project.client.expect_output(&shell, "42");
+    assert!(project.refused("busy", "cleanup", json!({})).message.contains("is running"));
+    project.client.type_in(&shell, "\x03");
+    wait_until("the cleanup", || project.client.try_call("worktree/cleanup", of_task(json!({}))).is_ok());
+    assert!(is_alive(project.client.session(&shell)["pid"].as_u64().unwrap()));
+}

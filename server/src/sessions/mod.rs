@@ -85,8 +85,17 @@ impl Sessions {
 
     /// What each busy session in a worktree is doing, as a sentence.
     pub fn busy_in(&self, worktree: &Path, except: Option<&str>) -> Vec<String> {
-        let others = self.in_worktree(worktree).into_iter().filter(|session| Some(session.id.as_str()) != except);
-        others.filter_map(|session| session.occupation()).collect()
+        let there = self.in_worktree(worktree).into_iter().chain(self.visiting(worktree));
+        there.filter(|session| Some(session.id.as_str()) != except).filter_map(|it| it.occupation()).collect()
+    }
+
+    /// The sessions that were started elsewhere, and have a process that stands in a worktree.
+    fn visiting(&self, worktree: &Path) -> Vec<Arc<Session>> {
+        let marks = LazyCell::new(|| ramet_terminal::marks_in(worktree));
+        let is_visitor = |record: SessionRecord| {
+            !record.exited && !record.cwd.starts_with(worktree) && record.mark.is_some_and(|it| marks.contains(&it))
+        };
+        self.all().into_iter().filter(|session| is_visitor(session.record())).collect()
     }
 
     /// The names of the sessions that have a running process.

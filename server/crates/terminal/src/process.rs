@@ -5,10 +5,11 @@
 //! survivors.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::Mark;
-use crate::agent::job_name;
+use crate::agent::{is_interactive_shell, job_name};
 use crate::sys::{self, ProcessId, ProcessInfo, Signal};
 
 /// How long processes get to end by themselves.
@@ -29,6 +30,19 @@ impl Mark {
     }
 }
 
+/// The marks of the processes whose working folder is in `folder`.
+pub fn marks_in(folder: &Path) -> Vec<Mark> {
+    let pids = sys::processes().into_iter().map(|process| process.id.pid);
+    pids.filter(|&pid| sys::working_folder(pid).is_some_and(|it| it.starts_with(folder)))
+        .filter_map(sys::mark_of)
+        .collect()
+}
+
+pub struct SideJob {
+    pub name: String,
+    pub is_suspended: bool,
+}
+
 /// The processes of one session.
 #[derive(Clone, Copy, Debug)]
 pub struct ProcessTree {
@@ -46,11 +60,13 @@ impl ProcessTree {
         Self { mark, leader: None }
     }
 
-    /// The name of a job that was put aside with Ctrl-Z.
-    pub fn suspended_job(&self) -> Option<String> {
+    /// A job that is not in the foreground: one that was put aside with Ctrl-Z, or started with `&`.
+    pub fn side_job(&self) -> Option<SideJob> {
         let leader = self.leader?.pid;
-        let job = sys::processes().into_iter().find(|process| process.stopped && process.session == leader)?;
-        Some(job_name(&sys::command_line(job.id.pid)))
+        let all = sys::processes().into_iter().filter(|process| process.session == leader && !process.zombie);
+        let all: Vec<_> = all.collect();
+        let job = all.iter().find(|process| process.stopped).or_else(|| background_job(&all))?;
+        Some(SideJob { name: job_name(&sys::command_line(job.id.pid)), is_suspended: job.stopped })
     }
 
     /// Ends every process of these trees, politely and then by force. Blocks until they are gone.
@@ -81,6 +97,21 @@ impl ProcessTree {
             pause = (pause * 2).min(Duration::from_millis(50));
         }
     }
+}
+
+/// Of the processes on one terminal, one that a shell has started in the background. An agent's helpers do not count.
+fn background_job(all: &[ProcessInfo]) -> Option<&ProcessInfo> {
+    let parent = |child: &ProcessInfo| all.iter().find(|process| process.id.pid == child.parent);
+    let is_shell = |process: &ProcessInfo| is_interactive_shell(&sys::command_line(process.id.pid));
+    let foreground = all.iter().find(|process| process.group == process.foreground_group);
+    // A wrapper such as `sudo -s` only waits for the foreground.
+    let waiting: Vec<_> =
+        std::iter::successors(foreground, |it| parent(it)).take(all.len()).map(|it| it.group).collect();
+    all.iter().filter(|process| process.group != process.session && !waiting.contains(&process.group)).find(|process| {
+        // The servers that prompts start, such as gitstatusd, move to the root.
+        let is_service = || sys::working_folder(process.id.pid).is_none_or(|folder| folder.parent().is_none());
+        parent(process).is_none_or(is_shell) && !is_shell(process) && !is_service()
+    })
 }
 
 /// The living processes that are marked or already known, with their descendants and the sessions that they lead.

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 pub use pump::Pump;
 use ramet_protocol::{self as protocol, SessionState};
 use ramet_terminal::{
-    Console, Exit, ProcessTree, Size,
+    Console, Exit, ProcessTree, SideJob, Size,
     agent::{self, Detector},
 };
 use tokio::sync::{Notify, watch};
@@ -188,7 +188,10 @@ impl Session {
                 (agent::State::Idle | agent::State::Done, None) => None,
             }
         })?;
-        let doing = doing.or_else(|| Some(format!("holding {}, suspended", self.process_tree()?.suspended_job()?)))?;
+        let doing = doing.or_else(|| match self.process_tree()?.side_job()? {
+            SideJob { name, is_suspended: true } => Some(format!("holding {name}, suspended")),
+            SideJob { name, .. } => Some(format!("running {name} in the background")),
+        })?;
         Some(format!("{} is {doing}", self.record().name))
     }
 

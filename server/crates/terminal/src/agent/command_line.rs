@@ -6,7 +6,7 @@ const SHELLS: &[&str] =
 const RUNNERS: &[&str] = &["env", "node", "bun", "bunx", "deno", "npm", "npx", "pnpm", "python", "uv", "uvx", "pipx"];
 const RUNNER_VERBS: &[&str] = &["exec", "run", "dlx", "tool"];
 
-pub(super) fn is_interactive_shell(command: &[String]) -> bool {
+pub(crate) fn is_interactive_shell(command: &[String]) -> bool {
     let Some((program, args)) = command.split_first() else { return false };
     let mut args = args.iter();
     while let Some(arg) = args.next() {

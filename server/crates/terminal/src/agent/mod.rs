@@ -19,7 +19,7 @@ mod rules;
 mod status;
 mod turn;
 
-pub(crate) use command_line::job_name;
+pub(crate) use command_line::{is_interactive_shell, job_name};
 pub use detector::{Detector, Start};
 pub use evidence::Signal;
 pub use launch::{Launch, is_conversation_id};

@@ -4,6 +4,7 @@
 //! survives `env -i` and servers that overwrite their environment to set their title.
 
 use std::io::Read;
+use std::path::PathBuf;
 use std::{fs, io, ptr};
 
 use rustix::io::Errno;
@@ -58,10 +59,16 @@ fn parse_stat(pid: u32, stat: &[u8]) -> Option<ProcessInfo> {
         id: ProcessId { pid, started: fields.get(19)?.parse().ok()? },
         parent: fields[1].parse().ok()?,
         session: fields[3].parse().ok()?,
+        group: fields[2].parse().unwrap_or(0),
+        foreground_group: fields[5].parse().unwrap_or(0),
         // A process whose first thread has ended shows as a zombie while the others run on.
         zombie: matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1"),
         stopped: fields[0] == "T",
     })
+}
+
+pub(crate) fn working_folder(pid: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
 pub(crate) fn command_line(pid: u32) -> Vec<String> {

@@ -1,5 +1,8 @@
 //! Processes on macOS, through libproc and sysctl. The mark is kept in the environment alone.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 use std::{io, mem, ptr};
 
 use rustix::io::Errno;
@@ -29,20 +32,37 @@ pub(crate) fn processes() -> Vec<ProcessInfo> {
     pids.into_iter().take(usize::try_from(count).unwrap_or(0)).filter_map(process).collect()
 }
 
+/// # Safety
+/// `T` must be the struct of `flavor`, and hold only integers.
+unsafe fn pid_info<T>(pid: u32, flavor: libc::c_int) -> Option<T> {
+    let size = size_of::<T>() as libc::c_int;
+    // SAFETY: zeroes are a valid `T`, and the buffer is `size` bytes long.
+    unsafe {
+        let mut info: T = mem::zeroed();
+        (libc::proc_pidinfo(pid.try_into().ok()?, flavor, 0, (&raw mut info).cast(), size) == size).then_some(info)
+    }
+}
+
 pub(crate) fn process(pid: u32) -> Option<ProcessInfo> {
     let raw = to_pid(pid)?;
-    // SAFETY: the struct holds only integers.
-    let mut info: libc::proc_bsdinfo = unsafe { mem::zeroed() };
-    let size = size_of_val(&info) as libc::c_int;
-    // SAFETY: the buffer is `size` bytes long.
-    let read = unsafe { libc::proc_pidinfo(raw.as_raw_pid(), libc::PROC_PIDTBSDINFO, 0, (&raw mut info).cast(), size) };
-    (read == size).then(|| ProcessInfo {
+    // SAFETY: that is the flavor's struct.
+    let info: libc::proc_bsdinfo = unsafe { pid_info(pid, libc::PROC_PIDTBSDINFO)? };
+    Some(ProcessInfo {
         id: ProcessId { pid, started: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec },
         parent: info.pbi_ppid,
         session: rustix::process::getsid(Some(raw)).map_or(0, |session| session.as_raw_pid().unsigned_abs()),
+        group: info.pbi_pgid,
+        foreground_group: info.e_tpgid,
         zombie: info.pbi_status == libc::SZOMB,
         stopped: info.pbi_status == libc::SSTOP,
     })
+}
+
+pub(crate) fn working_folder(pid: u32) -> Option<PathBuf> {
+    // SAFETY: that is the flavor's struct.
+    let info: libc::proc_vnodepathinfo = unsafe { pid_info(pid, libc::PROC_PIDVNODEPATHINFO)? };
+    let path = info.pvi_cdir.vip_path.as_flattened().iter().map(|&byte| byte as u8).take_while(|&byte| byte != 0);
+    Some(OsString::from_vec(path.collect()).into())
 }
 
 pub(crate) fn command_line(pid: u32) -> Vec<String> {

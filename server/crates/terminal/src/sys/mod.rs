@@ -7,7 +7,9 @@ use crate::Mark;
 mod platform;
 pub(crate) mod pty;
 
-pub(crate) use platform::{clear_mark, command_line, mark_of, process, processes, release_memory, signal};
+pub(crate) use platform::{
+    clear_mark, command_line, mark_of, process, processes, release_memory, signal, working_folder,
+};
 pub(crate) use rustix::process::Signal;
 
 /// One process for all time: a pid is reused, but not with the same start time.
@@ -21,6 +23,9 @@ pub(crate) struct ProcessInfo {
     pub id: ProcessId,
     pub parent: u32,
     pub session: u32,
+    pub group: u32,
+    /// The group that has its terminal, if it has one.
+    pub foreground_group: u32,
     pub zombie: bool,
     pub stopped: bool,
 }
