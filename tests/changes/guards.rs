@@ -36,14 +36,15 @@ fn an_agent_may_merge_its_own_worktree_and_hears_the_outcome() {
 }
 
 #[test]
-fn unsaved_buffers_stop_merge_and_cleanup() {
+fn unsaved_buffers_stop_merge_cleanup_and_commit() {
     let project = Project::new();
     let task = project.create("task");
     let uri = format!("file://{}/README.md", task.display());
     let document = json!({ "uri": uri, "languageId": "text", "version": 1, "text": "unsaved\n" });
     project.client.notify("textDocument/didOpen", json!({ "textDocument": document }));
+    project.refused("unsavedBuffers", "commit", json!({}));
     write(&task, "#README.md#", "as Emacs leaves it\n");
-    for method in ["merge", "cleanup"] {
+    for method in ["merge", "cleanup", "commit"] {
         assert_eq!(project.refused("unsavedBuffers", method, json!({})).paths, ["README.md"]);
     }
     project.task("cleanup", json!({ "force": true }));

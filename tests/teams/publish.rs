@@ -210,3 +210,19 @@ fn huskys_pre_push_hook_runs_in_a_worktree_that_lacks_its_folder() {
     let refusal = team.connect().refused("hookFailed", "worktree/publish", json!({ "branch": "fix" }));
     assert!(refusal.message.contains("secret found"));
 }
+
+#[test]
+fn work_that_a_session_is_in_the_middle_of_is_not_published_unasked() {
+    let team = Team::new();
+    let client = team.connect();
+    let task = client.create("task");
+    write(&task, "half.txt", "half\n");
+    client.spawn(json!({ "cwd": task, "command": ["sleep", "600"] }));
+    for method in ["worktree/commit", "worktree/publish"] {
+        assert!(client.refused("busy", method, json!({ "branch": "task" })).message.contains("running sleep"));
+    }
+    assert_eq!(team.git(&task, &["status", "--porcelain"]), "?? half.txt");
+    client.call("worktree/commit", json!({ "branch": "task", "force": true }));
+    client.call("worktree/publish", json!({ "branch": "task" }));
+    assert_eq!(team.tip(&task, "origin/task"), team.tip(&task, "HEAD"));
+}

@@ -91,7 +91,7 @@ pub enum Command {
     ///
     /// Commits what is uncommitted first. Conflicts are left in the worktree, and the exit code is then 1. Resolve
     /// them, and `ramet merge` carries on.
-    Sync(changes::SyncArgs),
+    Sync(changes::CommitArgs),
     /// Commit, merge into the base, and remove the worktree
     ///
     /// A merge that would conflict or overwrite a file is refused with nothing changed. `ramet undo` takes a merge

@@ -12,7 +12,7 @@ methods! {
     /// Commits what is uncommitted, merges, and then cleans up unless `keep`.
     ToServer MergeWorktree = "worktree/merge" (MergeParams) -> Merged;
     /// Brings the base into the worktree, and leaves any conflicts there to be resolved.
-    ToServer SyncWorktree = "worktree/sync" (SyncParams) -> Synced;
+    ToServer SyncWorktree = "worktree/sync" (CommitParams) -> Synced;
     /// Ends the worktree's sessions and moves it to the trash.
     ToServer CleanupWorktree = "worktree/cleanup" (CleanupParams) -> CleanedUp;
     /// Cleans up every worktree whose work is merged.
@@ -41,6 +41,9 @@ wire! {
         /// New files to commit although they need review.
         #[serde(default)]
         pub include: Vec<String>,
+        /// Lifts `unsavedBuffers` and a session's `busy`.
+        #[serde(default)]
+        pub force: bool,
     }
 
     pub struct Committed {
@@ -68,9 +71,6 @@ wire! {
         /// Keeps the worktree and its branch.
         #[serde(default)]
         pub keep: bool,
-        /// Lifts `unsavedBuffers` and a session's `busy`.
-        #[serde(default)]
-        pub force: bool,
     }
 
     pub struct MergePreview {
@@ -100,15 +100,6 @@ wire! {
         pub path: PathBuf,
         /// False with `keep`, and if something was written there while hooks ran.
         pub removed: bool,
-    }
-
-    #[derive(Default)]
-    pub struct SyncParams {
-        #[serde(flatten)]
-        pub commit: CommitParams,
-        /// Lifts `unsavedBuffers` and a session's `busy`.
-        #[serde(default)]
-        pub force: bool,
     }
 
     pub struct Synced {

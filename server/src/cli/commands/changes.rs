@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use ramet_protocol::{
     CommitParams, CommitWorktree, GetConfig, PublishParams, PublishWorktree, RepoParams, SetConfig, SetConfigParams,
-    SuggestMessage, SyncParams, SyncWorktree,
+    SuggestMessage, SyncWorktree,
 };
 
 use crate::cli::{ask, failure::Result, invocation::Invocation, names::WorktreeName, output, text};
@@ -19,6 +19,9 @@ pub struct CommitArgs {
     /// Commit this new file although it needs review. Relative to the worktree; repeat it for more
     #[arg(long, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
     include: Vec<String>,
+    /// Go ahead although a session is busy there or an editor has unsaved changes
+    #[arg(short, long)]
+    force: bool,
 }
 
 impl CommitArgs {
@@ -27,17 +30,9 @@ impl CommitArgs {
             target: self.worktree.target(cli)?,
             message: self.message.clone(),
             include: self.include.clone(),
+            force: self.force,
         })
     }
-}
-
-#[derive(clap::Args)]
-pub struct SyncArgs {
-    #[command(flatten)]
-    commit: CommitArgs,
-    /// Go ahead although a session is busy there or an editor has unsaved changes
-    #[arg(short, long)]
-    force: bool,
 }
 
 #[derive(clap::Args)]
@@ -71,9 +66,9 @@ pub fn commit(cli: &mut Invocation, args: CommitArgs) -> Result {
     })
 }
 
-pub fn sync(cli: &mut Invocation, args: SyncArgs) -> Result {
-    let synced = cli.call(SyncWorktree, SyncParams { commit: args.commit.params(cli)?, force: args.force })?;
-    let (worktree, base) = (&args.commit.worktree, &synced.base);
+pub fn sync(cli: &mut Invocation, args: CommitArgs) -> Result {
+    let synced = cli.call(SyncWorktree, args.params(cli)?)?;
+    let (worktree, base) = (&args.worktree, &synced.base);
     cli.print(&synced, |synced| match (synced.conflicts.as_slice(), &synced.undo_id) {
         ([], None) => output::done(format!("Nothing to do: {} is up to date with {base}", worktree.label())),
         ([], Some(_)) => output::done(format!("Brought {base} into {}", worktree.label())),

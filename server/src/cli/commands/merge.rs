@@ -26,9 +26,6 @@ pub struct MergeArgs {
     /// Keep the worktree and its branch
     #[arg(short, long)]
     keep: bool,
-    /// Go ahead although a session is busy there or an editor has unsaved changes
-    #[arg(short, long)]
-    force: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -42,13 +39,13 @@ enum StrategyName {
 }
 
 pub fn merge(cli: &mut Invocation, args: MergeArgs) -> Result {
-    let MergeArgs { commit, into, strategy, keep, force } = args;
+    let MergeArgs { commit, into, strategy, keep } = args;
     let strategy = match strategy {
         StrategyName::Merge => Strategy::Merge,
         StrategyName::Squash => Strategy::Squash,
         StrategyName::Rebase => Strategy::Rebase,
     };
-    let params = MergeParams { commit: commit.params(cli)?, into, strategy, keep, force };
+    let params = MergeParams { commit: commit.params(cli)?, into, strategy, keep };
     let confirmed = if cli.confirms() { confirm(cli, &params) } else { Ok(()) };
     let refuge = Refuge::find(cli);
     let merged = confirmed.and_then(|()| cli.call(MergeWorktree, params)).map_err(|failure| match failure.kind() {

@@ -5,7 +5,10 @@ use std::{path::PathBuf, sync::Arc};
 use ramet_git::{Context, DiffOptions, Oid, Repository, Worktree, change::Uncommitted};
 use ramet_protocol::{CommitParams, Committed, Error, ErrorKind, Result};
 
-use super::site::{Checked, Site};
+use super::{
+    guards,
+    site::{Checked, Site},
+};
 use crate::{call::Call, repos::OpenRepo, workflows::authorship};
 
 pub async fn commit(call: Call, params: CommitParams) -> Result<Committed> {
@@ -32,7 +35,12 @@ pub async fn commit_uncommitted(
             let uncommitted = Uncommitted::scan(cx, repo, worktree, &include)?;
             uncommitted.check().map(|()| uncommitted)
         };
-        site.check(scan).await
+        let checked = site.check(scan).await;
+        if checked.as_ref().is_ok_and(|uncommitted| uncommitted.is_empty()) {
+            // No session can be caught half-way, but an edit that is not saved would be left out.
+            return guards::check_saved(&site, params.force).and(checked);
+        }
+        guards::ahead_of(checked, &site, params.force)
     };
     let (checked, message) = with_message(&site, params, check().await?, check()).await?;
     site.act(checked, move |cx, repo, uncommitted| uncommitted.commit(cx, repo, message.as_deref())).await

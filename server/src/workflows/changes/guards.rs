@@ -18,14 +18,18 @@ pub fn check_undisturbed(site: &Site, force: bool) -> Result<()> {
     if force {
         return Ok(());
     }
-    let (service, path, name) = (&site.call.service, &site.worktree.path, site.worktree.label());
-    let busy = service.sessions.busy_in(path, terminals::own_session(&site.call).as_deref());
+    let busy = site.call.service.sessions.busy_in(&site.worktree.path, terminals::own_session(&site.call).as_deref());
     if !busy.is_empty() {
-        let cause = format!("{name} is in use: {}", busy.join(", "));
+        let cause = format!("{} is in use: {}", site.worktree.label(), busy.join(", "));
         return Err(Error::refused(ErrorKind::Busy, cause, "Let it finish, end it, or force this."));
     }
-    let unsaved = service.clients.unsaved_files_in(path);
-    if unsaved.is_empty() {
+    check_saved(site, force)
+}
+
+pub fn check_saved(site: &Site, force: bool) -> Result<()> {
+    let (path, name) = (&site.worktree.path, site.worktree.label());
+    let unsaved = site.call.service.clients.unsaved_files_in(path);
+    if force || unsaved.is_empty() {
         return Ok(());
     }
     let cause = format!("an editor has unsaved changes in {name}");

@@ -59,7 +59,7 @@ async fn check(site: &Site, params: &MergeParams) -> Result<Checked<Merge>> {
         let merge = Merge::look(cx, repo, worktree, options)?;
         merge.check(cx, repo).map(|()| merge)
     });
-    guards::ahead_of(checked.await, site, params.force)
+    guards::ahead_of(checked.await, site, params.commit.force)
 }
 
 fn options(params: &MergeParams) -> Result<MergeOptions> {
@@ -71,7 +71,7 @@ fn options(params: &MergeParams) -> Result<MergeOptions> {
             Strategy::Rebase => change::Strategy::Rebase,
         },
         keep: params.keep,
-        force: params.force,
+        force: params.commit.force,
         include: included(&params.commit),
     })
 }

@@ -1,7 +1,7 @@
 //! Bringing the base's commits into a worktree.
 
 use ramet_git::change::{self, Syncing, Uncommitted};
-use ramet_protocol::{Result, SyncParams, Synced};
+use ramet_protocol::{CommitParams, Result, Synced};
 
 use super::{
     commit::{Commits, included, with_message},
@@ -13,8 +13,8 @@ use crate::{
     workflows::{authorship, git::path_text, remotes},
 };
 
-pub async fn sync(call: Call, params: SyncParams) -> Result<Synced> {
-    let site = Site::of(&call, &params.commit.target).await?;
+pub async fn sync(call: Call, params: CommitParams) -> Result<Synced> {
+    let site = Site::of(&call, &params.target).await?;
     if let Some(base) = site.worktree.base.as_ref().filter(|base| base.remote().is_some()) {
         remotes::fetch_base(&call, &site.repo, base).await?;
     }
@@ -23,7 +23,7 @@ pub async fn sync(call: Call, params: SyncParams) -> Result<Synced> {
     if !checked.has_work() {
         return Ok(Synced { base, conflicts: Vec::new(), undo_id: None });
     }
-    let (checked, message) = with_message(&site, &params.commit, checked, check(&site, &params)).await?;
+    let (checked, message) = with_message(&site, &params, checked, check(&site, &params)).await?;
     let settings = site.settings.clone();
     let synced = site.act(checked, move |cx, repo, sync| {
         sync.run(cx, repo, message.as_deref(), &|message| authorship::sign_off(&settings, message))
@@ -32,8 +32,8 @@ pub async fn sync(call: Call, params: SyncParams) -> Result<Synced> {
     Ok(Synced { base, conflicts: conflicts.iter().map(path_text).collect(), undo_id })
 }
 
-async fn check(site: &Site, params: &SyncParams) -> Result<Checked<Syncing>> {
-    let include = included(&params.commit);
+async fn check(site: &Site, params: &CommitParams) -> Result<Checked<Syncing>> {
+    let include = included(params);
     let checked = site.check(move |cx, repo, worktree| Syncing::check(cx, repo, worktree, &include)).await?;
     guards::check_undisturbed(site, params.force || !checked.has_work())?;
     Ok(checked)
