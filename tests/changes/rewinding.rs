@@ -79,3 +79,13 @@ fn work_is_carried_onto_another_base_unless_it_conflicts() {
     let both = cart.replace("line 1\n", "theirs\n").replace("line 30\n", "ours\n");
     assert_eq!(read(moved["path"].as_str().unwrap(), "src/cart.txt"), both);
 }
+
+#[test]
+fn an_agent_starts_on_carried_work() {
+    let project = Project::new();
+    project.configure("[agents.reader]\ncommand = ['sh', '-c', 'cat notes.txt > ~/seen; exec cat']\n");
+    write(&project.main, "notes.txt", "begun\n");
+    project.run(&project.main, "ramet", &["new", "task", "--carry", "--agent", "reader"]);
+    wait_until("the agent", || read(&project.dir, "seen") == "begun\n");
+    assert_eq!(project.status(&project.main), "");
+}

@@ -105,3 +105,17 @@ fn a_second_checkout_follows_a_force_push_but_drops_no_commit_of_the_users() {
     assert_eq!(team.tip(&team.repo, "pr-7"), mine);
     assert!(listed(&client, "pr-7").is_null());
 }
+
+#[test]
+fn a_reviewer_starts_in_it_by_the_same_rules() {
+    let team = team_with_set_up();
+    let agent = "[agents.reviewer]\ncommand = ['sh', '-c', 'cat theirs.txt > ~/reviewed; exec cat']\n";
+    team.sandbox.configure(&format!("[hooks]\npost-create = 'touch ~/ran-set-up'\n{agent}"));
+    let new =
+        |more: &[&str]| team.sandbox.ramet(&team.repo, &[&["new", "--pr", "7", "--agent", "reviewer"], more].concat());
+    assert!(String::from_utf8_lossy(&new(&[]).stderr).contains("--no-trust"));
+    assert!(String::from_utf8_lossy(&new(&["--agent", "reviewer"]).stderr).contains("name one agent"));
+    assert!(new(&["--no-trust"]).status.success());
+    wait_until("the review", || std::fs::read(team.sandbox.dir.join("reviewed")).is_ok_and(|it| it == b"theirs\n"));
+    assert!(!team.sandbox.dir.join("ran-set-up").exists() && !team.sandbox.dir.join("ran-git-hook").exists());
+}

@@ -50,9 +50,16 @@ wire! {
         /// A path inside another repository than the connection's.
         pub repo: Option<PathBuf>,
         /// With several agents, each one's branch is this plus its name: `fix-claude`, `fix-claude-2`.
-        pub branch: String,
+        pub branch: Option<String>,
+        /// A pull request to check out, in place of `branch`. It takes one agent.
+        pub pr: Option<u64>,
+        /// As in `worktree/create`. The agent itself is not restricted.
+        pub trust: Option<bool>,
         pub base: Option<String>,
         pub sparse: Option<Vec<String>>,
+        /// Moves the current worktree's uncommitted work into the new one. It takes one agent.
+        #[serde(default)]
+        pub carry: bool,
         /// Profile names, which may repeat.
         pub agents: Vec<String>,
         pub prompt: Option<String>,

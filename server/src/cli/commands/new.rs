@@ -36,16 +36,16 @@ pub struct NewArgs {
     #[arg(long, value_name = "FOLDER", value_delimiter = ',', value_hint = clap::ValueHint::DirPath)]
     sparse: Option<Vec<String>>,
     /// Move the current worktree's uncommitted work into the new one
-    #[arg(long, conflicts_with = "agent")]
+    #[arg(long)]
     carry: bool,
     /// Check out this pull request, as the branch pr-NUMBER
-    #[arg(long, value_name = "NUMBER", conflicts_with_all = ["branch", "base", "agent", "carry"])]
+    #[arg(long, value_name = "NUMBER", conflicts_with_all = ["branch", "base", "carry"])]
     pr: Option<u64>,
     /// Run the hooks and copy the files of .worktreeinclude, although the pull request's code can then reach them
-    #[arg(long, conflicts_with = "agent")]
+    #[arg(long)]
     trust: bool,
     /// Run no hook and copy no file for the pull request
-    #[arg(long, conflicts_with_all = ["agent", "trust"])]
+    #[arg(long, conflicts_with = "trust")]
     no_trust: bool,
     /// Leave the shell where it is
     #[arg(long)]
@@ -60,54 +60,55 @@ pub struct SwitchArgs {
 }
 
 pub fn new(cli: &mut Invocation, args: NewArgs) -> Result {
-    if !args.agent.is_empty() {
-        return start_task(cli, args);
-    }
-    let NewArgs { branch, base, sparse, carry, pr, .. } = args;
+    let NewArgs { branch, base, sparse, carry, pr, agent: agents, .. } = args;
     if carry {
         WorktreeName { name: None }.target(cli)?;
     }
     let trust = (args.trust || args.no_trust).then_some(args.trust);
-    let params = CreateParams { branch, pr, trust, base, sparse, carry, switch: Some(false), ..Default::default() };
-    let worktree = create(cli, params)?;
+    let name = pr.map(|number| format!("pr-{number}")).or(branch.clone()).unwrap_or_default();
+    if !agents.is_empty() {
+        let prompt = args.prompt.map(text_or_stdin).transpose()?;
+        let params = TaskParams { repo: None, branch, pr, trust, base, sparse, carry, agents, prompt };
+        let started =
+            with_trust(cli, &name, trust, |cli, trust| cli.call(StartTask, TaskParams { trust, ..params.clone() }))?;
+        let code = cli.print(&started, |started| {
+            started.tasks.iter().for_each(|task| announce(&task.worktree, carry));
+            announce_agents(started);
+        })?;
+        let first = started.tasks.first().filter(|_| args.attach);
+        return first.map_or(Ok(code), |task| attach::attach(cli, &task.session.id));
+    }
+    let params = CreateParams { repo: None, branch, pr, trust, base, sparse, carry, switch: Some(false) };
+    let worktree =
+        with_trust(cli, &name, trust, |cli, trust| cli.call(CreateWorktree, CreateParams { trust, ..params.clone() }))?;
     let moved = !args.no_switch && shell::change_folder(cli, &same_subfolder(cli, &worktree.path))?;
     cli.print(&worktree, |worktree| {
-        announce(worktree);
-        if carry {
-            output::done("Moved the uncommitted work there; `ramet undo` moves it back");
-        }
+        announce(worktree, carry);
         if !moved && !args.no_switch && ask::is_attended() {
             output::hint("With `ramet init`, ramet takes your shell there; see `ramet init --help`.");
         }
     })
 }
 
-fn create(cli: &mut Invocation, params: CreateParams) -> Result<Worktree> {
-    let failure = match cli.call(CreateWorktree, params.clone()) {
-        Ok(worktree) => return Ok(worktree),
+/// Sends the request again with the user's answer, if the branch `stranger` turns out to be somebody else's code.
+fn with_trust<T>(
+    cli: &mut Invocation,
+    stranger: &str,
+    trust: Option<bool>,
+    request: impl Fn(&mut Invocation, Option<bool>) -> Result<T>,
+) -> Result<T> {
+    let failure = match request(cli, trust) {
+        Ok(reply) => return Ok(reply),
         Err(failure) => failure,
     };
     // The same kind refuses an unapproved .ramet.toml, which `trust` does not settle.
-    let stranger = params.pr.map(|number| format!("pr-{number}")).or(params.branch.clone()).unwrap_or_default();
     if failure.kind() != Some(ErrorKind::Untrusted) || !failure.cause().starts_with(&format!("{stranger} ")) {
         return Err(failure);
     } else if !cli.confirms() {
         return Err(failure.suggest(own_arguments().into_iter().chain(["--no-trust".to_owned()])));
     }
     output::warn(failure.cause());
-    let trust = Some(ask::yes_or_no("Do you trust its author? No checks it out without any of that.")?);
-    create(cli, CreateParams { trust, ..params })
-}
-
-fn start_task(cli: &mut Invocation, args: NewArgs) -> Result {
-    let NewArgs { base, sparse, agent: agents, .. } = args;
-    let (branch, prompt) = (args.branch.unwrap_or_default(), args.prompt.map(text_or_stdin).transpose()?);
-    let started = cli.call(StartTask, TaskParams { branch, base, sparse, agents, prompt, ..Default::default() })?;
-    let code = cli.print(&started, |started| {
-        started.tasks.iter().for_each(|task| announce(&task.worktree));
-        announce_agents(started);
-    })?;
-    started.tasks.first().filter(|_| args.attach).map_or(Ok(code), |task| attach::attach(cli, &task.session.id))
+    request(cli, Some(ask::yes_or_no("Do you trust its author? No checks it out without any of that.")?))
 }
 
 pub fn retry(cli: &mut Invocation, worktree: WorktreeName) -> Result {
@@ -154,9 +155,12 @@ fn same_subfolder(cli: &Invocation, worktree: &Path) -> PathBuf {
     matching.find(|folder| folder.is_dir()).as_deref().unwrap_or(worktree).components().collect()
 }
 
-fn announce(worktree: &Worktree) {
+fn announce(worktree: &Worktree, has_carried: bool) {
     let name = worktree.branch.as_deref().unwrap_or("a worktree");
     output::done(format!("Created {name} in {}", text::path(&worktree.path)));
+    if has_carried {
+        output::done("Moved the uncommitted work there; `ramet undo` moves it back");
+    }
 }
 
 fn announce_agents(started: &TaskList) {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use ramet_git::{BranchName, WorktreePath};
+use ramet_git::{BranchName, WorktreePath, remote::PullRequestHead};
 use ramet_protocol::{
     CleanupParams, CreateParams, Error, ErrorKind, Result, SpawnParams, Target, Task, TaskList, TaskParams, Worktree,
 };
@@ -31,14 +31,21 @@ struct Unstarted {
 }
 
 pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
-    let TaskParams { repo: named, branch, base, sparse, agents, prompt } = params;
+    let TaskParams { repo: named, branch, pr, trust, base, sparse, carry, agents, prompt } = params;
     let prompt = prompt.filter(|prompt| !prompt.trim().is_empty());
     prompt.as_deref().map(check_prompt).transpose()?;
     let repo = targets::repository(&call, named.clone()).await?;
     check_agents(&call, &repo, &agents)?;
     forget_removed(&call.service);
     let subfolder = subfolder(&call, &repo, named.as_deref()).await?;
-    let branches = branch_names(&branch, &agents);
+    let branches = match (branch, pr) {
+        _ if agents.len() > 1 && (pr.is_some() || carry) => {
+            return Err(Error::invalid_params("a pull request, or carried work, goes to one worktree: name one agent"));
+        }
+        (Some(branch), None) => branch_names(&branch, &agents),
+        (None, Some(number)) => vec![PullRequestHead::branch_for(number).to_string()],
+        _ => return Err(Error::invalid_params("give either `branch` or `pr`")),
+    };
     let mut failed_before = Vec::new();
     for branch in &branches {
         failed_before.push(check_branch(&call, &repo, branch).await?);
@@ -57,10 +64,11 @@ pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
             }
             None => {
                 let (repo, base, sparse) = (named.clone(), base.clone(), sparse.clone());
-                let (branch, switch) = (Some(branch), Some(false));
-                let params = CreateParams { repo, branch, base, sparse, switch, ..CreateParams::default() };
+                let (branch, switch) = (Some(branch).filter(|_| pr.is_none()), Some(false));
+                let params = CreateParams { repo, branch, pr, trust, base, sparse, switch, carry };
                 worktrees::create_worktree(&call, params).await.map(|created| {
-                    made.push(created.worktree.clone());
+                    // One that holds carried work stays for a retry, whatever happens.
+                    made.extend((!carry).then(|| created.worktree.clone()));
                     Unstarted::record(&call, created.worktree, record, created.set_up)
                 })
             }
@@ -194,8 +202,9 @@ async fn set_up_again(
     worktree: ramet_git::Worktree,
     record: TaskRecord,
 ) -> Result<Unstarted> {
-    let worktree = listing::describe(call, repo, worktree).await?;
-    let set_up = worktrees::start_set_up(call, &*call.service.settings(Some(repo.root()))?, &worktree).await?;
+    let (is_trusted, worktree) = (!worktree.is_untrusted(), listing::describe(call, repo, worktree).await?);
+    let settings = call.service.settings(Some(repo.root()))?;
+    let set_up = if is_trusted { worktrees::start_set_up(call, &settings, &worktree).await? } else { None };
     call.service.sessions.kill_all(last_set_up(call, &record).into_iter().collect()).await;
     Ok(Unstarted::record(call, worktree, record, set_up))
 }
