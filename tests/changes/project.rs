@@ -115,7 +115,10 @@ impl Project {
 
     pub fn slimmed_trash(&self) -> Vec<Value> {
         let list = || self.client.call("trash/list", json!({}))["entries"].as_array().unwrap().clone();
-        let is_slimmed = |entry: &Value| read(self.record(&entry["undoId"]), "manifest.jsonl").ends_with("\"slimmed\"");
+        let is_slimmed = |entry: &Value| {
+            let manifest = read(self.record(&entry["undoId"]), "manifest.jsonl");
+            manifest.rfind("\"slimmed\"") > manifest.rfind("\"undoing\"")
+        };
         wait_until("the trash to be slimmed", || list().iter().all(is_slimmed));
         list()
     }

@@ -1,6 +1,11 @@
 //! What the trash holds, for how long, and the format that it is kept in.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::Path,
+    time::{Duration, SystemTime},
+};
 
 use ramet_test_support::{files, json, write};
 
@@ -46,19 +51,28 @@ fn old_entries_expire_unless_they_hold_an_only_copy_which_stays_until_emptied() 
     write(project.create("dirty"), "notes.txt", "mine\n");
     project.commit(project.create("unmerged"), &[("new.txt", "new\n")]);
     project.create("recent");
-    for (branch, days) in [("clean", 15), ("dirty", 15), ("unmerged", 15), ("recent", 13)] {
+    project.create("inhabited");
+    for (branch, days) in [("inhabited", 15), ("clean", 15), ("dirty", 15), ("unmerged", 15), ("recent", 13)] {
         let removed = project.task("cleanup", json!({ "branch": branch, "force": true, "deleteBranch": true }));
         let time = project.slimmed_trash()[0]["time"].as_u64().unwrap();
         let record = project.record(&removed["undoId"]);
+        if branch == "inhabited" {
+            // As a program that still stands in the folder would, a day later.
+            let late = fs::File::create(record.join("files/late.txt")).unwrap();
+            late.set_modified(SystemTime::now() + Duration::from_secs(86400)).unwrap();
+        }
         let aged =
             read(&record, "manifest.jsonl").replace(&format!(":{time}}}"), &format!(":{}}}", time - days * 86400));
         write(record, "manifest.jsonl", aged);
     }
     let entries = project.slimmed_trash();
-    assert_eq!(entries.iter().map(|entry| &entry["branch"]).collect::<Vec<_>>(), ["recent", "unmerged", "dirty"]);
+    assert_eq!(
+        entries.iter().map(|entry| &entry["branch"]).collect::<Vec<_>>(),
+        ["recent", "unmerged", "dirty", "inhabited"]
+    );
     let emptied = project.client.call("trash/empty", json!({ "undoIds": [entries[1]["undoId"]] }));
     assert_eq!(emptied["entries"], json!([entries[1]]));
-    assert_eq!(project.client.call("trash/empty", json!({}))["entries"].as_array().unwrap().len(), 2);
+    assert_eq!(project.client.call("trash/empty", json!({}))["entries"].as_array().unwrap().len(), 3);
     assert!(files(project.git_dir().join("ramet/operations")).is_empty());
 }
 

@@ -58,6 +58,13 @@ pub fn slim(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
     record.append(Event::Slimmed)
 }
 
+/// Whether a program that still stood in the worktree has written there since it was slimmed.
+pub fn is_written_to(record: &Record) -> bool {
+    let time = |file: PathBuf| file.symlink_metadata().and_then(|file| file.modified()).ok();
+    let (slimmed, shelf) = (time(record.manifest()), record.removal().and_then(|removal| removal.shelf(record)));
+    shelf.is_some_and(|shelf| disk::files_under(&shelf.files).any(|file| time(file) > slimmed))
+}
+
 /// `None` if no file was replaced, or if git no longer has the commits.
 fn survey_replaced(cx: &Context, repo: &Repository, record: &Record, advance: &Advance) -> Option<Survey> {
     let shelf = Some(advance.replaced(repo, &record.dir)).filter(|shelf| shelf.files.is_dir())?;

@@ -56,6 +56,9 @@ pub fn tidy_trash(cx: &Context, repo: &Repository) {
             if record.state == State::Done && !record.slimmed {
                 slim::slim(cx, repo, &record)?;
             }
+            if has_expired(&record) && slim::is_written_to(&record) {
+                return record.clone().append(Event::OnlyCopy).map(|()| false);
+            }
             delete_if(repo, &record, has_expired)
         };
         if let Err(error) = tidy() {
