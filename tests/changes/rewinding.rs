@@ -85,7 +85,8 @@ fn an_agent_starts_on_carried_work() {
     let project = Project::new();
     project.configure("[agents.reader]\ncommand = ['sh', '-c', 'cat notes.txt > ~/seen; exec cat']\n");
     write(&project.main, "notes.txt", "begun\n");
-    project.run(&project.main, "ramet", &["new", "task", "--carry", "--agent", "reader"]);
+    assert!(project.run(&project.main, "ramet", &["new", "task", "--carry", "--agent", "reader"]).contains("undo"));
     wait_until("the agent", || read(&project.dir, "seen") == "begun\n");
     assert_eq!(project.status(&project.main), "");
+    assert!(!project.run(&project.main, "ramet", &["new", "other", "--carry"]).contains("undo"));
 }

@@ -155,10 +155,11 @@ fn same_subfolder(cli: &Invocation, worktree: &Path) -> PathBuf {
     matching.find(|folder| folder.is_dir()).as_deref().unwrap_or(worktree).components().collect()
 }
 
-fn announce(worktree: &Worktree, has_carried: bool) {
+fn announce(worktree: &Worktree, carry: bool) {
     let name = worktree.branch.as_deref().unwrap_or("a worktree");
     output::done(format!("Created {name} in {}", text::path(&worktree.path)));
-    if has_carried {
+    // With nothing to carry, an undo would take back some earlier operation.
+    if carry && worktree.dirty {
         output::done("Moved the uncommitted work there; `ramet undo` moves it back");
     }
 }
