@@ -91,7 +91,7 @@ impl Sessions {
 
     /// The sessions that were started elsewhere, and have a process that stands in a worktree.
     fn visiting(&self, worktree: &Path) -> Vec<Arc<Session>> {
-        let marks = LazyCell::new(|| ramet_terminal::marks_in(worktree));
+        let marks = LazyCell::new(|| Mark::all_standing_in(worktree));
         let is_visitor = |record: SessionRecord| {
             !record.exited && !record.cwd.starts_with(worktree) && record.mark.is_some_and(|it| marks.contains(&it))
         };

@@ -28,14 +28,12 @@ impl Mark {
         let others = sys::processes().into_iter().filter(|it| !it.zombie && it.id.pid != std::process::id());
         others.filter_map(|process| sys::mark_of(process.id.pid)).collect()
     }
-}
 
-/// The marks of the processes whose working folder is in `folder`.
-pub fn marks_in(folder: &Path) -> Vec<Mark> {
-    let pids = sys::processes().into_iter().map(|process| process.id.pid);
-    pids.filter(|&pid| sys::working_folder(pid).is_some_and(|it| it.starts_with(folder)))
-        .filter_map(sys::mark_of)
-        .collect()
+    /// The marks of the processes whose working folder is in `folder`.
+    pub fn all_standing_in(folder: &Path) -> HashSet<Self> {
+        let is_inside = |pid: &u32| sys::working_folder(*pid).is_some_and(|it| it.starts_with(folder));
+        sys::processes().into_iter().map(|process| process.id.pid).filter(is_inside).filter_map(sys::mark_of).collect()
+    }
 }
 
 pub struct SideJob {

@@ -49,7 +49,8 @@ fn update(cx: &Context, repo: &Repository) -> Result<()> {
     for name in object_files(&own) {
         if !dropped.remove(&name) {
             let link = reserve.join(&name);
-            disk::make_parent(&link)?;
+            // Only these two folders, so that a repository that is being deleted stays deleted.
+            [&reserve, link.parent().unwrap_or(&reserve)].into_iter().for_each(|folder| drop(fs::create_dir(folder)));
             fs::hard_link(own.join(name), &link).at(&link)?;
         }
     }

@@ -136,10 +136,14 @@ pub fn is_borrowed(record_dir: &Path, file: &Path, metadata: &Metadata) -> bool 
 fn lfs_object_of(repo: &Repository, objects: &Handle, blob: Oid) -> Option<PathBuf> {
     objects.header(blob.0).ok().filter(|header| header.size() <= MAX_POINTER_BYTES)?;
     let mut buffer = Vec::new();
-    let pointer = str::from_utf8(objects.find_blob(&blob.0, &mut buffer).ok()?.data).ok()?;
+    let pointer = objects.find_blob(&blob.0, &mut buffer).ok()?.data;
+    Some(repo.common_dir().join("lfs/objects").join(lfs_object_name(str::from_utf8(pointer).ok()?)?))
+}
+
+fn lfs_object_name(pointer: &str) -> Option<PathBuf> {
     let hash = pointer.lines().find_map(|line| line.strip_prefix("oid sha256:"));
     let hash = hash.filter(|hash| hash.len() == 64 && hash.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
-    Some(repo.common_dir().join("lfs/objects").join(&hash[..2]).join(&hash[2..4]).join(hash))
+    Some([&hash[..2], &hash[2..4], hash].iter().collect())
 }
 
 fn lfs_link(record_dir: &Path, content: Oid) -> PathBuf {
@@ -153,4 +157,23 @@ fn link_lfs(object: &Path, record_dir: &Path, content: Oid) -> bool {
 
 fn stamp(file: &Metadata) -> impl PartialEq {
     (file.ino(), file.len(), file.mode(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_pointer_names_its_object_and_never_another_path(hash in "[0-9a-f]{64}", junk in "[./é]{1,4}", at in 0..60_usize) {
+            let name = |hash: &str| lfs_object_name(&format!("version 1\noid sha256:{hash}\nsize 4\n"));
+            prop_assert_eq!(name(&hash), Some(format!("{}/{}/{hash}", &hash[..2], &hash[2..4]).into()));
+            prop_assert_eq!(name(&[&hash[..at], &junk, hash.get(at + junk.len()..).unwrap_or("")].concat()), None);
+        }
+    }
 }
