@@ -1,44 +1,20 @@
-//! Commits a worktree's work, merges it into a branch, and removes the worktree: all of it, or nothing.
+//! Carries out a merge that has passed its checks.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::checkout::Checkout;
-use super::cleanup::{self, Occupants};
-use super::combine::Combination;
-use super::commit::Uncommitted;
-use super::journal::Kind;
-use super::merge_rules::MergeRules;
-use super::replay::{Replayed, replay};
-use super::steps::{Advance, Branching, Journal, Move};
-use super::{difference, hooks, objects, review, signing, state, submodules};
-use crate::{
-    Base, BranchName, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status,
-    TrialMerge, Worktree,
-};
+use super::{Merge, Strategy};
+use crate::change::cleanup::{self, Occupants};
+use crate::change::combine::Combination;
+use crate::change::journal::Kind;
+use crate::change::merge_rules::MergeRules;
+use crate::change::replay::{Replayed, replay};
+use crate::change::steps::{Advance, Branching, Journal, Move};
+use crate::change::{hooks, objects, signing, submodules};
+use crate::{Context, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status, Worktree};
 
 /// A merge that takes longer looks at the worktree again before it removes it.
 const QUICK: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Strategy {
-    #[default]
-    Merge,
-    Squash,
-    Rebase,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct MergeOptions {
-    /// `None` is the worktree's base, or its local branch.
-    pub into: Option<BranchName>,
-    pub strategy: Strategy,
-    pub keep: bool,
-    /// Removes the worktree although something uncommitted is left in it, such as work inside a submodule.
-    pub force: bool,
-    pub include: Vec<PathBuf>,
-}
 
 pub struct Messages<'a> {
     /// For the commit of what is uncommitted.
@@ -49,28 +25,6 @@ pub struct Messages<'a> {
     pub finish: &'a dyn Fn(String) -> String,
 }
 
-/// A merge that has been looked at. What was found holds only while the repository's lock does.
-pub struct Merge {
-    pub uncommitted: Uncommitted,
-    pub into: BranchName,
-    /// `None` before the target's first commit.
-    target_tip: Option<Oid>,
-    /// The remote branch that the target starts from, if there is no local one yet.
-    target_origin: Option<Base>,
-    /// Where the target is checked out.
-    target: Option<Worktree>,
-    options: MergeOptions,
-    looked_at: Instant,
-}
-
-/// What a merge would do.
-pub struct Preview {
-    /// How many commits the target lacks.
-    pub commits: usize,
-    pub diff: Diff,
-    pub conflicts: Vec<PathBuf>,
-}
-
 #[derive(Clone, Debug)]
 pub struct Merged {
     pub commit: Oid,
@@ -79,110 +33,6 @@ pub struct Merged {
 }
 
 impl Merge {
-    /// Finds the two sides and scans the worktree. Refuses only what cannot be merged at all.
-    pub fn look(cx: &Context, repo: &Repository, worktree: &Worktree, options: MergeOptions) -> Result<Self> {
-        let reader = repo.reader(cx)?;
-        let default_branch = reader.default_branch()?;
-        let of_base = || worktree.base.as_ref()?.local_branch().filter(|base| Some(base) != worktree.branch.as_ref());
-        let into = options.into.clone().or_else(of_base).unwrap_or(default_branch.clone());
-        if worktree.branch.as_ref() == Some(&into) {
-            return Err(Error::new(ErrorKind::Protected, format!("{into} cannot be merged into itself"))
-                .hint("Name the worktree to merge, or another branch to merge it into."));
-        }
-        let target = reader.worktrees(&default_branch)?.into_iter().find(|other| other.branch.as_ref() == Some(&into));
-        let local_tip = reader.branch_tip(&into)?;
-        let is_its_namesake = |base: &Base| base.remote().is_some() && base.local_branch().as_ref() == Some(&into);
-        let target_origin =
-            worktree.base.clone().filter(|it| local_tip.is_none() && target.is_none() && is_its_namesake(it));
-        let target_tip = target_origin.as_ref().map_or(Ok(local_tip), |origin| reader.find_ref(origin.full_ref()))?;
-        if target_tip.is_none() && target.is_none() && into != default_branch {
-            return Err(Error::new(ErrorKind::NotFound, format!("there is no local branch {into} to merge into"))
-                .hint("Name another branch to merge into, or publish this one."));
-        }
-        let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
-        Ok(Self { uncommitted, into, target_tip, target_origin, target, options, looked_at: Instant::now() })
-    }
-
-    fn worktree(&self) -> &Worktree {
-        &self.uncommitted.worktree
-    }
-
-    /// The checks that seldom need a trial merge.
-    pub fn check(&self, cx: &Context, repo: &Repository) -> Result<()> {
-        if !self.options.keep {
-            cleanup::check_removable(cx, repo, self.worktree())?;
-        }
-        if let Some(target) = &self.target {
-            target.check_intact()?;
-            state::check_idle(target)?;
-        }
-        // If it would replace the ignored file, naming it would not help.
-        if self.uncommitted.concerns.iter().any(|concern| concern.reason == review::IGNORED_IN_MAIN) {
-            self.check_by_rehearsal(cx, repo)?;
-        }
-        self.uncommitted.check()?;
-        if self.options.keep || self.options.force {
-            return Ok(());
-        }
-        let dirty = self.uncommitted.dirty_submodules(cx)?;
-        if dirty.is_empty() {
-            return Ok(());
-        }
-        Err(Error::new(ErrorKind::Dirty, format!("submodules of {} have uncommitted work", self.worktree().label()))
-            .hint("Commit it inside each submodule first, or keep the worktree.")
-            .paths(dirty))
-    }
-
-    pub fn preview(&self, cx: &Context, repo: &Repository) -> Result<Preview> {
-        let (reader, work) = (repo.reader(cx)?, self.uncommitted.snapshot(cx, repo)?);
-        let (commits, fork) = match (self.worktree().head, self.target_tip) {
-            (Some(head), Some(tip)) => {
-                // An unfinished sync has moved the fork, which only the snapshot shows.
-                let fork = repo.git_with_snapshots(cx, repo.command_dir())?.arg("merge-base");
-                let fork = fork.args([work, tip].map(String::from)).optional_line()?.map(|id| id.parse());
-                (reader.ahead_behind(head, tip)?.0, fork.transpose()?)
-            }
-            (Some(head), None) => {
-                (cx.read(repo.command_dir()).args(["rev-list", &head.to_string(), "--"]).line()?.lines().count(), None)
-            }
-            (None, _) => (0, None),
-        };
-        let diff = repo.diff(cx, difference::or_empty_tree(repo, fork), work, &DiffOptions::default())?;
-        let mut conflicts = self.uncommitted.unresolved();
-        if conflicts.is_empty() {
-            conflicts = self.trial(cx, repo, work)?.conflicts;
-        }
-        Ok(Preview { commits, diff, conflicts })
-    }
-
-    /// `work` is the worktree's snapshot.
-    fn trial(&self, cx: &Context, repo: &Repository, work: Oid) -> Result<TrialMerge> {
-        let Some(tip) = self.target_tip else { return Ok(TrialMerge { tree: work, conflicts: Vec::new() }) };
-        let mut trial = repo.trial_merge_in(cx, self.attributes_from(), tip, work)?;
-        // Commit by commit, a rebase may get past what conflicts as a whole, such as a cherry-pick that was built on.
-        if !trial.conflicts.is_empty() && self.options.strategy == Strategy::Rebase && self.shares_a_patch(cx, repo)? {
-            trial.conflicts.clear();
-        }
-        Ok(trial)
-    }
-
-    /// Refuses, before anything slow or visible is run, what the merge itself would refuse.
-    pub fn check_by_rehearsal(&self, cx: &Context, repo: &Repository) -> Result<()> {
-        let TrialMerge { conflicts, tree: result } = self.trial(cx, repo, self.uncommitted.snapshot(cx, repo)?)?;
-        if !conflicts.is_empty() {
-            return Err(self.conflict(conflicts));
-        }
-        let Some(target) = &self.target else { return Ok(()) };
-        let differences = difference::between(cx, repo, self.target_tip, Some(result))?;
-        Advance::check_room(&Checkout { cx, repo, root: &target.path }, self.target_tip, &differences)
-    }
-
-    fn shares_a_patch(&self, cx: &Context, repo: &Repository) -> Result<bool> {
-        let (Some(tip), Some(head)) = (self.target_tip, self.worktree().head) else { return Ok(false) };
-        let marked = cx.read(repo.command_dir()).args(["rev-list", "--cherry", &format!("{tip}...{head}"), "--"]);
-        Ok(marked.line()?.contains('='))
-    }
-
     pub fn run(
         mut self,
         cx: &Context,
@@ -315,16 +165,6 @@ impl Merge {
         let mut status = journal.repo.status(&journal.cx, &now, Scan::Changes)?;
         submodules::pass_over_stale(&journal.cx, &now.path, &mut status)?;
         Ok(Some(status).filter(|status| self.options.force || !status.is_dirty()))
-    }
-
-    fn attributes_from(&self) -> &Path {
-        &self.target.as_ref().filter(|target| !target.broken).unwrap_or(self.worktree()).path
-    }
-
-    fn conflict(&self, paths: Vec<PathBuf>) -> Error {
-        Error::new(ErrorKind::Conflict, format!("{} would conflict with {}", self.worktree().label(), self.into))
-            .hint("Sync the worktree, resolve the conflicts there, then merge again.")
-            .paths(paths)
     }
 }
 

@@ -1,0 +1,113 @@
+//! Commits a worktree's work, merges it into a branch, and removes the worktree: all of it, or nothing.
+
+mod landing;
+mod rehearsal;
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+pub use landing::{Merged, Messages};
+pub use rehearsal::Preview;
+
+use super::commit::Uncommitted;
+use super::{cleanup, review, state};
+use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Repository, Result, Worktree};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Strategy {
+    #[default]
+    Merge,
+    Squash,
+    Rebase,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct MergeOptions {
+    /// `None` is the worktree's base, or its local branch.
+    pub into: Option<BranchName>,
+    pub strategy: Strategy,
+    pub keep: bool,
+    /// Removes the worktree although something uncommitted is left in it, such as work inside a submodule.
+    pub force: bool,
+    pub include: Vec<PathBuf>,
+}
+
+/// A merge that has been looked at. What was found holds only while the repository's lock does.
+pub struct Merge {
+    pub uncommitted: Uncommitted,
+    pub into: BranchName,
+    /// `None` before the target's first commit.
+    target_tip: Option<Oid>,
+    /// The remote branch that the target starts from, if there is no local one yet.
+    target_origin: Option<Base>,
+    /// Where the target is checked out.
+    target: Option<Worktree>,
+    options: MergeOptions,
+    looked_at: Instant,
+}
+
+impl Merge {
+    /// Finds the two sides and scans the worktree. Refuses only what cannot be merged at all.
+    pub fn look(cx: &Context, repo: &Repository, worktree: &Worktree, options: MergeOptions) -> Result<Self> {
+        let reader = repo.reader(cx)?;
+        let default_branch = reader.default_branch()?;
+        let of_base = || worktree.base.as_ref()?.local_branch().filter(|base| Some(base) != worktree.branch.as_ref());
+        let into = options.into.clone().or_else(of_base).unwrap_or(default_branch.clone());
+        if worktree.branch.as_ref() == Some(&into) {
+            return Err(Error::new(ErrorKind::Protected, format!("{into} cannot be merged into itself"))
+                .hint("Name the worktree to merge, or another branch to merge it into."));
+        }
+        let target = reader.worktrees(&default_branch)?.into_iter().find(|other| other.branch.as_ref() == Some(&into));
+        let local_tip = reader.branch_tip(&into)?;
+        let is_its_namesake = |base: &Base| base.remote().is_some() && base.local_branch().as_ref() == Some(&into);
+        let target_origin =
+            worktree.base.clone().filter(|it| local_tip.is_none() && target.is_none() && is_its_namesake(it));
+        let target_tip = target_origin.as_ref().map_or(Ok(local_tip), |origin| reader.find_ref(origin.full_ref()))?;
+        if target_tip.is_none() && target.is_none() && into != default_branch {
+            return Err(Error::new(ErrorKind::NotFound, format!("there is no local branch {into} to merge into"))
+                .hint("Name another branch to merge into, or publish this one."));
+        }
+        let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
+        Ok(Self { uncommitted, into, target_tip, target_origin, target, options, looked_at: Instant::now() })
+    }
+
+    fn worktree(&self) -> &Worktree {
+        &self.uncommitted.worktree
+    }
+
+    /// The checks that seldom need a trial merge.
+    pub fn check(&self, cx: &Context, repo: &Repository) -> Result<()> {
+        if !self.options.keep {
+            cleanup::check_removable(cx, repo, self.worktree())?;
+        }
+        if let Some(target) = &self.target {
+            target.check_intact()?;
+            state::check_idle(target)?;
+        }
+        // If it would replace the ignored file, naming it would not help.
+        if self.uncommitted.concerns.iter().any(|concern| concern.reason == review::IGNORED_IN_MAIN) {
+            self.check_by_rehearsal(cx, repo)?;
+        }
+        self.uncommitted.check()?;
+        if self.options.keep || self.options.force {
+            return Ok(());
+        }
+        let dirty = self.uncommitted.dirty_submodules(cx)?;
+        if dirty.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Dirty, format!("submodules of {} have uncommitted work", self.worktree().label()))
+            .hint("Commit it inside each submodule first, or keep the worktree.")
+            .paths(dirty))
+    }
+
+    fn attributes_from(&self) -> &Path {
+        &self.target.as_ref().filter(|target| !target.broken).unwrap_or(self.worktree()).path
+    }
+
+    fn conflict(&self, paths: Vec<PathBuf>) -> Error {
+        Error::new(ErrorKind::Conflict, format!("{} would conflict with {}", self.worktree().label(), self.into))
+            .hint("Sync the worktree, resolve the conflicts there, then merge again.")
+            .paths(paths)
+    }
+}

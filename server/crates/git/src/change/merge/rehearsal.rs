@@ -1,0 +1,69 @@
+//! What a merge would do, found among the snapshots with nothing changed.
+
+use std::path::PathBuf;
+
+use super::{Merge, Strategy};
+use crate::change::checkout::Checkout;
+use crate::change::difference;
+use crate::change::steps::Advance;
+use crate::{Context, Diff, DiffOptions, Oid, Repository, Result, TrialMerge};
+
+/// What a merge would do.
+pub struct Preview {
+    /// How many commits the target lacks.
+    pub commits: usize,
+    pub diff: Diff,
+    pub conflicts: Vec<PathBuf>,
+}
+
+impl Merge {
+    pub fn preview(&self, cx: &Context, repo: &Repository) -> Result<Preview> {
+        let (reader, work) = (repo.reader(cx)?, self.uncommitted.snapshot(cx, repo)?);
+        let (commits, fork) = match (self.worktree().head, self.target_tip) {
+            (Some(head), Some(tip)) => {
+                // An unfinished sync has moved the fork, which only the snapshot shows.
+                let fork = repo.git_with_snapshots(cx, repo.command_dir())?.arg("merge-base");
+                let fork = fork.args([work, tip].map(String::from)).optional_line()?.map(|id| id.parse());
+                (reader.ahead_behind(head, tip)?.0, fork.transpose()?)
+            }
+            (Some(head), None) => {
+                (cx.read(repo.command_dir()).args(["rev-list", &head.to_string(), "--"]).line()?.lines().count(), None)
+            }
+            (None, _) => (0, None),
+        };
+        let diff = repo.diff(cx, difference::or_empty_tree(repo, fork), work, &DiffOptions::default())?;
+        let mut conflicts = self.uncommitted.unresolved();
+        if conflicts.is_empty() {
+            conflicts = self.trial(cx, repo, work)?.conflicts;
+        }
+        Ok(Preview { commits, diff, conflicts })
+    }
+
+    /// `work` is the worktree's snapshot.
+    fn trial(&self, cx: &Context, repo: &Repository, work: Oid) -> Result<TrialMerge> {
+        let Some(tip) = self.target_tip else { return Ok(TrialMerge { tree: work, conflicts: Vec::new() }) };
+        let mut trial = repo.trial_merge_in(cx, self.attributes_from(), tip, work)?;
+        // Commit by commit, a rebase may get past what conflicts as a whole, such as a cherry-pick that was built on.
+        if !trial.conflicts.is_empty() && self.options.strategy == Strategy::Rebase && self.shares_a_patch(cx, repo)? {
+            trial.conflicts.clear();
+        }
+        Ok(trial)
+    }
+
+    /// Refuses, before anything slow or visible is run, what the merge itself would refuse.
+    pub fn check_by_rehearsal(&self, cx: &Context, repo: &Repository) -> Result<()> {
+        let TrialMerge { conflicts, tree: result } = self.trial(cx, repo, self.uncommitted.snapshot(cx, repo)?)?;
+        if !conflicts.is_empty() {
+            return Err(self.conflict(conflicts));
+        }
+        let Some(target) = &self.target else { return Ok(()) };
+        let differences = difference::between(cx, repo, self.target_tip, Some(result))?;
+        Advance::check_room(&Checkout { cx, repo, root: &target.path }, self.target_tip, &differences)
+    }
+
+    fn shares_a_patch(&self, cx: &Context, repo: &Repository) -> Result<bool> {
+        let (Some(tip), Some(head)) = (self.target_tip, self.worktree().head) else { return Ok(false) };
+        let marked = cx.read(repo.command_dir()).args(["rev-list", "--cherry", &format!("{tip}...{head}"), "--"]);
+        Ok(marked.line()?.contains('='))
+    }
+}
