@@ -107,12 +107,7 @@ impl Git {
 
     /// Paths on stdin, each ended by a NUL.
     pub fn input_paths(self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
-        let mut input = Vec::new();
-        for path in paths {
-            input.extend_from_slice(path.as_ref().as_os_str().as_bytes());
-            input.push(0);
-        }
-        self.input(input)
+        self.input(nul_ended(paths))
     }
 
     /// Its stdout; a failure is an error that quotes its stderr.
@@ -203,6 +198,11 @@ impl Output {
 /// The fields of git's `-z` output.
 pub fn nul_fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     output.split_inclusive(|&byte| byte == 0).map(|field| field.strip_suffix(&[0]).unwrap_or(field))
+}
+
+/// Paths as git reads them with `-z`.
+pub fn nul_ended(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| [path.as_ref().as_os_str().as_bytes(), b"\0"].concat()).collect()
 }
 
 pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {

@@ -28,7 +28,7 @@ mod unpack;
 mod watcher;
 
 pub use command::{Git, Output};
-use command::{nul_fields, path_from_bytes};
+use command::{nul_ended, nul_fields, path_from_bytes};
 pub use context::{Cancel, Context, Progress, REPOSITORY_VARIABLES};
 pub use create::NewWorktree;
 pub use diff::{Diff, DiffOptions, FileDiff};

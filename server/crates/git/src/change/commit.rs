@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::difference::nul_ended;
 use super::journal::Kind;
 use super::review::{self, Concern};
 use super::state::{self, SYNC_FILE, UnfinishedSync};
@@ -11,7 +10,7 @@ use super::steps::{Committing, Head, Index, Journal, Merging, Move};
 use super::{difference, disk, hooks, objects, signing, submodules};
 use crate::{
     Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status,
-    Worktree,
+    Worktree, nul_ended,
 };
 
 /// What is uncommitted in a worktree. It holds only while the repository's lock does.

@@ -91,11 +91,6 @@ pub fn store(path: &Path, differences: &[Difference]) -> Result<()> {
     files::replace(path, &format(differences))
 }
 
-/// Paths as git reads them with `-z`.
-pub fn nul_ended(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<u8> {
-    paths.into_iter().flat_map(|path| [path.as_ref().as_os_str().as_bytes(), b"\0"].concat()).collect()
-}
-
 /// Input for `git update-index -z --index-info` that gives each path its `to` side.
 pub fn index_info<'a>(repo: &Repository, differences: impl IntoIterator<Item = &'a Difference>) -> Vec<u8> {
     let absent = Entry { mode: 0, id: Oid(repo.object_hash().null()) };

@@ -1,12 +1,12 @@
 //! Filesystem moves that changes share. None of them follows a symlink.
 
 use std::fs::{self, File, Permissions};
-use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::files::present;
 use crate::{IoContext, Result};
 
 /// Unlike [`Path::exists`], true for a symlink that leads nowhere.
@@ -79,7 +79,7 @@ pub fn write_git_link(checkout: &Path, git_dir: &Path) -> Result<()> {
 }
 
 pub fn remove_file(path: &Path) -> Result<()> {
-    unless_missing(fs::remove_file(path)).at(path)
+    present(fs::remove_file(path)).map(drop).at(path)
 }
 
 /// Removes a file, and the folders below `root` that it leaves empty.
@@ -98,7 +98,7 @@ pub fn remove_empty_dirs(dir: &Path) {
 
 /// Also removes read-only folders, such as those of Go's module cache.
 pub fn remove_tree(dir: &Path) -> Result<()> {
-    if unless_missing(fs::remove_dir_all(dir)).is_ok() {
+    if present(fs::remove_dir_all(dir)).is_ok() {
         return Ok(());
     }
     for entry in WalkDir::new(dir).follow_root_links(false).into_iter().flatten() {
@@ -106,9 +106,5 @@ pub fn remove_tree(dir: &Path) -> Result<()> {
             let _ = fs::set_permissions(entry.path(), Permissions::from_mode(0o700));
         }
     }
-    unless_missing(fs::remove_dir_all(dir)).at(dir)
-}
-
-fn unless_missing(outcome: io::Result<()>) -> io::Result<()> {
-    outcome.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    present(fs::remove_dir_all(dir)).map(drop).at(dir)
 }

@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::difference::nul_ended;
 use super::{disk, submodules};
 use crate::{
-    Change, Context, Error, ErrorKind, HUGE_FILE_BYTES, Repository, Result, Worktree, nul_fields, path_from_bytes,
+    Change, Context, Error, ErrorKind, HUGE_FILE_BYTES, Repository, Result, Worktree, nul_ended, nul_fields,
+    path_from_bytes,
 };
 
 /// How much of a new file is searched for secrets.

@@ -10,7 +10,7 @@ use crate::change::checkout::Checkout;
 use crate::change::difference::{self, Difference};
 use crate::change::restorable::Shelf;
 use crate::change::{crash_point, disk, state};
-use crate::{BranchName, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree};
+use crate::{BranchName, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree, nul_ended};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Advance(Move);
@@ -157,7 +157,7 @@ impl Advance {
     fn revert_index(&self, journal: &Journal, checkout: &Checkout, applied: &[Difference]) -> Result<()> {
         let staged: HashMap<_, _> = checkout.staged(self.0.old)?.into_iter().map(|it| (it.path, it.to)).collect();
         let ours = applied.iter().filter(|difference| staged.get(&difference.path) == Some(&difference.to));
-        let paths = difference::nul_ended(ours.map(|difference| &difference.path));
+        let paths = nul_ended(ours.map(|difference| &difference.path));
         if paths.is_empty() {
             return Ok(());
         }
