@@ -97,7 +97,7 @@ impl Uncommitted {
         let modified = |path: PathBuf| path.symlink_metadata().and_then(|file| file.modified()).ok();
         let synced = self.sync.as_ref().and_then(|_| modified(self.worktree.git_dir.join(SYNC_FILE)));
         let is_untouched =
-            |path: &Path| synced.is_none_or(|synced| modified(root.join(path)).is_some_and(|time| time <= synced));
+            |path: &Path| synced.is_none_or(|synced| modified(root.join(path)).is_some_and(|time| time < synced));
         let was_conflicted = |path: &PathBuf| self.sync.as_ref().is_some_and(|sync| sync.conflicts.contains(path));
         let is_unresolved = |change: &&Change| {
             change.conflicted && is_untouched(&change.path)

@@ -11,6 +11,9 @@ pub const SYNC_FILE: &str = "ramet-sync.json";
 /// An editor's `git status` holds the index's lock for about this long at most.
 const BRIEFLY: Duration = Duration::from_millis(500);
 
+/// Of file times; it is FAT's.
+const LONGEST_TICK: Duration = Duration::from_secs(2);
+
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct UnfinishedSync {
     version: u32,
@@ -30,8 +33,14 @@ impl UnfinishedSync {
     pub fn record(worktree: &Worktree, theirs: Oid, conflicts: &[PathBuf]) -> Result<()> {
         let conflicts = conflicts.iter().filter(|path| path.to_str().is_some()).cloned().collect();
         let path = worktree.git_dir.join(SYNC_FILE);
-        let sync = serde_json::to_vec(&Self { version: 1, theirs, conflicts });
-        sync.map_err(Into::into).and_then(|sync| std::fs::write(&path, sync)).at(&path)
+        let sync = serde_json::to_vec(&Self { version: 1, theirs, conflicts }).map_err(Into::into).at(&path)?;
+        let write = || std::fs::write(&path, &sync).and_then(|()| path.metadata()?.modified()).at(&path);
+        // File times move in ticks. From the next one on, an older file is git's, and any other has been edited.
+        let (first, start) = (write()?, Instant::now());
+        while write()? == first && start.elapsed() < LONGEST_TICK {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
     }
 }
 
