@@ -48,6 +48,31 @@ fn a_rewind_puts_the_files_back_and_can_be_undone() {
 }
 
 #[test]
+fn what_a_sync_brought_is_no_turns_work_and_outlasts_a_rewind() {
+    let project = Project::new();
+    let task = project.create("task");
+    let session = project.run_agent(&task);
+    project.commit(&project.main, &[("theirs.txt", "theirs\n")]);
+    project.task("sync", json!({}));
+    project.client.call("pty/send", json!({ "ids": [session], "text": "write two.txt" }));
+    project.client.call("pty/wait", json!({ "id": session, "turn": 2 }));
+    let changed = |which: Value| {
+        let diff = project.task("diff", which);
+        diff["files"].as_array().unwrap().iter().map(|file| file["path"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(changed(json!({ "lastTurn": true })), ["two.txt"]);
+    assert_eq!(changed(json!({ "checkpoint": "2" })), ["one.txt"]);
+
+    project.task("rewind", json!({ "checkpoint": "2" }));
+    assert_eq!(changed(json!({})), ["one.txt"]);
+    assert_eq!(read(&task, "theirs.txt"), "theirs\n");
+
+    project.commit(&project.main, &[("two.txt", "theirs\n")]);
+    project.task("sync", json!({}));
+    assert_eq!(project.refused("moved", "rewind", json!({ "checkpoint": "3" })).paths, ["two.txt"]);
+}
+
+#[test]
 fn carried_work_arrives_as_it_was_and_undo_moves_it_back() {
     let project = Project::new();
     let task = project.busy_task();

@@ -39,16 +39,7 @@ impl Monitor {
     /// From where the worktree left its base to its present state. With no base, only what is uncommitted.
     pub fn diff(&self, cx: &Context, worktree: &Worktree, options: &DiffOptions) -> Result<Diff> {
         let snapshot = self.snapshot(cx, worktree)?;
-        let reader = self.repo.reader(cx)?;
-        let base = worktree.base.as_ref().map(|base| reader.find_ref(base.full_ref())).transpose()?.flatten();
-        // What a merge in progress brings in from the base is not the worktree's own work.
-        let merging =
-            worktree.merge_head().zip(base).map(|(merging, base)| reader.is_ancestor(merging, base)).transpose()?;
-        let fork = match worktree.head.zip(base) {
-            _ if merging == Some(true) => worktree.merge_head(),
-            Some((head, base)) => reader.merge_base(head, base)?,
-            None => None,
-        };
+        let fork = self.repo.reader(cx)?.fork_of(worktree)?;
         let before = fork.or(worktree.head).unwrap_or(Oid(self.repo.object_hash().empty_tree()));
         let mut diff = self.repo.diff(cx, before, snapshot.tree, options)?;
         let skipped = snapshot.skipped.into_iter().map(|path| FileDiff::new(path, ChangeKind::Added));

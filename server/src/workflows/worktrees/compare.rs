@@ -27,7 +27,7 @@ pub async fn diff(call: Call, params: DiffParams) -> Result<Diff> {
     git::blocking(&call, move |cx| {
         let diff = match is_of_turn {
             true => {
-                let (before, after) = turn_trees(&worktree, params.checkpoint.as_deref())?;
+                let (before, after) = turn_trees(cx, &repo, &worktree, params.checkpoint.as_deref())?;
                 repo.diff(cx, before, after, &options)?
             }
             false => repo.monitor.diff(cx, &worktree, &options)?,

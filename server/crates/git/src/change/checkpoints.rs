@@ -11,7 +11,7 @@ use super::difference::{self, Difference};
 use super::journal::{Event, Kind, now};
 use super::steps::{Files, Journal};
 use super::{crash_point, state};
-use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result, Worktree, files};
+use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result, TrialMerge, Worktree, files};
 
 const VERSION: u32 = 1;
 /// For each worktree. Older ones are dropped.
@@ -30,6 +30,20 @@ pub struct Checkpoint {
     pub time: u64,
     /// Among the snapshots.
     pub tree: Oid,
+    /// The last commit of its base that the worktree had.
+    fork: Option<Oid>,
+}
+
+impl Checkpoint {
+    /// Its tree, had the worktree been at another `fork`. Without this, whatever a sync has brought in since would
+    /// pass for a turn's work, and a rewind would have the next merge take it out of the base.
+    fn moved_to(&self, cx: &Context, repo: &Repository, worktree: &Worktree, fork: Option<Oid>) -> Result<TrialMerge> {
+        let Some((then, now)) = self.fork.zip(fork).filter(|(then, now)| then != now) else {
+            return Ok(TrialMerge { tree: self.tree, conflicts: Vec::new() });
+        };
+        let work = repo.snapshot_objects()?.commit(self.tree, Some(then))?;
+        TrialMerge::by(repo.git_with_snapshots(cx, &worktree.path)?, Some(then), &work.to_string(), &now.to_string())
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,23 +74,23 @@ pub fn checkpoints(worktree: &Worktree) -> Result<Vec<Checkpoint>> {
 
 /// Needs no lock, and touches neither index nor files.
 pub fn take_checkpoint(cx: &Context, repo: &Repository, worktree: &Worktree, session: &str, turn: u64) -> Result<()> {
-    let tree = repo.snapshot(cx, worktree)?.tree;
+    let (tree, fork) = (repo.snapshot(cx, worktree)?.tree, repo.reader(cx)?.fork_of(worktree)?);
     let _writing = WRITING.lock();
     let mut checkpoints = checkpoints(worktree)?;
     let id = checkpoints.last().and_then(|last| last.id.parse::<u64>().ok()).unwrap_or(0) + 1;
-    checkpoints.push(Checkpoint { id: id.to_string(), session: session.to_owned(), turn, time: now(), tree });
+    checkpoints.push(Checkpoint { id: id.to_string(), session: session.to_owned(), turn, time: now(), tree, fork });
     checkpoints.drain(..checkpoints.len().saturating_sub(MAX_CHECKPOINTS));
     let (path, list) = (list_path(worktree), List { version: VERSION, checkpoints });
     files::replace(&path, &serde_json::to_vec(&list).map_err(Into::into).at(&path)?)
 }
 
 /// The trees before and after the turn that ended in a checkpoint. `None` is the last turn.
-pub fn turn_trees(worktree: &Worktree, id: Option<&str>) -> Result<(Oid, Oid)> {
+pub fn turn_trees(cx: &Context, repo: &Repository, worktree: &Worktree, id: Option<&str>) -> Result<(Oid, Oid)> {
     let all = checkpoints(worktree)?;
     let position = position(worktree, &all, id)?;
     let after = &all[position];
     let before = all[..position].iter().rfind(|earlier| earlier.session == after.session).or(all[..position].last());
-    Ok((before.filter(|_| after.turn > 0).unwrap_or(after).tree, after.tree))
+    Ok((before.filter(|_| after.turn > 0).unwrap_or(after).moved_to(cx, repo, worktree, after.fork)?.tree, after.tree))
 }
 
 fn position(worktree: &Worktree, all: &[Checkpoint], id: Option<&str>) -> Result<usize> {
@@ -87,7 +101,8 @@ fn position(worktree: &Worktree, all: &[Checkpoint], id: Option<&str>) -> Result
     })
 }
 
-/// Puts the files back as they were. Commits, the index and ignored files stay. Returns the id that undoes it.
+/// Puts the files back as they were. Commits, the index, ignored files and what has come from the base stay.
+/// Returns the id that undoes it.
 pub fn rewind(cx: &Context, repo: &Repository, worktree: &Worktree, id: &str) -> Result<String> {
     worktree.check_intact()?;
     state::check_idle(worktree)?;
@@ -101,8 +116,16 @@ pub fn rewind(cx: &Context, repo: &Repository, worktree: &Worktree, id: &str) ->
     if !objects.store.exists(&checkpoint.tree.0) {
         return Err(expired());
     }
+    let TrialMerge { tree, conflicts } =
+        checkpoint.moved_to(cx, repo, worktree, repo.reader(cx)?.fork_of(worktree)?)?;
+    if !conflicts.is_empty() {
+        let cause = format!("checkpoint {id} conflicts with what has come from the base since");
+        return Err(Error::new(ErrorKind::Moved, cause)
+            .hint("Choose a later checkpoint, or undo the sync first.")
+            .paths(conflicts));
+    }
     let present = repo.snapshot(cx, worktree)?.tree;
-    let differences = difference::between(cx, repo, Some(present), Some(checkpoint.tree))?;
+    let differences = difference::between(cx, repo, Some(present), Some(tree))?;
     let mut differences: Vec<_> = differences.iter().filter_map(Difference::of_files).collect();
     let summary = format!("rewind {} to checkpoint {id}", worktree.label());
     let mut journal = Journal::about(cx, repo, Kind::Rewind, summary, worktree)?;

@@ -149,6 +149,16 @@ impl Reader<'_> {
         Ok(Worktree { path, git_dir, branch, head, base, is_main, locked, broken, operation })
     }
 
+    /// The last commit of its base that a worktree has. What a merge in progress brings in counts.
+    pub(crate) fn fork_of(&self, worktree: &Worktree) -> Result<Option<Oid>> {
+        let base = worktree.base.as_ref().map(|base| self.find_ref(base.full_ref())).transpose()?.flatten();
+        let Some((head, base)) = worktree.head.zip(base) else { return Ok(None) };
+        match worktree.merge_head() {
+            Some(merging) if self.is_ancestor(merging, base)? => Ok(Some(merging)),
+            _ => self.merge_base(head, base),
+        }
+    }
+
     /// `None` if HEAD is damaged, which must spoil no other worktree.
     fn head(&self, git_dir: &Path) -> Option<(Option<BranchName>, Option<Oid>)> {
         let text = String::from_utf8_lossy(&read_line(&git_dir.join("HEAD"))?).into_owned();
