@@ -41,7 +41,9 @@ fn a_bad_message_gets_an_error_and_the_connection_goes_on() {
         assert_eq!((reply.get("id"), &reply["error"]["code"]), (Some(&Value::Null), &json!(code)), "{body:.20}");
     }
     client.send_raw(b"Content-Type: text\r\n\r\n");
-    assert_eq!(client.try_call("no/such", json!({})).unwrap_err().code, -32601);
+    client.send(json!({ "id": "unknown", "method": "no/such" }));
+    let reply = client.wait("an error", |inbox| inbox.messages.iter().find(|m| m["id"] == "unknown").cloned());
+    assert_eq!(reply["error"], json!({ "code": -32601, "message": "there is no method no/such" }));
     let error = client.try_call("ramet/stop", json!({ "force": "yes" })).unwrap_err();
     assert!(error.code == -32602 && error.message.contains("force"), "{error:?}");
     assert_eq!(client.try_call("ramet/status", json!([1])).unwrap_err().code, -32602);

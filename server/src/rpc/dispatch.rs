@@ -8,7 +8,7 @@ use futures_util::{
     future::{OptionFuture, poll_immediate},
 };
 use lsp_types::MessageType;
-use ramet_protocol::{Error, INVALID_REQUEST, Result};
+use ramet_protocol::{Error, INVALID_REQUEST, METHOD_NOT_FOUND, Result};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
@@ -127,10 +127,15 @@ impl Dispatcher {
         let pending = self.standard.call(standard_message(Some(id), &method, params)?);
         let (id, connection) = (id.clone(), self.connection.clone());
         let answer = async move {
-            match AssertUnwindSafe(pending).catch_unwind().await {
-                Ok(Ok(Some(reply))) => connection.client.send(&reply),
-                _ => connection.client.send(&Reply::new(Some(&id), &Err(Error::internal(format!("{method} failed"))))),
-            }
+            let error = match AssertUnwindSafe(pending).catch_unwind().await {
+                // tower-lsp puts the method's name in `data`, where clients expect a refusal or nothing.
+                Ok(Ok(Some(reply))) if reply.error().is_some_and(|error| error.code.code() == METHOD_NOT_FOUND) => {
+                    Error::with_code(METHOD_NOT_FOUND, format!("there is no method {method}"))
+                }
+                Ok(Ok(Some(reply))) => return connection.client.send(&reply),
+                _ => Error::internal(format!("{method} failed")),
+            };
+            connection.client.send(&Reply::new(Some(&id), &Err(error)));
         };
         if !is_first_initialize {
             self.unanswered.spawn(answer);
@@ -140,6 +145,8 @@ impl Dispatcher {
         answer.await;
         if self.connection.client.greeting().is_some() {
             let (routes, call) = (self.routes.clone(), self.connection.clone());
+            // Not in a hook: a command may be gone before those run.
+            call.service.state.notices().iter().for_each(|notice| call.warn(notice));
             self.connection.service.tasks.spawn(async move {
                 call.client.complete_environment().await;
                 routes.on_initialize.run(call).await;

@@ -14,7 +14,6 @@ pub fn routes(routes: &mut Routes) {
     routes.request(GetStatus, status);
     routes.request(Stop, stop);
     routes.request(RelayQuestion, relay_question);
-    routes.on_initialize.add(show_notices);
 }
 
 async fn status(Call { service, .. }: Call, _: Empty) -> Result<Status> {
@@ -57,8 +56,4 @@ async fn relay_question(call: Call, RelayedQuestion { token, prompt }: RelayedQu
     }
     let answer = call.while_wanted(asker.request(Ask::METHOD, json!(question))).await?;
     Ok(serde_json::from_value(answer).unwrap_or_default())
-}
-
-async fn show_notices(call: Call) {
-    call.service.state.notices().iter().for_each(|notice| call.warn(notice));
 }
