@@ -1,6 +1,6 @@
 //! `ramet status`, `stop`, `restart` and `doctor`.
 
-use ramet_test_support::{Value, json, wait_for_exit, write_script};
+use ramet_test_support::{Value, json, wait_for_exit, write, write_script};
 
 use crate::user::User;
 
@@ -13,6 +13,15 @@ fn status_and_stop_start_no_daemon() {
     let user = User::new();
     for command in ["status", "stop", "status"] {
         assert!(user.ramet(&[command]).starts_with("No daemon is running"));
+    }
+}
+
+#[test]
+fn even_the_quickest_command_tells_of_a_damaged_state_file_once() {
+    let user = User::new();
+    write(user.sandbox.ramet_home(), "runtime-state.json", "{");
+    for command in ["ramet sessions", "ramet status"] {
+        assert_eq!(user.transcript(&[command]).matches("was damaged").count(), 1, "{command}");
     }
 }
 
@@ -54,6 +63,16 @@ fn restart_waits_for_the_turn_and_resumes_what_was_running() {
     assert_ne!(daemon_pid(&user), old);
     assert!(user.sandbox.connect(&user.repo).session(&id)["pid"].is_u64());
     assert_eq!(std::fs::read_to_string(user.sandbox.dir.join("runs")).unwrap(), "run\n");
+}
+
+#[test]
+fn restart_runs_no_command_twice_unasked() {
+    let user = User::new();
+    user.ramet(&["run", "--name", "migrate", "cat"]);
+    let old = daemon_pid(&user);
+    assert!(user.transcript(&["ramet restart"]).contains("1 running command (migrate)"));
+    assert_eq!(daemon_pid(&user), old);
+    assert!(user.ramet(&["restart", "--yes"]).contains("resumed 1 session"));
 }
 
 #[test]

@@ -197,7 +197,8 @@ pub enum Command {
     Stop,
     /// Move the sessions to a new daemon, as after an upgrade
     ///
-    /// Waits for turns to end, starts this binary's daemon, and resumes the sessions that were running.
+    /// Waits for turns to end, starts this binary's daemon, and resumes the sessions that were running. Asks
+    /// first if one is a command of your own, since that is run again from its start.
     Restart(daemon::RestartArgs),
     /// Speak JSON-RPC on stdio, for an editor
     Serve {

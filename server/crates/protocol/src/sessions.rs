@@ -71,6 +71,8 @@ wire! {
         /// The worktree's branch.
         pub branch: Option<String>,
         pub pid: Option<u32>,
+        /// As given to `pty/spawn`. Resuming runs it again from its start.
+        pub command: Option<Vec<String>>,
         /// The profile that reads its state.
         pub agent: Option<String>,
         pub conversation_id: Option<String>,

@@ -22,7 +22,7 @@ const NOT_RUNNING: &str = "No daemon is running. One starts when it is needed.";
 
 #[derive(clap::Args)]
 pub struct RestartArgs {
-    /// Interrupt the turns that are under way
+    /// Interrupt the turns that are under way, and start running commands over without asking
     #[arg(long)]
     now: bool,
 }
@@ -43,7 +43,6 @@ pub fn status(cli: &mut Invocation) -> Result {
             row("spare", format!("{}, for {}", text::path(&spare.path), text::path(&spare.repo)));
         }
         table.print();
-        status.notices.iter().for_each(|notice| output::warn(notice));
         if status.version != VERSION {
             output::hint(&format!("This is ramet {VERSION}; `ramet restart` moves the sessions to it."));
         }
@@ -79,6 +78,12 @@ pub fn restart(cli: &mut Invocation, args: RestartArgs) -> Result {
         }
         cli.client()?.wait_for_sessions(&format!("Waiting for {} to finish (--now does not wait)", names(&busy)))?;
     };
+    // A build or a migration has no turn to wait for, and may not bear being run twice.
+    let commands: Vec<_> = running.iter().filter(|session| session.command.is_some()).cloned().collect();
+    if !args.now && !commands.is_empty() {
+        let count = text::count(commands.len(), "running command");
+        cli.confirm_loss(&format!("end {count} ({}) and run each again from its start", names(&commands)))?;
+    }
     end_daemon(cli, true)?;
     cli.client()?;
     let (mut resumed, mut code) = (SessionList { sessions: Vec::new() }, ExitCode::SUCCESS);

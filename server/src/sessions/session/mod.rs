@@ -134,6 +134,7 @@ impl Session {
             id: record.id,
             name: record.name,
             cwd: record.cwd,
+            command: record.command,
             turn: record.turn,
             closed: record.closed,
             unseen: record.unseen,
