@@ -41,6 +41,15 @@ fn a_value_takes_the_type_of_its_key() {
 }
 
 #[test]
+fn the_list_names_what_is_not_set_too() {
+    let user = User::new();
+    user.ramet(&["config", "set", "hooks.pre-merge", "npm test"]);
+    let listing = user.ramet(&["config"]);
+    let hooks: Vec<_> = listing.lines().filter(|line| line.contains("hooks.pre-")).collect();
+    assert_eq!(hooks, [r#"hooks.pre-merge = "npm test""#, "# hooks.pre-remove is not set"]);
+}
+
+#[test]
 fn trust_shows_what_it_approves() {
     let user = User::new();
     write(&user.repo, ".ramet.toml", "[hooks]\npre-merge = 'npm test'\n");

@@ -6,8 +6,9 @@ use clap_complete::{ArgValueCandidates, CompletionCandidate};
 use ramet_protocol::{
     Branch, GetConfig, ListAgents, ListBranches, ListCheckpoints, ListHistory, ListPrompts, ListSessions, Request,
 };
+use serde_json::Value;
 
-use super::{client::Client, text};
+use super::{client::Client, keys, text};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 
@@ -75,7 +76,8 @@ pub fn prompts() -> ArgValueCandidates {
 
 pub fn settings() -> ArgValueCandidates {
     from(GetConfig, |settings| {
-        text::dotted(&settings.values).into_iter().map(|(key, value)| (key, value.to_string())).collect()
+        let about = |value: Value| if value.is_null() { "not set".into() } else { value.to_string() };
+        keys::all(&settings).into_iter().map(|(key, value)| (key, about(value))).collect()
     })
 }
 

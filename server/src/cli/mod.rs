@@ -8,6 +8,7 @@ mod complete;
 mod failure;
 mod interrupt;
 mod invocation;
+mod keys;
 mod manual;
 mod names;
 mod output;

@@ -6,8 +6,6 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use serde_json::{Map, Value};
-
 /// One line, with every character that a terminal would obey spelt out.
 pub fn plain(text: &str) -> String {
     escape_with(text, "", |control| control.escape_default().to_string())
@@ -76,21 +74,6 @@ pub fn age(seconds_since_1970: u64) -> String {
 /// An enum's name on the wire, such as `waiting`.
 pub fn wire_name(value: impl serde::Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().to_owned()
-}
-
-/// Nested settings as `table.key`, with their values.
-pub fn dotted(table: &Map<String, Value>) -> Vec<(String, &Value)> {
-    let mut entries = Vec::new();
-    for (key, value) in table {
-        let key = toml_edit::Key::new(key);
-        match value {
-            Value::Object(inner) => {
-                entries.extend(dotted(inner).into_iter().map(|(rest, it)| (format!("{key}.{rest}"), it)))
-            }
-            value => entries.push((key.to_string(), value)),
-        }
-    }
-    entries
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use ramet_protocol::{
     SuggestMessage, SyncWorktree,
 };
 
-use crate::cli::{ask, failure::Result, invocation::Invocation, names::WorktreeName, output, text};
+use crate::cli::{ask, failure::Result, invocation::Invocation, keys, names::WorktreeName, output, text};
 
 #[derive(clap::Args)]
 pub struct CommitArgs {
@@ -105,7 +105,7 @@ pub fn offer_generator(cli: &mut Invocation, params: &CommitParams) -> Result<()
     }
     // With a generator set, asking for the message would run it before the checks.
     let settings = cli.call(GetConfig, RepoParams::default())?;
-    let is_set = text::dotted(&settings.values).iter().any(|(key, value)| key == KEY && !value.is_null());
+    let is_set = keys::value(&settings, KEY).is_some();
     if !is_set
         && cli.call(SuggestMessage, params.clone()).is_ok_and(|suggested| suggested.offer_agent)
         && ask::yes_or_no("Let the worktree's agent write commit messages from now on? Each one is a paid request.")?

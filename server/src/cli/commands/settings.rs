@@ -7,7 +7,7 @@ use ramet_protocol::{
 };
 use serde_json::Value;
 
-use crate::cli::{complete, failure::Result, invocation::Invocation, output, text};
+use crate::cli::{complete, failure::Result, invocation::Invocation, keys, output, text};
 
 #[derive(clap::Subcommand)]
 pub enum ConfigAction {
@@ -68,10 +68,10 @@ pub fn config(cli: &mut Invocation, action: Option<ConfigAction>) -> Result {
 
 fn get(cli: &mut Invocation, key: &str) -> Result {
     let settings = cli.call(GetConfig, RepoParams::default())?;
-    let found = text::dotted(&settings.values).into_iter().find(|(name, value)| name == key && !value.is_null());
+    let found = keys::value(&settings, key);
     let unset =
         || Error::refused(ErrorKind::NotFound, format!("{key} is not set"), "`ramet config` lists the settings.");
-    cli.print(found.ok_or_else(unset)?.1, |value| {
+    cli.print(&found.ok_or_else(unset)?, |value| {
         output::line(text::plain_lines(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)));
     })
 }
@@ -91,7 +91,7 @@ fn show_all(settings: &Settings) {
     for file in [&settings.user_file].into_iter().chain(&settings.repo_file) {
         output::line(style(format!("# {}", text::path(file))).dim());
     }
-    for (key, value) in text::dotted(&settings.values) {
+    for (key, value) in keys::all(settings) {
         let line = if value.is_null() { format!("# {key} is not set") } else { format!("{key} = {value}") };
         output::line(text::plain(&line));
     }
