@@ -89,8 +89,11 @@ pub fn advance(service: &Arc<Service>, session: &Arc<Session>) {
         let _keyboard = session.prompting.keyboard.lock().await;
         if let Err(error) = submit_next(&service, &session).await {
             pause(&service, &session);
-            let text = format!("The queue is paused: {error}");
-            service.clients.all().iter().for_each(|client| client.show(MessageType::WARNING, &text));
+            // The end of a session is news of its own, and a killed one has no queue left.
+            if session.describe().pid.is_some() {
+                let text = format!("The queue is paused: {error}");
+                service.clients.all().iter().for_each(|client| client.show(MessageType::WARNING, &text));
+            }
         }
     });
 }
