@@ -40,7 +40,7 @@ pub struct Emulator {
     /// How many rows have gone to the history.
     pub scrolled: usize,
     /// What is left of the budget for [`extras`] since they were last counted.
-    pub room_for_extras: usize,
+    room_for_extras: usize,
 }
 
 /// What the alternate screen hides.
@@ -208,6 +208,14 @@ impl Emulator {
             let cost = extras::cost(&row[column]);
             self.spend_on_extras(cost);
         }
+    }
+
+    #[cold]
+    fn spend_on_extras(&mut self, bytes: usize) {
+        if self.room_for_extras < bytes {
+            self.room_for_extras = extras::make_room(self.grids());
+        }
+        self.room_for_extras = self.room_for_extras.saturating_sub(bytes);
     }
 
     /// Writes one character a cell at the cursor, and returns the cells. They must fit in the row.

@@ -1,11 +1,9 @@
 //! A budget for what cells hold outside themselves: links, underline colours and combining marks. Every cell could
 //! have kilobytes of its own, in memory and again in a redraw.
 
-use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::grid::{Dimensions, Grid};
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::cell::Cell;
-
-use super::emulator::Emulator;
 
 /// Bytes for both screens. Half of it is some 15,000 cells of ordinary links.
 const BUDGET: usize = 8 << 20;
@@ -17,25 +15,19 @@ pub fn cost(cell: &Cell) -> usize {
     cell.extra.as_ref().map_or(0, |_| OVERHEAD + cell.hyperlink().map_or(0, |link| link.id().len() + link.uri().len()))
 }
 
-impl Emulator {
-    /// Accounts for new extras. When the budget is spent, it counts those that are still there, and takes them off
-    /// the highest cells until half is free.
-    #[cold]
-    pub fn spend_on_extras(&mut self, bytes: usize) {
-        if self.room_for_extras < bytes {
-            let mut kept = 0;
-            for grid in self.grids() {
-                for row in (0..grid.screen_lines()).rev() {
-                    for cell in grid[Line::from(row)][..].iter_mut().rev().filter(|cell| cell.extra.is_some()) {
-                        match kept + cost(cell) {
-                            total if total <= BUDGET / 2 => kept = total,
-                            _ => cell.extra = None,
-                        }
-                    }
+/// Counts the extras that are still there, takes them off the highest cells until half the budget is free, and
+/// returns what is.
+pub fn make_room<'a>(grids: impl Iterator<Item = &'a mut Grid<Cell>>) -> usize {
+    let mut kept = 0;
+    for grid in grids {
+        for row in (0..grid.screen_lines()).rev() {
+            for cell in grid[Line::from(row)][..].iter_mut().rev().filter(|cell| cell.extra.is_some()) {
+                match kept + cost(cell) {
+                    total if total <= BUDGET / 2 => kept = total,
+                    _ => cell.extra = None,
                 }
             }
-            self.room_for_extras = BUDGET - kept;
         }
-        self.room_for_extras = self.room_for_extras.saturating_sub(bytes);
     }
+    BUDGET - kept
 }
