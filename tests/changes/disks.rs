@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::Path, process::Command};
 
-use ramet_test_support::{Sandbox, json, write};
+use ramet_test_support::{Sandbox, json, wait_until, write};
 
 use crate::project::{Project, of_task};
 
@@ -118,4 +118,34 @@ fn a_read_only_git_folder() {
     }
     project.run("/", "umount", &["--lazy", &git_dir]);
     assert_eq!(project.undo()["branch"], "other");
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_spare_is_kept_only_while_the_disk_has_room() {
+    if !may_mount() {
+        return;
+    }
+    // A tmpfs takes no memory for the room that it has.
+    let project = Project::with(|sandbox| {
+        mount(sandbox, &sandbox.dir.join("disk"), "size=1g");
+        sandbox.repo_with("disk/shop", &[])
+    });
+    let disk = project.dir.join("disk");
+    let resize = |size| project.run("/", "mount", &["-o", &format!("remount,size={size}"), disk.to_str().unwrap()]);
+    (0..1500).for_each(|number| drop(write(&project.main, &format!("many/{number}"), "x")));
+    project.git(&project.main, &["add", "many"]);
+    project.git(&project.main, &["commit", "--quiet", "--message", "Many"]);
+    let spare = project.main.join(".git/ramet/spare");
+    for (size, has_room) in [("1g", false), ("2g", true)] {
+        resize(size);
+        project.client.call("worktree/prepare", json!({}));
+        assert_eq!(spare.exists(), has_room, "{size}");
+    }
+
+    resize("1g");
+    project.client.crash_daemon();
+    let _next_daemon = project.connect(&project.main);
+    wait_until("the spare to go", || !spare.exists());
+    project.run("/", "umount", &["--lazy", disk.to_str().unwrap()]);
 }

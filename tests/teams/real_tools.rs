@@ -81,11 +81,8 @@ fn gitlab(forge: &mut Forge, request: &str, body: Value) -> Value {
     }
 }
 
-fn team_with(tool: &str, url: &str) -> Option<Team> {
-    let Some(folder) = env::var_os("RAMET_TEST_FORGE_TOOLS") else {
-        eprintln!("skipped: RAMET_TEST_FORGE_TOOLS is not set");
-        return None;
-    };
+fn team_with(tool: &str, url: &str) -> Team {
+    let folder = env::var_os("RAMET_TEST_FORGE_TOOLS").expect("RAMET_TEST_FORGE_TOOLS is set");
     let mut team = Team::new().hosted_at(url);
     let link = team.sandbox.dir.join("bin").join(tool);
     fs::remove_file(&link).and_then(|()| unix::fs::symlink(Path::new(&folder).join(tool), link)).unwrap();
@@ -93,7 +90,7 @@ fn team_with(tool: &str, url: &str) -> Option<Team> {
     // What users set for themselves must not change what ramet reads.
     let colourful = [("CLICOLOR_FORCE", "1"), ("GH_FORCE_TTY", "80")];
     team.sandbox.env.extend(quiet.into_iter().chain(colourful).map(|(name, value)| (name.into(), value.into())));
-    Some(team)
+    team
 }
 
 /// `merged` is how the forge describes a merged pull request, given its last commit.
@@ -118,8 +115,9 @@ fn open_find_and_follow(team: &Team, forge: &Mutex<Forge>, pull_ref: &str, merge
 }
 
 #[test]
+#[ignore = "needs RAMET_TEST_FORGE_TOOLS"]
 fn gh_opens_finds_and_follows_a_pull_request() {
-    let Some(team) = team_with("gh", "git@github.example.test:acme/shop.git") else { return };
+    let team = team_with("gh", "git@github.example.test:acme/shop.git");
     let socket = team.sandbox.dir.join("forge.sock");
     let listener = UnixListener::bind(&socket).unwrap();
     let forge = serve(move || listener.accept().unwrap().0, github);
@@ -136,8 +134,9 @@ fn gh_opens_finds_and_follows_a_pull_request() {
 }
 
 #[test]
+#[ignore = "needs RAMET_TEST_FORGE_TOOLS"]
 fn glab_opens_finds_and_follows_a_merge_request() {
-    let Some(team) = team_with("glab", "git@gitlab.example.test:acme/shop.git") else { return };
+    let team = team_with("glab", "git@gitlab.example.test:acme/shop.git");
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let host = format!("{{token: made-up, api_protocol: http, api_host: '{}'}}", listener.local_addr().unwrap());
     let forge = serve(move || listener.accept().unwrap().0, gitlab);

@@ -192,8 +192,9 @@ fn rarely_used_state_and_half_a_sequence_are_carried_over() {
 
 /// `RAMET_RECORDINGS` names a folder of `AGENT/NAME.cast` files. The late pane attaches two thirds of the way in.
 #[test]
+#[ignore = "needs RAMET_RECORDINGS"]
 fn recordings_of_real_agents_are_the_same() {
-    let Some(folder) = env::var_os("RAMET_RECORDINGS") else { return };
+    let folder = env::var_os("RAMET_RECORDINGS").expect("RAMET_RECORDINGS is set");
     let bench = Bench::new();
     let agents = fs::read_dir(folder).unwrap().flat_map(|agent| fs::read_dir(agent.unwrap().path())).flatten();
     for path in agents.map(|cast| cast.unwrap().path()).filter(|path| path.extension().is_some_and(|it| it == "cast")) {

@@ -38,3 +38,24 @@ fn new_built_ins_appear_after_an_upgrade_and_edits_stay() {
     assert_eq!(column(prompts, "id"), json!(["tests", "review", "security", "explain", "commit"]));
     assert_eq!([&prompts[0]["title"], &prompts[0]["text"]], ["Write tests", "Use pytest"]);
 }
+
+#[test]
+fn a_full_library_refuses_more_and_stays_as_it_was() {
+    let sandbox = Sandbox::new();
+    let own: Vec<_> =
+        (0..994).map(|number| json!({ "id": number.to_string(), "title": "Mine", "text": "x" })).collect();
+    write(
+        sandbox.ramet_home(),
+        "runtime-state.json",
+        json!({ "version": 1, "workspace": { "prompts": own } }).to_string(),
+    );
+    let client = sandbox.connect(&sandbox.dir);
+    client.call("prompt/add", json!({ "title": "The last", "text": "x".repeat(256 << 10) }));
+    let full = client.call("prompt/list", json!({}));
+    assert_eq!(full["prompts"].as_array().unwrap().len(), 1000);
+
+    client.refused("limit", "prompt/add", json!({ "title": "One more", "text": "x" }));
+    client.refused("limit", "prompt/clone", json!({ "id": "review" }));
+    client.refused("limit", "prompt/update", json!({ "id": "0", "text": "x".repeat((256 << 10) + 1) }));
+    assert!(client.call("prompt/list", json!({})) == full);
+}
