@@ -45,8 +45,7 @@ end
 
 T['queued prompts are listed and removed'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet task login --agent=fake await go')
-  box:prompted('login', 'await go')
+  nvim:long_task('login')
   nvim:command('Ramet')
   nvim:go_to('● ')
   nvim:keys('p')
@@ -73,7 +72,7 @@ end
 
 T['g? lists every key, and so does the help file'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet')
+  nvim:command('edit README.md | Ramet')
   nvim:shows('@ main')
   local keys = nvim:lua('return vim.tbl_map(function(map) return map.lhs end, vim.api.nvim_buf_get_keymap(0, "n"))')
   nvim:keys('g?')

@@ -142,8 +142,7 @@ end
 
 T['a working agent stops a cleanup, which can be forced and undone'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet task login --agent=fake await go')
-  box:prompted('login', 'await go')
+  nvim:long_task('login')
   nvim:command('Ramet cleanup login')
   nvim:choose('Remove the worktree of login', 'Remove it')
   nvim:choose('What now?', 'Go ahead anyway')
@@ -231,6 +230,18 @@ T['a refusal that comes late waits until the user has stopped typing'] = functio
   nvim:keys('<Esc>')
   nvim:choose('What now?', 'Open')
   nvim:shows('tests failed')
+end
+
+T['a commit message that comes late waits too'] = function(box)
+  box:configure('[commit]\ngenerator = ["sh", "-c", "sleep 1; until cat ~/go; do sleep 0.05; done"]')
+  with_work(box)
+  local nvim = box:editor()
+  nvim:keys(':Ramet commit login<CR>itext')
+  nvim:has('[mode(), getline(1)]', { 'i', 'text' })
+  box:write(box.home .. '/go', 'Add login')
+  nvim:told('In Normal mode: the commit message')
+  nvim:keys('<Esc>')
+  nvim:shows('Add login')
 end
 
 T['an unsaved buffer survives a forced cleanup'] = function(box)

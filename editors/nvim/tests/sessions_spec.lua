@@ -71,8 +71,7 @@ end
 
 T['a waiting agent is announced, found and answered'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet task login --agent=fake ask')
-  nvim:told('login is waiting: May I?')
+  nvim:asking_task('login')
   expect.equal(nvim:event('RametWaiting').session.question, 'May I?')
   nvim:keys(':nmap <F2> <lt>Plug>(ramet-attention)<CR><F2>')
   nvim:shows('May I?')
@@ -101,8 +100,7 @@ end
 
 T['a session outlives its buffer and its editor, with its history'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet shell')
-  nvim:has('mode()', 't')
+  nvim:shell()
   nvim:keys('seq 1000 1300<CR>')
   nvim:shows('1300\n')
   nvim:keys('<C-\\><C-n>:bwipeout!<CR>')
@@ -117,8 +115,7 @@ end
 
 T['a flood ends with its last screen and history whole'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet shell')
-  nvim:has('mode()', 't')
+  nvim:shell()
   nvim:keys('seq 500000; echo "status $?"<CR>')
   nvim:shows('\n' .. table.concat(vim.fn.range(491000, 500000), '\n') .. '\nstatus 0')
 end
@@ -158,8 +155,7 @@ end
 
 T['a prompt never goes to a shell unasked'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet shell')
-  nvim:has('mode()', 't')
+  nvim:shell()
   nvim:keys('<C-\\><C-n><C-w>p:Ramet send touch oops<CR>')
   nvim:told('There is no session for that')
   nvim:command('Ramet broadcast touch oops')
@@ -168,8 +164,7 @@ end
 
 T['a prompt for a waiting agent can be queued instead'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet task login --agent=fake ask')
-  nvim:told('is waiting')
+  nvim:asking_task('login')
   nvim:command('Ramet send afterwards')
   nvim:choose('What now?', 'Queue it instead')
   nvim:told('Queued for')
@@ -190,8 +185,7 @@ end
 
 T['a queue that a failure paused goes on when told to'] = function(box)
   local nvim = box:editor()
-  nvim:command('Ramet task login --agent=fake await go')
-  box:prompted('login', 'await go')
+  nvim:long_task('login')
   for _, prompt in ipairs({ 'fail', 'last' }) do
     nvim:command('Ramet queue ' .. prompt)
     nvim:told('Queued')

@@ -21,6 +21,13 @@ local M = {}
 --- After this long, the user may be typing something else.
 local MOVED_ON_MS = 1000
 
+--- The requests whose result leads to a question or to another buffer, and what to call that.
+local takes_the_keys = {
+  ['worktree/create'] = 'the new worktree',
+  ['worktree/message'] = 'the commit message',
+  ['worktree/preview'] = 'the confirmation',
+}
+
 local forcible =
   { 'worktree/commit', 'worktree/merge', 'worktree/publish', 'worktree/cleanup', 'worktree/sync', 'worktree/rewind' }
 
@@ -156,10 +163,12 @@ function M.request(method, params, own)
   documents.sync()
   local asked_at = vim.uv.now()
   local result, err = client.try(method, params)
+  local subject = err and err.message or takes_the_keys[method]
+  if subject and vim.uv.now() - asked_at > MOVED_ON_MS then
+    ask.wait_for_turn(subject)
+  end
   if not err then
     return result
-  elseif vim.uv.now() - asked_at > MOVED_ON_MS then
-    ask.wait_for_turn(err.message)
   end
   local kind = err.data and err.data.kind
   -- A pull request can be checked out with nothing approved, so its own question comes first.

@@ -105,9 +105,12 @@ end
 --- Closes a window, or empties it if it is the last.
 ---@param window integer
 function M.close(window)
+  -- Neovim would enter a neighbour, where keys meant for the dashboard could edit a file.
+  local previous = window == vim.api.nvim_get_current_win() and vim.fn.win_getid(vim.fn.winnr('#')) or 0
   if vim.api.nvim_win_is_valid(window) and not pcall(vim.api.nvim_win_close, window, true) then
     vim.api.nvim_win_call(window, vim.cmd.enew)
   end
+  vim.fn.win_gotoid(previous)
 end
 
 --- Closes a buffer's windows and wipes it.

@@ -154,6 +154,24 @@ function Editor:task(branch, prompt)
   self:told(branch .. ' is done')
 end
 
+-- The same, for a turn that lasts until ~/go exists.
+function Editor:long_task(branch)
+  self:command(('Ramet task %s --agent=fake await go'):format(branch))
+  self:status('working', 1)
+end
+
+-- The same, for a turn that waits for an answer.
+function Editor:asking_task(branch)
+  self:command(('Ramet task %s --agent=fake ask'):format(branch))
+  self:told(branch .. ' is waiting: May I?')
+end
+
+-- Starts a shell, and waits until keys reach it.
+function Editor:shell()
+  self:command('Ramet shell')
+  self:has('mode()', 't')
+end
+
 -- Opens a session, and waits until keys reach it.
 function Editor:open(name)
   self:command('Ramet open ' .. name)
