@@ -154,6 +154,13 @@
   (ramet-test-type "M-x ramet-merge RET RET y RET RET i")
   (should (ramet-test-read "shop/.env.production")))
 
+(ramet-deftest ramet-a-confirmation-starts-with-the-new-files-one-a-line
+  (ramet-new "topic")
+  (ramet-test-write (ramet-test-in "topic" "cart.txt") "changed\n")
+  (ramet-test-write (ramet-test-in "topic" "z\nz") "new\n")
+  (should (equal (ramet--describe-files (ramet--request 'worktree/preview :branch "topic"))
+                 '("added     z z  +1 -0  untracked" "modified  cart.txt  +1 -5"))))
+
 (ramet-deftest ramet-a-hook-runs-only-once-it-is-trusted
   (ramet-test-commit ".ramet.toml" "[hooks]\npost-create = \"touch ready\"\n")
   (ramet-test-type "M-x ramet-new RET topic RET t n RET")
@@ -240,7 +247,13 @@
     (should-not (ramet-test-shows "a title\\|7501\\|\e" (current-buffer)))))
 
 (ramet-deftest ramet-term (ramet-test-terminal 'term))
-(ramet-deftest ramet-vterm (ramet-test-terminal 'vterm))
+(ramet-deftest ramet-vterm
+  (ramet-test-terminal 'vterm)
+  (ramet-test-write "order" "\e]51;Efind-file visited\e\\printed\n")
+  (ramet-shell)
+  (process-send-string nil (format "cat %s\r" (ramet-test-path "order")))
+  (ramet-test-eventually (ramet-test-shows "printed" (current-buffer)))
+  (should-not (get-buffer "visited")))
 (ramet-deftest ramet-eat
   ;; Early versions of eat fail on a query for colours, which batch mode lacks.
   (cl-letf (((symbol-function 'color-values) (lambda (&rest _) (list 0 0 0))))
