@@ -75,7 +75,7 @@ fn a_selection_is_quoted_in_a_draft_that_outlives_the_editor() {
     wait_until("the empty draft to be deleted", || !empty.exists());
     assert_eq!(fs::read_to_string(&draft).unwrap(), "\n\nsrc/cart.txt:2-3\n```\nline 1\nline 2\n```\n");
 
-    let editor = editor.restart();
+    let editor = editor.restart(file.parent());
     editor.open(&draft);
     editor.pick(&draft, "Start a task with fake").unwrap();
     assert!(!draft.exists());

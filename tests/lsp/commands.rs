@@ -103,6 +103,17 @@ fn nothing_is_offered_outside_a_repository_or_to_a_fix_on_save() {
 }
 
 #[test]
+fn an_editor_started_elsewhere_works_in_the_repository_of_its_file() {
+    let editor = Editor::new().restart(None);
+    editor.open(&editor.repo.join(CART));
+    let worktree = editor.new_worktree("topic");
+    assert_eq!(editor.shown_file(), worktree.join(CART));
+    editor.open(&worktree.join(CART));
+    editor.run("ramet.cleanup", json!([]));
+    assert!(!worktree.exists());
+}
+
+#[test]
 fn a_refusal_adds_its_way_forward() {
     let editor = Editor::new();
     let (worktree, file) = (editor.new_worktree("topic"), editor.repo.join(CART));
@@ -203,5 +214,5 @@ fn a_passphrase_that_cannot_be_asked_for_fails_at_once_and_says_why() {
     write_script(&editor.repo, ".git/hooks/pre-push", r#""$SSH_ASKPASS" 'Passphrase:'"#);
     write(editor.new_worktree("topic"), "new.txt", "new\n");
     let refusal = editor.try_run("ramet.publish", json!([])).unwrap_err();
-    assert!(refusal.message.contains("only inside tmux; run the command in a terminal"), "{}", refusal.message);
+    assert!(refusal.message.contains("use a terminal, since this editor"), "{}", refusal.message);
 }

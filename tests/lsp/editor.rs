@@ -7,7 +7,7 @@ use std::{
 };
 
 use lsp_types::Url;
-use ramet_test_support::{Client, Refusal, Sandbox, Value, json};
+use ramet_test_support::{Client, FAKE_AGENT, Refusal, Sandbox, Value, json};
 
 pub const CART: &str = "src/cart.txt";
 
@@ -40,19 +40,16 @@ impl Editor {
 
     pub fn with_capabilities(capabilities: Value) -> Self {
         let sandbox = Sandbox::new();
-        let agent = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/support/fake-agent");
-        sandbox.configure(&format!("[agents.fake]\ncommand = [{agent:?}]\n"));
-        Self::start(sandbox.repo(), sandbox, capabilities)
-    }
-
-    pub fn restart(self) -> Self {
-        Self::start(self.repo, self.sandbox, json!({}))
-    }
-
-    fn start(repo: PathBuf, sandbox: Sandbox, capabilities: Value) -> Self {
-        let client = sandbox.serve();
+        sandbox.configure(&format!("[agents.fake]\ncommand = [{FAKE_AGENT:?}]\n"));
+        let (repo, client) = (sandbox.repo(), sandbox.serve());
         client.initialize(Some(&repo), capabilities);
         Self { client, repo, sandbox }
+    }
+
+    pub fn restart(self, root: Option<&Path>) -> Self {
+        let client = self.sandbox.serve();
+        client.initialize(root, json!({}));
+        Self { client, ..self }
     }
 
     /// Gives the repository a bare `origin`, and returns that.

@@ -48,7 +48,7 @@ fn ask(prompt: String) -> io::Result<String> {
         let message: Value = serde_json::from_slice(frames.read_body(&socket)?.ok_or_else(unanswered)?)?;
         if message["id"] == RelayQuestion::METHOD {
             if let Some(cause) = message["error"]["message"].as_str() {
-                return Err(io::Error::other(format!("cannot ask {prompt:?}: {cause}")));
+                return Err(io::Error::other(format!("{cause}: {prompt:?}")));
             }
             return message["result"]["answer"].as_str().map(str::to_owned).ok_or_else(unanswered);
         }

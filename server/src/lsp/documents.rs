@@ -43,7 +43,7 @@ pub struct Documents {
 impl Document {
     pub fn new(uri: &Url, text: String) -> Option<Self> {
         let path = canonical(&uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?);
-        let worktree = path.ancestors().skip(1).find(|folder| folder.join(".git").exists()).map(Path::to_owned);
+        let worktree = path.parent().and_then(worktree_of).map(Path::to_owned);
         Some(Self { path, worktree, text, revision: 0, saved_text: None, is_unsaved: true })
     }
 
@@ -67,6 +67,10 @@ impl Document {
             self.mark_saved();
         }
     }
+}
+
+pub fn worktree_of(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|folder| folder.join(".git").exists())
 }
 
 /// Resolves symlinks even where the file, or some folders above it, do not exist yet.

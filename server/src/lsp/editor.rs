@@ -14,7 +14,7 @@ use tokio::sync::Notify;
 
 use super::{
     arguments::Refused,
-    documents::Documents,
+    documents::{self, Documents},
     findings::Findings,
     scratch::{Scratch, Subject},
 };
@@ -70,6 +70,14 @@ impl Editor {
         let call = self.new_call();
         let (repo, worktree) = finish(call.clone(), async move { targets::resolve(&call, &target).await }).await?;
         Ok((repo.root().to_path_buf(), worktree))
+    }
+
+    /// For an editor that was started outside any repository, the worktree of the file that the user is in.
+    pub fn stand_in_for_root(&self) -> Option<PathBuf> {
+        match self.client().root().and_then(documents::worktree_of) {
+            Some(_) => None,
+            None => self.documents.lock().latest()?.1.worktree.clone(),
+        }
     }
 
     fn new_call(&self) -> Call {

@@ -47,9 +47,9 @@ async fn relay_question(call: Call, RelayedQuestion { token, prompt }: RelayedQu
     let secret = !prompt.starts_with("Username") && !prompt.contains("(yes/no");
     let question = Question { prompt, secret };
     if !asker.speaks_ramet() {
-        let cannot_ask = |cause| Error::internal(format!("{cause}; run the command in a terminal"));
+        let cannot_ask = |cause| Error::internal(format!("use a terminal, since {cause}"));
         if !tmux::is_around(asker.environment()) {
-            return Err(cannot_ask("this editor can be asked only inside tmux".into()));
+            return Err(cannot_ask("this editor can only ask inside tmux".into()));
         }
         let answer = call.while_wanted(tmux::ask(asker.environment(), &question)).await?;
         return Ok(Answer { answer: answer.map_err(|error| cannot_ask(format!("tmux cannot open a pane: {error}")))? });

@@ -28,6 +28,8 @@ const LIMITS: [(&str, &str, &[&str]); 3] = [
     ("pkgbuild", "bash-language-server", &["diagnostics"]),
 ];
 
+/// Not `text`, which `:set-language` takes to mean no language.
+const PLAIN: &str = "plain";
 /// Common files that Helix has no language for. A pattern for all files would win over every extension.
 const PLAIN_EXTENSIONS: [&str; 6] = ["txt", "text", "tsv", "snap", "example", "sample"];
 const PLAIN_NAMES: [&str; 8] = ["README", "LICENSE", "COPYING", "NOTICE", "AUTHORS", "CHANGELOG", "TODO", "VERSION"];
@@ -111,10 +113,10 @@ impl Settings {
             let types = entry.get("file-types").and_then(Item::as_array);
             types.is_some_and(|types| types.iter().any(|file_type| file_type.as_str() == Some("txt")))
         };
-        if !known.contains_key("text") && !entries(&mut self.document).iter().any(claims_it) {
+        if !known.contains_key(PLAIN) && !entries(&mut self.document).iter().any(claims_it) {
             let names = PLAIN_NAMES.map(|name| Value::from(InlineTable::from_iter([("glob", name)])));
             self.new_languages.push(Table::from_iter([
-                ("name", value("text")),
+                ("name", value(PLAIN)),
                 ("scope", value("text.plain")),
                 ("file-types", value(Array::from_iter(PLAIN_EXTENSIONS.map(Value::from).into_iter().chain(names)))),
                 (SERVERS_KEY, value(Array::from_iter([SERVER]))),

@@ -70,6 +70,9 @@ async fn run(editor: &Editor, name: &str, values: Vec<Value>) -> Result<Done> {
     let unknown = || Error::invalid_params(format!("there is no command {name}; ramet has {}", names().join(", ")));
     let (command, names, handler) = COMMANDS.iter().find(|(command, ..)| *command == name).ok_or_else(unknown)?;
     let mut arguments = Arguments::new(command, names, values)?;
+    if let Some(worktree) = editor.stand_in_for_root() {
+        arguments.0.entry("repo").or_insert(json!(worktree));
+    }
     if names.first() == Some(&"branch") && *command != "ramet.new" {
         worktrees::name_the_current(editor, &mut arguments).await?;
     }
