@@ -1,8 +1,9 @@
 //! ramet and its peers, side by side. `tests/bench/run [NAME...]` runs it; `docs/performance.md` has the method.
 //!
-//! A name is an input (`500`, `20000`, `history`, `linux`) or `terminals`. With none, all of those run. `soak`
-//! runs the soak test.
+//! A name is an input (`500`, `20000`, `history`, `linux`), a day (`usual`, `tenfold`) or `terminals`. With none, all
+//! of those run. `soak` runs the soak test.
 
+mod features;
 mod git;
 mod report;
 mod rpc;
@@ -17,6 +18,9 @@ fn main() {
     let is_wanted = |name: &str| names.is_empty() || names.iter().any(|wanted| wanted == name);
     for input in git::INPUTS.iter().filter(|input| is_wanted(input.name)) {
         git::compare(input);
+    }
+    for day in features::DAYS.iter().filter(|day| is_wanted(day.name)) {
+        features::compare(day);
     }
     if is_wanted("terminals") {
         terminal::compare();

@@ -19,10 +19,11 @@ pub fn percentile(samples: &mut [f64], percent: usize) -> f64 {
 /// The median of each contender's runs. They take turns, so that a slow moment of the machine hits them alike.
 pub fn interleave<C: Copy>(contenders: &[C], mut measure: impl FnMut(C) -> Option<f64>) -> Vec<Option<f64>> {
     let mut samples = vec![Vec::new(); contenders.len()];
+    let mut order: Vec<_> = (0..contenders.len()).collect();
     for _ in 0..RUNS {
-        for (contender, samples) in contenders.iter().zip(&mut samples) {
-            samples.extend(measure(*contender));
-        }
+        order.iter().for_each(|&turn| samples[turn].extend(measure(contenders[turn])));
+        // None always comes after the same one, whose deleted files slow the filesystem for a while.
+        order.reverse();
     }
     samples.iter_mut().map(|samples| (!samples.is_empty()).then(|| percentile(samples, 50))).collect()
 }

@@ -2,12 +2,12 @@
 
 use std::{
     env, fs,
-    io::{BufWriter, Write},
     path::{Path, PathBuf},
-    process::Stdio,
 };
 
 use ramet_test_support::Sandbox;
+
+use super::Importer;
 
 pub struct Input {
     pub name: &'static str,
@@ -36,32 +36,20 @@ impl Input {
             fs::create_dir_all(&draft).unwrap();
             sandbox.git(&draft, &["init", "--quiet", "--bare"]);
             (self.build)(sandbox, &draft)?;
-            sandbox.git(&draft, &["-c", "pack.window=0", "gc", "--quiet"]);
+            // A clone from a server has no commit-graph either.
+            sandbox.git(&draft, &["-c", "pack.window=0", "-c", "gc.writeCommitGraph=false", "gc", "--quiet"]);
             fs::rename(&draft, &finished).unwrap();
         }
         Some(finished)
     }
 }
 
-/// Files of about 4 KB, 20 to a folder; each commit after the first rewrites one.
+/// Each commit after the first rewrites one file.
 fn generate(sandbox: &Sandbox, bare: &Path, files: usize, commits: usize) -> Option<()> {
-    let mut command = sandbox.command(bare, "git");
-    let mut import = command.args(["fast-import", "--quiet"]).stdin(Stdio::piped()).spawn().unwrap();
-    let mut stream = BufWriter::new(import.stdin.take().unwrap());
-    for commit in 0..commits {
-        let time = 1_600_000_000 + commit * 60;
-        write!(stream, "commit refs/heads/main\ncommitter Test <test@example.com> {time} +0000\ndata 6\nChange\n")
-            .unwrap();
-        let changed = if commit == 0 { 0..files } else { commit * 7 % files..commit * 7 % files + 1 };
-        for file in changed {
-            let line = |line| format!("let value_{line} = combine({file}, {});\n", line * (commit + 31) % 9973);
-            let content: String = (0..110).map(line).collect();
-            let path = format!("area{}/part{}/file{file}.txt", file / 400, file / 20);
-            write!(stream, "M 100644 inline {path}\ndata {}\n{content}\n", content.len()).unwrap();
-        }
-    }
-    drop(stream);
-    assert!(import.wait().unwrap().success());
+    let mut importer = Importer::start(sandbox, bare);
+    importer.commit("refs/heads/main", 0..files);
+    (1..commits).for_each(|commit| importer.commit("refs/heads/main", [commit * 7 % files]));
+    importer.finish();
     Some(())
 }
 

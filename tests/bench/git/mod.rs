@@ -1,11 +1,14 @@
 //! Worktree operations against the git CLI and worktrunk.
 
 mod arena;
+mod importer;
 mod inputs;
 
 use std::{thread, time::Duration};
 
-use arena::{Arena, Contender, Task};
+pub use arena::Contender;
+use arena::{Arena, Task};
+pub use importer::{Importer, generated_path};
 pub use inputs::INPUTS;
 use ramet_test_support::{Sandbox, json, wait_for_exit, write};
 
