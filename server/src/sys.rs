@@ -92,6 +92,17 @@ pub fn allow_more_descriptors() {
     }
 }
 
+/// glibc gives threads up to eight heaps a core. Threads come and go here, and each heap keeps the gaps of its busiest
+/// moment, so memory would creep up for as long as the daemon runs.
+pub fn use_few_heaps() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        let cores = std::thread::available_parallelism().map_or(1, std::num::NonZero::get);
+        // SAFETY: it is called before any other thread starts.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, cores.min(8) as libc::c_int) };
+    }
+}
+
 /// A child that leads its own process group. Dropped before it has been waited for, the whole group is ended.
 pub struct Group(pub tokio::process::Child);
 

@@ -37,6 +37,7 @@ const STOP_PATIENCE: Duration = Duration::from_secs(20);
 
 pub fn run() -> io::Result<()> {
     sys::close_inherited_descriptors()?;
+    sys::use_few_heaps();
     let home = Home::from_environment()?;
     home.make_private()?;
     env::set_current_dir(&home.state_dir)?;
