@@ -7,6 +7,8 @@ use crate::names::REMOTE_PREFIX;
 use crate::tree_diff::tree_of;
 use crate::{BranchName, Context, Error, ErrorKind, Git, Oid, Result};
 
+const COMMIT_CACHE_BYTES: usize = 4 << 20;
+
 /// Refs are read afresh on each call, configuration when the reader is made. Keep one for one request.
 pub struct Reader<'a> {
     pub(super) repo: &'a Repository,
@@ -20,7 +22,10 @@ impl Repository {
             return Err(Error::new(ErrorKind::NotARepository, format!("{} is no longer a git repository", self.root))
                 .hint("Open the repository at its new place."));
         }
-        Ok(Reader { repo: self, cx, gix: self.gix(cx, &self.common_dir) })
+        let mut gix = self.gix(cx, &self.common_dir);
+        // Every worktree's walk passes the same commits of its base.
+        gix.iter_mut().for_each(|gix| gix.object_cache_size(COMMIT_CACHE_BYTES));
+        Ok(Reader { repo: self, cx, gix })
     }
 }
 
@@ -134,7 +139,14 @@ impl Reader<'_> {
     pub fn ahead_behind(&self, tip: Oid, base: Oid) -> Result<(usize, usize)> {
         match &self.gix {
             _ if tip == base => Ok((0, 0)),
-            Some(gix) => Ok(gix.ahead_behind_counts(tip.0, base.0).map(|counts| (counts.ahead, counts.behind))?),
+            // `ahead_behind_counts` reads all of history unless there is a commit-graph, which a fresh clone lacks.
+            Some(gix) => {
+                let only_in = |one: Oid, other: Oid| -> Result<usize> {
+                    let mut commits = gix.rev_walk([one.0]).with_hidden([other.0]).all()?;
+                    Ok(commits.try_fold(0, |count, commit| commit.map(|_| count + 1))?)
+                };
+                Ok((only_in(tip, base)?, only_in(base, tip)?))
+            }
             None => {
                 let sides = self.git().args(["rev-list", "--left-right", &format!("{tip}...{base}"), "--"]).line()?;
                 Ok((sides.matches('<').count(), sides.matches('>').count()))
