@@ -32,7 +32,7 @@ fn run(watcher: &Watcher, monitor: &Weak<Monitor>) {
         }
         let Some(monitor) = monitor.upgrade() else { return };
         if !is_woken && !is_polling {
-            monitor.all_tracked().values().for_each(|tracked| tracked.lock().cool_down());
+            monitor.cool_down(0);
             crate::sys::release_memory();
             timeout = None;
             continue;

@@ -7,6 +7,7 @@ mod background;
 mod told;
 mod tracked;
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
@@ -21,6 +22,8 @@ use crate::spare::Spare;
 use crate::status::Subtrees;
 use crate::watcher::{BUDGET, Watched, Watcher};
 use crate::{BranchName, Conflict, Context, Oid, Reader, Repository, Result, Snapshot, Status, Worktree, WorktreePath};
+
+const WARM_WORKTREES: usize = 12;
 
 /// Hears of changes, whoever made them. It is called on any thread, and must not call the monitor back.
 pub trait Listener: Send + Sync {
@@ -135,6 +138,7 @@ impl Monitor {
                 self.listener.files_changed(&path);
             }
         }
+        self.cool_down(WARM_WORKTREES);
         Ok(listing)
     }
 
@@ -200,6 +204,14 @@ impl Monitor {
     fn tracked(&self, worktree: &Worktree) -> Arc<Mutex<Tracked>> {
         let start = || Arc::new(Mutex::new(Tracked::new(self.watcher.group(&worktree.path))));
         Arc::clone(self.tracked.lock().entry(worktree.path.clone()).or_insert_with(start))
+    }
+
+    /// Frees the indexes of all but the few worktrees that were written in last.
+    fn cool_down(&self, kept: usize) {
+        let warm = self.all_tracked().into_values().filter_map(|it| Some((it.clone().lock().warm_since()?, it)));
+        let mut warm: Vec<_> = warm.collect();
+        warm.sort_by_key(|(since, _)| Reverse(*since));
+        warm.iter().skip(kept).for_each(|(_, tracked)| tracked.lock().cool_down());
     }
 
     fn all_tracked(&self) -> HashMap<WorktreePath, Arc<Mutex<Tracked>>> {

@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::snapshot::KnownBlobs;
+use crate::snapshot::{Objects, Parts};
 use crate::stamp::Stamp;
 use crate::status::{Checkout, Scanned, Subtrees, WHOLE_WORKTREE, porcelain};
 use crate::tree_diff::{tree_diff, tree_of};
 use crate::watcher::Watched;
 use crate::{Context, Oid, Repository, Result, Snapshot, Status, Worktree};
 
-/// Taking a snapshot again marks its objects as in use, which keeps them from being evicted.
+/// For this long a snapshot's objects count as in use, and are not evicted.
 const SNAPSHOT_REUSE: Duration = Duration::from_secs(60);
 
 pub(super) struct Tracked {
@@ -21,8 +21,9 @@ pub(super) struct Tracked {
     seen: Option<Seen>,
     /// Megabytes in a large repository, so it is kept only while files are being written.
     checkout: Option<Checkout>,
+    changed_at: Instant,
     snapshot: Option<(Instant, Snapshot)>,
-    known_blobs: KnownBlobs,
+    parts: Parts,
     /// Differs whenever HEAD or the uncommitted work does.
     pub version: u64,
 }
@@ -41,7 +42,8 @@ struct Seen {
 
 impl Tracked {
     pub fn new(watched: Watched) -> Self {
-        Self { watched, seen: None, checkout: None, snapshot: None, known_blobs: KnownBlobs::default(), version: 0 }
+        let (seen, checkout, snapshot, parts, version) = Default::default();
+        Self { watched, seen, checkout, changed_at: Instant::now(), snapshot, parts, version }
     }
 
     /// Shows every write that has returned.
@@ -63,7 +65,7 @@ impl Tracked {
             None => None,
         };
         let seen = updated.map_or_else(|| self.look_at_everything(cx, repo, worktree, index), Ok)?;
-        self.snapshot = None;
+        (self.snapshot, self.changed_at) = (None, Instant::now());
         let mut version = DefaultHasher::new();
         seen.head.hash(&mut version);
         seen.status.paths().for_each(|path| (path, Stamp::at(&worktree.path.join(path))).hash(&mut version));
@@ -73,15 +75,25 @@ impl Tracked {
 
     pub fn snapshot(&mut self, cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Snapshot> {
         let status = self.status(cx, repo, worktree)?;
-        if let Some(snapshot) = self.snapshot.as_ref().filter(|(taken, _)| taken.elapsed() < SNAPSHOT_REUSE) {
-            return Ok(snapshot.1.clone());
+        if let Some((used, snapshot)) = &mut self.snapshot {
+            let renew = |objects: Objects| self.parts.renew(&objects) && objects.renew(snapshot.commit);
+            if used.elapsed() >= SNAPSHOT_REUSE && repo.snapshot_objects().is_ok_and(renew) {
+                *used = Instant::now();
+            }
+            if used.elapsed() < SNAPSHOT_REUSE {
+                return Ok(snapshot.clone());
+            }
         }
-        if self.checkout.is_none() && status.is_dirty() {
-            self.checkout = Checkout::open(cx, repo, worktree);
-        }
-        let snapshot = repo.snapshot_with(cx, worktree, &status, self.checkout.as_ref(), &mut self.known_blobs)?;
+        let opened = (self.checkout.is_none() && status.is_dirty()).then(|| Checkout::open(cx, repo, worktree));
+        let checkout = self.checkout.as_ref().or(opened.as_ref().and_then(Option::as_ref));
+        let snapshot = repo.snapshot_with(cx, worktree, &status, checkout, &mut self.parts)?;
         self.snapshot = Some((Instant::now(), snapshot.clone()));
         Ok(snapshot)
+    }
+
+    /// When its files last changed, if it holds memory for the next time that they do.
+    pub fn warm_since(&self) -> Option<Instant> {
+        self.checkout.as_ref().map(|_| self.changed_at)
     }
 
     /// Gives back the memory that only speeds up the next write.

@@ -12,9 +12,25 @@ use crate::stamp::Stamp;
 use crate::status::Checkout;
 use crate::{Change, ChangeKind, IoContext, Oid, Result};
 
-/// The blobs of the last snapshot, so that the next reads only the files written since.
+/// What the last snapshot was made of.
 #[derive(Default)]
-pub(crate) struct KnownBlobs(HashMap<PathBuf, (Stamp, Oid)>);
+pub(crate) struct Parts {
+    /// With these, the next one reads only the files written since.
+    blobs: HashMap<PathBuf, (Stamp, Oid)>,
+    /// All its private objects, unless git made it.
+    written: Option<Vec<Oid>>,
+}
+
+impl Parts {
+    /// Marks them as in use, so that they are not evicted. False if the snapshot must be taken again.
+    pub fn renew(&self, objects: &Objects) -> bool {
+        self.written.as_ref().is_some_and(|written| written.iter().all(|id| objects.renew(*id)))
+    }
+
+    pub(super) fn forget_objects(&mut self) {
+        self.written = None;
+    }
+}
 
 /// `None` if git must do it.
 pub(super) fn edit_tree(
@@ -22,7 +38,7 @@ pub(super) fn edit_tree(
     objects: &Objects,
     head_tree: Option<Oid>,
     changes: &[&Change],
-    known: &mut KnownBlobs,
+    known: &mut Parts,
 ) -> Result<Option<Oid>> {
     if changes.iter().any(|change| change.is_repository) {
         return Ok(None);
@@ -40,7 +56,8 @@ pub(super) fn edit_tree(
     for change in gone {
         editor.remove_if_leaf(change.path.iter().map(OsStrExt::as_bytes))?;
     }
-    let (earlier, mut blobs) = (std::mem::take(&mut known.0), checkout.blobs()?);
+    let (earlier, mut blobs) = (std::mem::take(&mut known.blobs), checkout.blobs()?);
+    let mut written = Vec::new();
     for change in kept {
         let entry = checkout.index.entry_by_path(change.path.as_os_str().as_bytes().into());
         let (mode, id) = match entry.filter(|_| change.unstaged.is_none()) {
@@ -57,12 +74,15 @@ pub(super) fn edit_tree(
                         None => return Ok(None),
                     },
                 };
-                known.0.extend(is_settled.then(|| (change.path.clone(), (stamp, id))));
+                written.push(id);
+                known.blobs.extend(is_settled.then(|| (change.path.clone(), (stamp, id))));
                 (Some(mode), id)
             }
         };
         let Some(mode) = mode.as_ref().and_then(Mode::to_tree_entry_mode) else { return Ok(None) };
         editor.upsert(change.path.iter().map(OsStrExt::as_bytes), mode.kind(), id.0)?;
     }
-    editor.write(|tree| objects.write(tree).map(|id| id.0)).map(|tree| Some(Oid(tree)))
+    let tree = editor.write(|tree| objects.write(tree).inspect(|id| written.push(*id)).map(|id| id.0))?;
+    known.written = Some(written);
+    Ok(Some(Oid(tree)))
 }

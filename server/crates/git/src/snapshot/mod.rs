@@ -6,7 +6,7 @@ mod trial;
 
 use std::path::PathBuf;
 
-pub(crate) use edit::KnownBlobs;
+pub(crate) use edit::Parts;
 use edit::edit_tree;
 pub(crate) use objects::Objects;
 pub use trial::TrialMerge;
@@ -32,13 +32,13 @@ impl Repository {
         worktree.check_intact()?;
         let checkout = Checkout::open(cx, self, worktree);
         let status = status_with(cx, worktree, checkout.as_ref(), Scan::Changes)?;
-        self.snapshot_with(cx, worktree, &status, checkout.as_ref(), &mut KnownBlobs::default())
+        self.snapshot_with(cx, worktree, &status, checkout.as_ref(), &mut Parts::default())
     }
 
     /// For a caller that has just taken the worktree's status.
     pub fn snapshot_of(&self, cx: &Context, worktree: &Worktree, status: &Status) -> Result<Snapshot> {
         let checkout = status.is_dirty().then(|| Checkout::open(cx, self, worktree)).flatten();
-        self.snapshot_with(cx, worktree, status, checkout.as_ref(), &mut KnownBlobs::default())
+        self.snapshot_with(cx, worktree, status, checkout.as_ref(), &mut Parts::default())
     }
 
     pub(crate) fn snapshot_with(
@@ -47,8 +47,9 @@ impl Repository {
         worktree: &Worktree,
         status: &Status,
         checkout: Option<&Checkout>,
-        known: &mut KnownBlobs,
+        known: &mut Parts,
     ) -> Result<Snapshot> {
+        known.forget_objects();
         let objects = self.snapshot_objects()?;
         let head_tree = worktree.head.map(|head| objects.tree_of(head)).transpose()?;
         if let Some((commit, tree)) = worktree.head.zip(head_tree).filter(|_| !status.is_dirty()) {
