@@ -29,6 +29,11 @@ fn shows_committed_and_uncommitted_work_but_not_the_bases() {
     assert_eq!(diff["files"].as_array().unwrap().len(), 1);
     assert_eq!(diff["files"][0]["oldContent"], "c2hvcAo=");
     assert!(diff["patch"].as_str().unwrap().ends_with("@@ -1 +1,2 @@\n shop\n+open\n"), "{diff}");
+    for (named, found) in [("src/basket.txt", 4..5), ("src/cart.txt", 4..5), ("src", 4..5), ("../x", 0..0), ("", 0..5)]
+    {
+        let diff = client.call("worktree/diff", json!({ "paths": [named], "contents": false }));
+        assert_eq!(diff["files"].as_array().unwrap(), &expected.as_array().unwrap()[found], "{named}");
+    }
     assert!(!sandbox.git(&repo, &["log", "--all", "--stat"]).contains("image"));
 }
 

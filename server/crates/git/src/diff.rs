@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::snapshot::Objects;
+use crate::tree_diff::tree_diff;
 use crate::{ChangeKind, Context, Git, Monitor, Oid, Repository, Result, Worktree, nul_fields, path_from_bytes};
 
 /// Contents past these sizes, of one file and of all, are left out.
@@ -58,8 +59,15 @@ impl Repository {
             Ok(git.args(format).args([before, after].map(String::from)).arg("--"))
         };
         let (objects, mut room) = (self.snapshot_objects()?, MAX_TOTAL_BYTES);
+        // Counting the lines of every file would make looking at one as slow as listing them all.
+        let mut paths = Vec::new();
+        if let Some((named, may_rename)) = options.among_edits(&objects, before, after) {
+            let renames = if may_rename { git(&["-z", "--raw", "--diff-filter=R"])?.run()? } else { Vec::new() };
+            let renames = parse(&renames).into_iter().map(|(file, _)| file).filter(|file| options.wants(file));
+            paths.extend(renames.flat_map(|file| file.renamed_from.into_iter().chain([file.path])).chain(named));
+        }
         let mut diff = Diff::default();
-        for (mut file, [old, new]) in parse(&git(&["-z", "--raw", "--numstat", "--no-abbrev"])?.run()?) {
+        for (mut file, [old, new]) in parse(&git(&["-z", "--raw", "--numstat", "--no-abbrev"])?.args(paths).run()?) {
             if options.wants(&file) {
                 file.old_content = content(&objects, old.filter(|_| options.old_contents), &mut room);
                 file.new_content = content(&objects, new.filter(|_| options.new_contents), &mut room);
@@ -78,6 +86,16 @@ impl Repository {
 }
 
 impl DiffOptions {
+    /// The named paths that hold a change, and whether one of those may be half of a rename.
+    fn among_edits(&self, objects: &Objects, before: Oid, after: Oid) -> Option<(Vec<PathBuf>, bool)> {
+        let named = self.paths.as_ref().filter(|paths| paths.iter().all(|path| !path.as_os_str().is_empty()))?;
+        let [before, after] = [before, after].map(|side| objects.tree_of(side).unwrap_or(side));
+        let edits = tree_diff(&objects.store, before, after).ok()?.files;
+        let within = |folder| edits.range::<PathBuf, _>(folder..).take_while(move |(path, _)| path.starts_with(folder));
+        let may_rename = named.iter().flat_map(within).any(|(_, edit)| edit.before.is_none() || edit.after.is_none());
+        Some((named.iter().filter(|path| within(path).next().is_some()).cloned().collect(), may_rename))
+    }
+
     fn wants(&self, file: &FileDiff) -> bool {
         let is_named = |path: &PathBuf| self.paths.iter().flatten().any(|wanted| path.starts_with(wanted));
         self.paths.is_none() || is_named(&file.path) || file.renamed_from.as_ref().is_some_and(is_named)
