@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use super::difference;
+use super::{difference, objects};
+use crate::tree_diff::{tree_diff, tree_of};
 use crate::{
     Base, BranchName, Context, Oid, Reader, Repository, Result, TrialMerge, Worktree, nul_fields, path_from_bytes,
     remote,
@@ -63,6 +64,10 @@ fn is_squashed_into(cx: &Context, repo: &Repository, head: Oid, target: Oid) -> 
         return Ok(true);
     }
     let Some(fork) = reader.merge_base(head, target)?.filter(|&fork| fork != target) else { return Ok(false) };
+    // A partial clone may lack a tree, which only git can fetch.
+    if edits_what_is_untouched(repo, fork, head, target).unwrap_or(false) {
+        return Ok(false);
+    }
     let adds_nothing_since = |start: Option<Oid>, commit: Oid| -> Result<bool> {
         let git = repo.git_with_snapshots(cx, repo.command_dir())?;
         let trial = TrialMerge::by(git, start, &commit.to_string(), &head.to_string())?;
@@ -93,6 +98,15 @@ fn is_squashed_into(cx: &Context, repo: &Repository, head: Oid, target: Oid) -> 
         }
     }
     Ok(false)
+}
+
+/// Whether `head` has edited a file that `target` still has as it was at the fork. That settles it for nearly every
+/// unfinished branch, with no trial merge.
+fn edits_what_is_untouched(repo: &Repository, fork: Oid, head: Oid, target: Oid) -> Result<bool> {
+    let objects = objects::of(repo)?;
+    let edits_of = |commit| tree_diff(&objects, tree_of(&objects, fork)?, tree_of(&objects, commit)?);
+    let (own, others) = (edits_of(head)?.files, edits_of(target)?.files);
+    Ok(own.iter().any(|(path, edit)| edit.before.is_some() && !others.contains_key(path)))
 }
 
 /// The last few before `head`, newest first, back to the fork or to a merge.
