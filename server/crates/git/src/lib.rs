@@ -24,6 +24,7 @@ mod stamp;
 mod status;
 mod sys;
 mod tree_diff;
+mod tree_merge;
 mod unpack;
 mod watcher;
 

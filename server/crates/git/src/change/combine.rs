@@ -19,6 +19,13 @@ pub struct Combination<'a> {
 impl Combination<'_> {
     /// The merged tree, among the repository's own objects.
     pub fn tree(&self, journal: &Journal) -> Result<TrialMerge> {
+        let reader = journal.repo.reader(&journal.cx)?;
+        if let [base] = reader.merge_bases(self.ours, self.theirs)?[..] {
+            let [base, ours, theirs] = [base, self.ours, self.theirs].map(|commit| reader.tree_of(commit));
+            if let Some(tree) = reader.merge_apart([base?, ours?, theirs?]) {
+                return Ok(TrialMerge::clean(tree));
+            }
+        }
         TrialMerge::by(journal.cx.git(self.attributes_from), None, &self.ours.to_string(), &self.theirs.to_string())
     }
 

@@ -46,16 +46,19 @@ pub fn replay(journal: &Journal, sides: &Combination, upstream: &str) -> Result<
     let (mut picks, mut left, mut conflicts) = (Vec::new(), &commits[..], Vec::new());
     let mut tree = reader.tree_of(sides.ours)?;
     while let [commit, rest @ ..] = left {
-        // Before git 2.45 `merge-tree` takes only commits, so trees get stand-ins that nothing refers to.
-        let base = commit.parent.map_or_else(|| stand_in(journal, or_empty_tree(&journal.repo, None)), Ok)?;
-        let so_far = if picks.is_empty() { sides.ours } else { stand_in(journal, tree)? };
-        let git = cx.git(sides.attributes_from);
-        let picked = TrialMerge::by(git, Some(base), &so_far.to_string(), &commit.id.to_string())?;
+        let before = or_empty_tree(&journal.repo, commit.parent.map(|parent| reader.tree_of(parent)).transpose()?);
+        let by_git = || {
+            // Before git 2.45 `merge-tree` takes only commits, so trees get stand-ins that nothing refers to.
+            let base = commit.parent.map_or_else(|| stand_in(journal, before), Ok)?;
+            let so_far = if picks.is_empty() { sides.ours } else { stand_in(journal, tree)? };
+            TrialMerge::by(cx.git(sides.attributes_from), Some(base), &so_far.to_string(), &commit.id.to_string())
+        };
+        let picked = reader.merge_apart([before, tree, commit.tree]).map(TrialMerge::clean).map_or_else(by_git, Ok)?;
         if !picked.conflicts.is_empty() {
             conflicts = picked.conflicts;
             break;
         }
-        if picked.tree != tree || reader.tree_of(base)? == commit.tree {
+        if picked.tree != tree || before == commit.tree {
             picks.push((commit, picked.tree));
         }
         (tree, left) = (picked.tree, rest);

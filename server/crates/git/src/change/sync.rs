@@ -72,12 +72,14 @@ impl Syncing {
             Some(ours) if !reader.is_ancestor(ours, theirs)? => {
                 let kind = if base.remote().is_some() { "remote-tracking branch" } else { "branch" };
                 let message = finish(rules.message(kind, &base.to_string(), ours, theirs)?);
-                let trial = TrialMerge::by(cx.git(&worktree.path), None, "HEAD", &self.label(&journal, theirs)?)?;
+                let sides = Combination { workplace: &worktree, attributes_from: &worktree.path, ours, theirs };
+                let trial = sides.tree(&journal)?;
                 if !trial.conflicts.is_empty() {
+                    // Again, for the conflict markers that `git merge` will write.
+                    let trial = TrialMerge::by(cx.git(&worktree.path), None, "HEAD", &self.label(&journal, theirs)?)?;
                     let conflicts = self.leave_conflicts(&mut journal, &worktree, theirs, trial, &message)?;
                     return Ok(Synced { conflicts, undo_id: Some(journal.finish()?) });
                 }
-                let sides = Combination { workplace: &worktree, attributes_from: &worktree.path, ours, theirs };
                 sides.merge(&mut journal, trial.tree, &message)?
             }
             _ => theirs,

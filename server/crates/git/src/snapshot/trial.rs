@@ -25,6 +25,10 @@ impl Repository {
 }
 
 impl TrialMerge {
+    pub(crate) fn clean(tree: Oid) -> Self {
+        Self { tree, conflicts: Vec::new() }
+    }
+
     /// The result goes wherever `git` writes objects. The two revisions label any conflict markers.
     pub(crate) fn by(git: crate::Git, merge_base: Option<Oid>, ours: &str, theirs: &str) -> Result<Self> {
         let output = git

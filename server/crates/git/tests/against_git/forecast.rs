@@ -25,6 +25,20 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
+const FILES: [&str; 6] = ["a", "d/b", "d/c", "d/sub/e", "d.txt", "f/g"];
+
+/// Steps that change the shape of the tree.
+fn moves() -> impl Strategy<Value = Vec<Step>> {
+    let name =
+        || select([&FILES[..], &["d", "d/sub", "f", "d/new", "d/sub/new", "f/new", "h", "h/one", "h/two"]].concat());
+    let step = prop_oneof![
+        name().prop_map(|name| Step::Splice(name, 0, 0, &["x"])),
+        name().prop_map(Step::Remove),
+        (name(), name()).prop_map(|(from, to)| Step::Move(from, to)),
+    ];
+    prop::collection::vec(step, 1..4)
+}
+
 fn take(root: &Path, step: &Step) {
     match *step {
         Step::Splice(name, at, count, new) => {
@@ -57,6 +71,24 @@ proptest! {
             let expected = fixture.repo.trial_merge(&CX, one, two).unwrap().conflicts;
             let forecast: Vec<_> = fixture.monitor.conflicts(&CX).unwrap().into_iter().flat_map(|conflict| conflict.paths).collect();
             prop_assert_eq!(forecast.iter().collect::<std::collections::BTreeSet<_>>(), expected.iter().collect());
+        }
+    }
+
+    #[test]
+    fn sides_that_are_apart_merge_as_in_git(sides in [moves(), moves()]) {
+        let fixture = Fixture::new(&FILES.map(|name| (name, name)));
+        let base = git(&fixture.root, &["rev-parse", "HEAD"]);
+        let commits = sides.map(|steps| {
+            git(&fixture.root, &["checkout", "-q", "--detach", &base]);
+            steps.iter().chain([&Step::Commit]).for_each(|step| take(&fixture.root, step));
+            git(&fixture.root, &["rev-parse", "HEAD"]).parse().unwrap()
+        });
+        let reader = fixture.repo.reader(&CX).unwrap();
+        let trees = [base.parse().unwrap(), commits[0], commits[1]].map(|commit| reader.tree_of(commit).unwrap());
+        let by_git = fixture.repo.trial_merge(&CX, commits[0], commits[1]).unwrap();
+        match reader.merge_apart(trees) {
+            Some(tree) => prop_assert_eq!((tree, Vec::new()), (by_git.tree, by_git.conflicts)),
+            None => prop_assert!(trees[0] != trees[1] && trees[0] != trees[2]),
         }
     }
 }
