@@ -93,6 +93,8 @@ impl Desk {
     pub fn rewind_by_hand(&mut self) {
         self.sandbox.git(&self.repo, &["reset", "--quiet", "--hard", "first-main"]);
         self.sandbox.git(&self.task, &["reset", "--quiet", "--hard", "first-task"]);
+        // Or else ramet would keep the commits of every earlier run for undo.
+        self.sandbox.git(&self.task, &["reflog", "expire", "--expire=now", "HEAD", TASK]);
         self.leave_work(&self.task.clone(), 0);
     }
 

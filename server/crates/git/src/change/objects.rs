@@ -123,7 +123,7 @@ pub fn pack_with(git: Git, record_dir: &Path, wanted: &BTreeSet<Oid>, lasting: O
     let revisions = wanted.iter().map(|id| format!("{id}\n")).chain(lasting.map(|id| format!("^{id}\n")));
     let dir = record_dir.join(PACKS);
     fs::create_dir_all(&dir).at(&dir)?;
-    let git = git.config("pack.writeReverseIndex", "false");
+    let git = git.config("pack.writeReverseIndex", "false").config("pack.compression", "1");
     let git = git.args(["pack-objects", "--quiet", "--revs", "--non-empty", "--window=0", "--missing=allow-promisor"]);
     git.arg(dir.join("kept")).input(revisions.collect::<String>()).run().map(drop)
 }
