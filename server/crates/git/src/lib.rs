@@ -42,4 +42,4 @@ pub use names::{Base, BranchName, Oid, WorktreePath};
 pub use repository::{ChangeLock, Operation, Reader, Repository, Worktree};
 pub use snapshot::{HUGE_FILE_BYTES, Snapshot, TrialMerge};
 pub use spare::{Spare, SpareRequest};
-pub use status::{Change, ChangeKind, Scan, Status};
+pub use status::{Change, ChangeKind, Status};

@@ -8,12 +8,12 @@ use super::difference::{self, Difference, Entry};
 use super::journal::Kind;
 use super::steps::{Files, Index, Journal};
 use super::{commit, crash_point, disk, objects, state};
-use crate::{Context, Error, ErrorKind, Repository, Result, Scan, TrialMerge, Worktree};
+use crate::{Context, Error, ErrorKind, Repository, Result, TrialMerge, Worktree};
 
 /// Returns the id that undoes it, or `None` if there is nothing to carry. Ignored files and repositories stay.
 pub fn carry(cx: &Context, repo: &Repository, from: &Worktree, to: &Worktree) -> Result<Option<String>> {
     state::check_idle(from)?;
-    let status = repo.status(cx, from, Scan::Changes)?;
+    let status = repo.status(cx, from)?;
     if !status.is_dirty() {
         return Ok(None);
     }

@@ -6,7 +6,7 @@ use super::difference::{self, Difference};
 use super::journal::{Event, Kind};
 use super::steps::{Journal, Removal};
 use super::{commit, disk, merged, objects, slim, state, submodules};
-use crate::{Context, Error, ErrorKind, Repository, Result, Scan, Status, Worktree};
+use crate::{Context, Error, ErrorKind, Repository, Result, Status, Worktree};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CleanupOptions {
@@ -148,13 +148,13 @@ fn has_folder(worktree: &Worktree) -> bool {
 
 fn scan(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Status> {
     if !worktree.broken {
-        return repo.status(cx, worktree, Scan::Changes);
+        return repo.status(cx, worktree);
     }
     if !has_folder(worktree) {
         return Ok(Status::default());
     }
     let cx = cx.clone().with_var("GIT_DIR", &worktree.git_dir).with_var("GIT_WORK_TREE", worktree.path.as_os_str());
-    repo.status(&cx, &Worktree { broken: false, ..worktree.clone() }, Scan::Changes)
+    repo.status(&cx, &Worktree { broken: false, ..worktree.clone() })
 }
 
 fn is_held_elsewhere(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<bool> {

@@ -9,8 +9,8 @@ use super::state::{self, SYNC_FILE, UnfinishedSync};
 use super::steps::{Committing, Head, Index, Journal, Merging, Move};
 use super::{difference, disk, hooks, objects, signing, submodules};
 use crate::{
-    Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status,
-    Worktree, nul_ended,
+    Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Hooks, Oid, Repository, Result, Status, Worktree,
+    nul_ended,
 };
 
 /// What is uncommitted in a worktree. It holds only while the repository's lock does.
@@ -30,7 +30,7 @@ impl Uncommitted {
     pub fn scan(cx: &Context, repo: &Repository, worktree: &Worktree, include: &[PathBuf]) -> Result<Self> {
         worktree.check_intact()?;
         state::check_at_rest(worktree)?;
-        let mut status = repo.status(cx, worktree, Scan::Changes)?;
+        let mut status = repo.status(cx, worktree)?;
         let diverged = submodules::pass_over_stale(cx, &worktree.path, &mut status)?;
         let sync = UnfinishedSync::of(worktree);
         let incoming = sync.as_ref().map(|sync| difference::between(cx, repo, worktree.head, Some(sync.theirs)));

@@ -161,7 +161,7 @@ impl Monitor {
         self.counts.lock().get_or_try(tips, || reader.ahead_behind(tips.0, tips.1)).ok()
     }
 
-    /// With its ignored files, but not always its hidden ones.
+    /// With its ignored files.
     pub fn status(&self, cx: &Context, worktree: &Worktree) -> Result<Arc<Status>> {
         self.tracked(worktree).lock().status(cx, &self.repo, worktree)
     }

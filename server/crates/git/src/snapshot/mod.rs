@@ -12,7 +12,7 @@ pub(crate) use objects::Objects;
 pub use trial::TrialMerge;
 
 use crate::status::{Checkout, status_with};
-use crate::{Change, ChangeKind, Context, IoContext, Oid, Repository, Result, Scan, Status, Worktree};
+use crate::{Change, ChangeKind, Context, IoContext, Oid, Repository, Result, Status, Worktree};
 
 /// A new file past this size is not copied into snapshots. GitHub warns of files from the same size.
 pub const HUGE_FILE_BYTES: u64 = 50 << 20;
@@ -31,7 +31,7 @@ impl Repository {
     pub fn snapshot(&self, cx: &Context, worktree: &Worktree) -> Result<Snapshot> {
         worktree.check_intact()?;
         let checkout = Checkout::open(cx, self, worktree);
-        let status = status_with(cx, worktree, checkout.as_ref(), Scan::Changes)?;
+        let status = status_with(cx, worktree, checkout.as_ref())?;
         self.snapshot_with(cx, worktree, &status, checkout.as_ref(), &mut Parts::default())
     }
 

@@ -15,22 +15,12 @@ use crate::{Context, Repository, Result, Worktree};
 
 pub(crate) const WHOLE_WORKTREE: [&str; 0] = [];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scan {
-    /// Staged, unstaged and untracked files.
-    Changes,
-    /// Also [`Status::ignored`] and [`Status::hidden`]: everything that removing the folder could lose.
-    Everything,
-}
-
 /// All paths are relative to the worktree, and in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Status {
     pub changes: Vec<Change>,
-    /// Ignored files, and folders that are ignored as a whole.
+    /// Ignored files, and folders that are ignored as a whole. Only a monitor lists them.
     pub ignored: Vec<PathBuf>,
-    /// Files on disk that are marked assume-unchanged or skip-worktree, so that git shows no edit to them.
-    pub hidden: Vec<PathBuf>,
 }
 
 /// One path. A rename is a deletion and an addition, and untracked folders are listed file by file.
@@ -68,17 +58,14 @@ impl Status {
     pub(crate) fn replace(&mut self, part: &Subtrees, newer: Self) {
         self.changes.retain(|change| !part.covers(&change.path));
         self.changes.extend(newer.changes);
-        for (paths, newer) in [(&mut self.ignored, newer.ignored), (&mut self.hidden, newer.hidden)] {
-            paths.retain(|path| !part.covers(path));
-            paths.extend(newer);
-        }
+        self.ignored.retain(|path| !part.covers(path));
+        self.ignored.extend(newer.ignored);
         self.sort();
     }
 
     fn sort(&mut self) {
         self.changes.sort_by(|one, other| one.path.cmp(&other.path));
         self.ignored.sort();
-        self.hidden.sort();
     }
 }
 
@@ -95,26 +82,15 @@ impl Change {
 
 impl Repository {
     /// Looks at every file now, and trusts no cache. It takes no lock and writes no index.
-    pub fn status(&self, cx: &Context, worktree: &Worktree, scan: Scan) -> Result<Status> {
+    pub fn status(&self, cx: &Context, worktree: &Worktree) -> Result<Status> {
         worktree.check_intact()?;
-        status_with(cx, worktree, Checkout::open(cx, self, worktree).as_ref(), scan)
+        status_with(cx, worktree, Checkout::open(cx, self, worktree).as_ref())
     }
 }
 
-pub(crate) fn status_with(
-    cx: &Context,
-    worktree: &Worktree,
-    checkout: Option<&Checkout>,
-    scan: Scan,
-) -> Result<Status> {
-    let scanned = checkout.and_then(|checkout| checkout.scan(cx, &Subtrees::everything(), &|_| {}).ok());
-    match (scanned, scan) {
-        (Some(scanned), Scan::Changes) => Ok(Status { changes: scanned.status.changes, ..Status::default() }),
-        (Some(scanned), Scan::Everything) => Ok(scanned.status),
-        (None, Scan::Changes) => porcelain::status(cx, &worktree.path, WHOLE_WORKTREE, false),
-        (None, Scan::Everything) => {
-            let status = porcelain::status(cx, &worktree.path, WHOLE_WORKTREE, true)?;
-            Ok(Status { hidden: porcelain::hidden(cx, &worktree.path)?, ..status })
-        }
+pub(crate) fn status_with(cx: &Context, worktree: &Worktree, checkout: Option<&Checkout>) -> Result<Status> {
+    match checkout.and_then(|checkout| checkout.scan(cx, &Subtrees::everything(), &|_| {}).ok()) {
+        Some(scanned) => Ok(Status { ignored: Vec::new(), ..scanned.status }),
+        None => porcelain::status(cx, &worktree.path, WHOLE_WORKTREE, false),
     }
 }

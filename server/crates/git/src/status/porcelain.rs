@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{Change, ChangeKind, Status};
 use crate::{Context, Result, nul_fields, path_from_bytes};
 
-/// Of the given paths or, with none, of the whole worktree. [`Status::hidden`] is left empty.
+/// Of the given paths or, with none, of the whole worktree.
 pub fn status(
     cx: &Context,
     worktree: &Path,
@@ -22,13 +22,6 @@ pub fn status(
         .args(paths)
         .run()?;
     Ok(parse(&listing))
-}
-
-pub fn hidden(cx: &Context, worktree: &Path) -> Result<Vec<PathBuf>> {
-    let entries = cx.read(worktree).args(["ls-files", "-v", "-z"]).run()?;
-    let marked = nul_fields(&entries).filter(|entry| matches!(entry, [b'S' | b'a'..=b'z', b' ', ..]));
-    let paths = marked.map(|entry| path_from_bytes(&entry[2..]));
-    Ok(paths.filter(|path| worktree.join(path).symlink_metadata().is_ok()).collect())
 }
 
 fn parse(listing: &[u8]) -> Status {
@@ -62,7 +55,7 @@ fn parse(listing: &[u8]) -> Status {
         }
     }
     ignored.sort();
-    Status { changes: changes.into_values().collect(), ignored, hidden: Vec::new() }
+    Status { changes: changes.into_values().collect(), ignored }
 }
 
 fn kind(letter: u8) -> Option<ChangeKind> {

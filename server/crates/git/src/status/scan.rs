@@ -121,9 +121,6 @@ impl Scanner<'_> {
 
     fn tracked(&mut self, entry: &Entry, on_disk: Option<Metadata>) -> Result<()> {
         let path = entry_path(entry, &self.checkout.index);
-        if is_hidden(entry) {
-            self.scanned.status.hidden.push(path.clone());
-        }
         let is_unusual = is_hidden(entry) || entry.flags.contains(Flags::INTENT_TO_ADD) || entry.mode == Mode::COMMIT;
         match on_disk {
             Some(folder) if folder.is_dir() => {
@@ -201,8 +198,7 @@ impl Scanner<'_> {
         if self.doubts.len() > MAX_DOUBTS {
             return Err(Error::new(ErrorKind::Limit, "too many files that only git can judge"));
         } else if !self.doubts.is_empty() {
-            let mut answer = porcelain::status(cx, &self.checkout.root, self.doubts.roots(), true)?;
-            answer.hidden = std::mem::take(&mut self.scanned.status.hidden);
+            let answer = porcelain::status(cx, &self.checkout.root, self.doubts.roots(), true)?;
             self.scanned.status.replace(&self.doubts, answer);
         }
         self.scanned.status.sort();

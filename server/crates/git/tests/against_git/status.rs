@@ -3,7 +3,6 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use ramet_git::Scan;
 
 use super::*;
 
@@ -74,13 +73,14 @@ proptest! {
         for burst in bursts {
             burst.iter().for_each(|step| take(root, step));
             let worktree = repo.worktrees(&CX).unwrap().remove(0);
-            let expected = repo.status(&without_gix(), &worktree, Scan::Everything).unwrap();
-            let fresh = repo.status(&CX, &worktree, Scan::Everything).unwrap();
+            let unwatched = || Monitor::start(repo.clone(), Arc::new(Nobody));
+            let expected = unwatched().status(&without_gix(), &worktree).unwrap();
+            let fresh = unwatched().status(&CX, &worktree).unwrap();
             prop_assert_eq!(&fresh.changes, &expected.changes);
-            prop_assert_eq!(&fresh.hidden, &expected.hidden);
             let is_kept = |path: &PathBuf| fresh.ignored.iter().any(|ignored| path.starts_with(ignored));
             prop_assert!(expected.ignored.iter().all(is_kept), "{:?} lacks some of {:?}", fresh.ignored, expected.ignored);
-            prop_assert_eq!(&*monitor.status(&CX, &worktree).unwrap(), &fresh);
+            prop_assert_eq!(&monitor.status(&CX, &worktree).unwrap(), &fresh);
+            prop_assert_eq!(&repo.status(&CX, &worktree).unwrap().changes, &expected.changes);
             prop_assert_eq!(&by_git.status(&without_gix(), &worktree).unwrap().changes, &expected.changes);
             let snapshot = repo.snapshot(&without_gix(), &worktree).unwrap();
             prop_assert_eq!(monitor.snapshot(&CX, &worktree).unwrap(), snapshot);

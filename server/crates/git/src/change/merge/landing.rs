@@ -11,7 +11,7 @@ use crate::change::merge_rules::MergeRules;
 use crate::change::replay::{Replayed, replay};
 use crate::change::steps::{Advance, Branching, Journal, Move};
 use crate::change::{hooks, objects, signing, submodules};
-use crate::{Context, Error, ErrorKind, Hooks, Oid, Repository, Result, Scan, Status, Worktree};
+use crate::{Context, Error, ErrorKind, Hooks, Oid, Repository, Result, Status, Worktree};
 
 /// A merge that takes longer looks at the worktree again before it removes it.
 const QUICK: Duration = Duration::from_secs(1);
@@ -162,7 +162,7 @@ impl Merge {
         if !was_slow && !self.options.force {
             return Ok(Some(Status::default()));
         }
-        let mut status = journal.repo.status(&journal.cx, &now, Scan::Changes)?;
+        let mut status = journal.repo.status(&journal.cx, &now)?;
         submodules::pass_over_stale(&journal.cx, &now.path, &mut status)?;
         Ok(Some(status).filter(|status| self.options.force || !status.is_dirty()))
     }
