@@ -10,6 +10,7 @@ use std::{
 };
 
 use lsp_types::{Range, TextDocumentContentChangeEvent, Url};
+use ramet_git::WorktreePath;
 
 use super::text;
 
@@ -42,7 +43,7 @@ pub struct Documents {
 
 impl Document {
     pub fn new(uri: &Url, text: String) -> Option<Self> {
-        let path = canonical(&uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?);
+        let path = WorktreePath::new(uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?).to_path_buf();
         let worktree = path.parent().and_then(worktree_of).map(Path::to_owned);
         Some(Self { path, worktree, text, revision: 0, saved_text: None, is_unsaved: true })
     }
@@ -71,14 +72,6 @@ impl Document {
 
 pub fn worktree_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| folder.join(".git").exists())
-}
-
-/// Resolves symlinks even where the file, or some folders above it, do not exist yet.
-fn canonical(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.file_name()) {
-        (Some(folder), Some(name)) => canonical(folder).join(name),
-        _ => path.to_owned(),
-    })
 }
 
 impl Documents {
