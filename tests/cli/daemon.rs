@@ -76,6 +76,14 @@ fn restart_runs_no_command_twice_unasked() {
 }
 
 #[test]
+fn restart_names_the_queues_that_it_paused() {
+    let user = User::with_agent();
+    let id = user.ramet(&["run", "--agent", "bot", "--prompt", "hold"]);
+    user.ramet(&["queue", &id, "afterwards"]);
+    assert!(user.transcript(&["ramet restart --now"]).contains(&format!("ramet queue {id} --resume")));
+}
+
+#[test]
 fn restart_refuses_inside_a_session() {
     let user = User::new();
     let id = user.ramet(&["run", "ramet", "restart", "--now"]);

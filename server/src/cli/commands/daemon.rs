@@ -3,8 +3,8 @@
 use std::{env, process::ExitCode};
 
 use ramet_protocol::{
-    Empty, GetStatus, ListSessions, ResumeSession, SESSION_VARIABLE, Session, SessionList, SessionRef, SessionState,
-    Stop, StopParams,
+    Empty, GetStatus, ListQueue, ListSessions, ResumeSession, SESSION_VARIABLE, Session, SessionList, SessionRef,
+    SessionState, Stop, StopParams,
 };
 
 use crate::{
@@ -96,6 +96,11 @@ pub fn restart(cli: &mut Invocation, args: RestartArgs) -> Result {
     cli.print(&resumed, |resumed| {
         output::done(format!("Started ramet {VERSION} and resumed {}", text::count(resumed.sessions.len(), "session")));
     })?;
+    for Session { id, name, .. } in resumed.sessions {
+        if cli.call(ListQueue, SessionRef { id: id.clone() })?.paused {
+            output::warn(&format!("The queue of {name} is paused; `ramet queue {id} --resume` lets it go on."));
+        }
+    }
     Ok(code)
 }
 
