@@ -23,7 +23,7 @@ methods! {
     ToServer ListHistory = "worktree/history" (RepoParams) -> History;
     /// The snapshots taken as agents' turns ended, oldest first.
     ToServer ListCheckpoints = "worktree/checkpoints" (Target) -> CheckpointList;
-    /// Puts the worktree's files back as they were at a checkpoint.
+    /// Puts the worktree's files back as they were at a checkpoint. What has come from the base since stays.
     ToServer Rewind = "worktree/rewind" (RewindParams) -> Undoable;
     /// What the trash holds.
     ToServer ListTrash = "trash/list" (RepoParams) -> Trash;
