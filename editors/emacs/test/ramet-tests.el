@@ -250,7 +250,9 @@
 (ramet-deftest ramet-vterm
   (ramet-test-terminal 'vterm)
   (ramet-test-write "order" "\e]51;Efind-file visited\e\\printed\n")
-  (ramet-shell)
+  (let ((ramet-terminal 'vterm))
+    (ramet-shell))
+  (ramet-test-eventually (ramet-test-shows "[$#]" (current-buffer)))
   (process-send-string nil (format "cat %s\r" (ramet-test-path "order")))
   (ramet-test-eventually (ramet-test-shows "printed" (current-buffer)))
   (should-not (get-buffer "visited")))
