@@ -1,7 +1,8 @@
 import * as vscode from "vscode";
 import { registerCommands } from "./commands/index";
 import { Store } from "./model/store";
-import { shareDocuments, showDiagnostics } from "./server/documents";
+import { showDiagnostics } from "./server/diagnostics";
+import { Documents } from "./server/documents";
 import { Server } from "./server/server";
 import { Drafts } from "./ui/drafts";
 import { answer, showServerMessages } from "./ui/messages";
@@ -37,7 +38,7 @@ export function activate(extension: vscode.ExtensionContext): void {
     offerIndexing(store),
     showServerMessages(server),
     showDiagnostics(server),
-    shareDocuments(server),
+    new Documents(server),
     vscode.workspace.onDidGrantWorkspaceTrust(() => server.start()),
     vscode.workspace.onDidChangeConfiguration(
       (change) => change.affectsConfiguration("ramet.path") && server.restart(),

@@ -1,7 +1,7 @@
-import * as vscode from "vscode";
 import { type Node, target } from "../model/nodes";
 import type { MergeParams, PublishParams } from "../protocol";
 import type { Ramet } from "../ramet";
+import { openInBrowser } from "../ui/browser";
 import { choice, pickMany } from "../ui/inputs";
 import { notify, runs } from "../ui/messages";
 import { count, worktreeName } from "../ui/text";
@@ -73,11 +73,9 @@ export async function publish(ramet: Ramet, node?: Node): Promise<void> {
       "Force With Lease": hint.includes("force-with-lease") && (() => ({ forceWithLease: true })),
     }),
   });
-  const opens = (address: string | undefined): (() => unknown) | undefined =>
-    address === undefined ? undefined : () => vscode.env.openExternal(vscode.Uri.parse(address));
   void notify("Information", `Pushed ${name} to ${remote}. ${notice ?? ""}`.trim(), {
-    "Open Pull Request": opens(url),
-    "Create Pull Request": opens(compareUrl),
+    "Open Pull Request": url !== undefined && (() => openInBrowser(url)),
+    "Create Pull Request": compareUrl !== undefined && (() => openInBrowser(compareUrl)),
   });
 }
 

@@ -23,8 +23,9 @@ export async function split(ramet: Ramet, node?: Node): Promise<void> {
   await reveal(ramet, session, "openBeside");
 }
 
-export async function reopen(ramet: Ramet, node?: Node): Promise<void> {
-  await reveal(ramet, await chooseSession(ramet, node, "Session to reopen", ({ closed }) => closed));
+/** Takes no row: the panel's title menu passes whichever has the focus. */
+export async function reopen(ramet: Ramet): Promise<void> {
+  await reveal(ramet, await chooseSession(ramet, undefined, "Session to reopen", ({ closed }) => closed));
 }
 
 export function nextSession(ramet: Ramet): Promise<void> {

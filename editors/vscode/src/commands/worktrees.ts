@@ -3,6 +3,7 @@ import { isLiveAgent } from "../model/attention";
 import { type Node, type Place, target } from "../model/nodes";
 import type { Synced } from "../protocol";
 import type { Ramet } from "../ramet";
+import { openInBrowser } from "../ui/browser";
 import { choice, pickOne } from "../ui/inputs";
 import { notify, runs } from "../ui/messages";
 import { count, worktreeName } from "../ui/text";
@@ -50,7 +51,7 @@ export async function openPullRequest(ramet: Ramet, node?: Node): Promise<void> 
     "Pull request to open",
     ({ worktree }) => "pullRequest" in worktree,
   );
-  if (worktree.pullRequest) await vscode.env.openExternal(vscode.Uri.parse(worktree.pullRequest.url));
+  if (worktree.pullRequest) await openInBrowser(worktree.pullRequest.url);
 }
 
 export async function sync(ramet: Ramet, node?: Node): Promise<void> {

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
-import { oneLine, withoutIcons } from "./text";
+import { notify } from "./messages";
+import { plainLine } from "./text";
 
 /** A quick pick item that stands for a value. */
 export type Choice<T> = vscode.QuickPickItem & { readonly value: T };
@@ -9,37 +10,35 @@ export function cancel(): never {
   throw new vscode.CancellationError();
 }
 
-/** Makes an item whose text is never read as an icon. */
+/** Makes an item whose text is never read as an icon, a link or an image. */
 export function choice<T>(value: T, item: vscode.QuickPickItem): Choice<T> {
-  const plain = (text?: string): string | undefined => text && withoutIcons(oneLine(text));
   return {
     ...item,
     value,
-    label: plain(item.label) ?? "",
-    description: plain(item.description),
-    detail: plain(item.detail),
+    label: plainLine(item.label),
+    description: item.description && plainLine(item.description),
+    detail: item.detail && plainLine(item.detail),
   };
 }
+
+/** VS Code moves the focus when a terminal ends, as any session may at any moment, and that must not end a command. */
+const PICKER = { matchOnDescription: true, ignoreFocusOut: true };
 
 /** `whenEmpty` is what the user is told when there is nothing to choose from. */
 export async function pickOne<T>(placeHolder: string, choices: Choice<T>[], whenEmpty = ""): Promise<T> {
   requireAny(choices, whenEmpty);
-  return ((await vscode.window.showQuickPick(choices, { placeHolder, matchOnDescription: true })) ?? cancel()).value;
+  return ((await vscode.window.showQuickPick(choices, { ...PICKER, placeHolder })) ?? cancel()).value;
 }
 
 export async function pickMany<T>(placeHolder: string, choices: Choice<T>[], whenEmpty = ""): Promise<T[]> {
   requireAny(choices, whenEmpty);
-  const picked = await vscode.window.showQuickPick(choices, {
-    placeHolder,
-    matchOnDescription: true,
-    canPickMany: true,
-  });
+  const picked = await vscode.window.showQuickPick(choices, { ...PICKER, placeHolder, canPickMany: true });
   return picked?.length ? picked.map(({ value }) => value) : cancel();
 }
 
 function requireAny(choices: readonly unknown[], whenEmpty: string): void {
   if (choices.length > 0) return;
-  void vscode.window.showInformationMessage(whenEmpty);
+  void notify("Information", whenEmpty);
   cancel();
 }
 

@@ -1,18 +1,23 @@
 import { basename } from "node:path";
 import type { ChangedFile, Session, Worktree } from "../protocol";
 
-/** Notifications and input boxes turn `[label](command:…)` into a link. A zero-width space keeps it text. */
+/** Notifications, input boxes and hovers turn `[label](command:…)` into a link. A zero-width space keeps it text. */
 export function withoutLinks(text: string): string {
   return text.replaceAll("](", "]\u200b(");
 }
 
-/** Quick picks and the status bar turn `$(name)` into an icon. */
+/** Quick picks, terminal tabs and the status bar turn `$(name)` into an icon. */
 export function withoutIcons(text: string): string {
   return text.replaceAll("$(", "$\u200b(");
 }
 
 export function oneLine(text: string): string {
   return text.trim().replace(/\s+/g, " ");
+}
+
+/** For a quick pick's item or a terminal's tab, whose hover is Markdown and would fetch an image that it names. */
+export function plainLine(text: string): string {
+  return withoutLinks(withoutIcons(oneLine(text)));
 }
 
 export function count(amount: number, noun: string): string {

@@ -1,19 +1,27 @@
 // The `ramet attach` process behind a terminal.
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
 import { promisify } from "node:util";
 import * as vscode from "vscode";
 import type { Session } from "../protocol";
-import { sessionTitle } from "../ui/text";
+import { plainLine, sessionTitle } from "../ui/text";
 
 const ATTACH = ["attach", "--embedded"];
 
+export function tabTitle(session: Session): string {
+  return plainLine(sessionTitle(session));
+}
+
 export function launchOptions(binary: string, session: Session): vscode.TerminalOptions {
+  // VS Code expands variables in the folder's name, and starts no terminal in one that is not there.
+  const canStartThere = existsSync(session.cwd) && !session.cwd.includes("${");
   return {
-    name: sessionTitle(session),
+    name: tabTitle(session),
     shellPath: binary,
     shellArgs: [...ATTACH, session.id],
     // File links in the output are resolved against it.
-    cwd: session.cwd,
+    cwd: canStartThere ? session.cwd : homedir(),
     env: { RAMET_HOME: process.env.RAMET_HOME ?? null },
     iconPath: new vscode.ThemeIcon(session.agent === undefined ? "terminal" : "hubot"),
   };

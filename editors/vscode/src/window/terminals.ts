@@ -3,8 +3,7 @@ import { isRunning } from "../model/attention";
 import type { Store } from "../model/store";
 import type { Session } from "../protocol";
 import type { Server } from "../server/server";
-import { sessionTitle } from "../ui/text";
-import { attachedSession, isAlive, launchOptions } from "./attach";
+import { attachedSession, isAlive, launchOptions, tabTitle } from "./attach";
 
 /** In global state: the sessions whose tab the user closed, which no window opens unasked. */
 const DISMISSED = "dismissedTerminals";
@@ -125,7 +124,7 @@ export class Terminals implements vscode.Disposable {
   private create(binary: string, session: Session): vscode.Terminal {
     // Other extensions type into new terminals, to activate a Python environment for one, unless they start hidden.
     const terminal = vscode.window.createTerminal({ ...launchOptions(binary, session), hideFromUser: true });
-    this.titles.set(terminal, sessionTitle(session));
+    this.titles.set(terminal, tabTitle(session));
     this.track(session.id, terminal);
     return terminal;
   }
@@ -157,7 +156,7 @@ export class Terminals implements vscode.Disposable {
     for (const [id, terminal] of this.bySession) {
       const session = this.store.session(id);
       if (!session) continue;
-      const name = sessionTitle(session);
+      const name = tabTitle(session);
       const isStale = (this.titles.get(terminal) ?? name) !== name;
       if (isStale && terminal !== vscode.window.activeTerminal) continue;
       this.titles.set(terminal, name);

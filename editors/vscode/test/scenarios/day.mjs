@@ -13,11 +13,11 @@ scenario(
     await window.answer("New Task (2/3)", "greet");
     await window.answer("New Task (3/3)", "fake");
 
-    await window.findNotice("is waiting: May I go on?");
+    await window.findNotice("is waiting: May I?");
     await window.row(/greet.*waiting/).waitFor();
     await window.badge.getByText("1").waitFor();
     await window.statusBar.getByText("1 waiting").waitFor();
-    await window.terminal("May I go on?").waitFor();
+    await window.terminal("May I?").waitFor();
     await window.typeInTerminal("y");
     await window.statusBar.getByText("1 working").waitFor();
 

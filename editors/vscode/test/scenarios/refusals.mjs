@@ -39,12 +39,8 @@ scenario(
     await window.findNotice("Removed the worktree of secret");
     assert.ok(!existsSync(worktree("secret")));
 
-    // The task's terminal is still closing, which moves the focus and so closes a picker.
-    await eventually(async () => {
-      await window.command("ramet: Undo");
-      await window.input.getByPlaceholder("Operation to undo").waitFor({ timeout: 5_000 });
-      await window.option("secret").click({ timeout: 5_000 });
-    });
+    await window.command("ramet: Undo");
+    await window.pick("Operation to undo", "secret");
     await window.pressOnRow(/secret.*●/, "Merge");
     await window.option("needs review").waitFor();
     await window.answer("Merge secret into main");

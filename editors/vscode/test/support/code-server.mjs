@@ -11,6 +11,8 @@ const SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.reduceMotion": "on",
+  // A terminal that ends moves the focus, which would close the palette under the driver's hand.
+  "workbench.quickOpen.closeOnFocusLost": false,
   "chat.disableAIFeatures": true,
   "files.autoSave": "off",
   "git.enabled": false,

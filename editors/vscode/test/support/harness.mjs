@@ -1,5 +1,4 @@
 // One code-server and one browser serve every test. Each test has a window, a repository and a daemon of its own.
-import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { chromium } from "playwright-core";
@@ -7,8 +6,6 @@ import which from "which";
 import { CodeServer } from "./code-server.mjs";
 import { Sandbox } from "./sandbox.mjs";
 import { PATIENCE_MS, Workbench } from "./workbench.mjs";
-
-const MOST_TRIES = 3;
 
 export const sandbox = new Sandbox();
 export const codeServer = new CodeServer(sandbox);
@@ -30,29 +27,12 @@ after(async () => {
   sandbox.remove();
 });
 
-/**
- * `body` gets a fresh repository, and `open`, which shows a folder or workspace file in a window.
- * VS Code closes a picker whenever anything takes the focus, at moments that a driver cannot foresee, so a scenario
- * that fails is reported and started afresh.
- */
+/** `body` gets a fresh repository, and `open`, which shows a folder or workspace file in a window. */
 export function scenario(name, body) {
-  test(name, async (context) => {
-    for (let tries = 1; tries < MOST_TRIES; tries++) {
-      const known = readdirSync(sandbox.home);
-      try {
-        return await attempt(name, body);
-      } catch (error) {
-        context.diagnostic(`try ${tries} failed: ${error.stack}`);
-        sandbox.reset();
-        const left = readdirSync(sandbox.home).filter((entry) => !known.includes(entry) && !entry.startsWith("."));
-        for (const entry of left) rmSync(sandbox.path(entry), { recursive: true, force: true, maxRetries: 5 });
-      }
-    }
-    await attempt(name, body);
-  });
+  test(name, () => play(name, body));
 }
 
-async function attempt(name, body) {
+async function play(name, body) {
   sandbox.reset();
   sandbox.configure();
   codeServer.configure({ "security.workspace.trust.enabled": false });

@@ -3,7 +3,8 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 
-export const RAMET = resolve(process.env.RAMET_BIN ?? join(import.meta.dirname, "../../../../target/debug/ramet"));
+const ROOT = join(import.meta.dirname, "../../../..");
+export const RAMET = resolve(process.env.RAMET_BIN ?? join(ROOT, "target/debug/ramet"));
 
 /** A HOME, a RAMET_HOME and a git identity of the tests' own. */
 export class Sandbox {
@@ -62,7 +63,7 @@ export class Sandbox {
 
   /** Replaces config.toml with `settings` and the fake agent's profile. */
   configure(settings = "", profile = "") {
-    const command = JSON.stringify([process.execPath, join(import.meta.dirname, "fake-agent.mjs")]);
+    const command = JSON.stringify([join(ROOT, "tests/support/fake-agent"), "--focus"]);
     this.write("ramet/config.toml", `${settings}\n[agents.fake]\ncommand = ${command}\n${profile}`);
   }
 
