@@ -4,7 +4,7 @@ import type { Ramet } from "../ramet";
 import { openInBrowser } from "../ui/browser";
 import { choice, pickMany } from "../ui/inputs";
 import { notify, runs } from "../ui/messages";
-import { count, worktreeName } from "../ui/text";
+import { count, firstFew, worktreeName } from "../ui/text";
 import { confirmFinish } from "./finishForm";
 import { attempt, waysOutOfConflict } from "./refusals";
 import { chooseProject, chooseWorktree, isLinked } from "./targets";
@@ -21,7 +21,7 @@ export async function merge(ramet: Ramet, node?: Node): Promise<void> {
   const preview = await attempt(ramet, "worktree/preview", target(place), { title: `Checking ${name}`, place });
   const { into, files, dirty, conflicts } = preview;
   if (conflicts.length > 0) {
-    const message = `${name} would conflict with ${into} in ${conflicts.join(", ")}. Bring ${into} into it and resolve them there.`;
+    const message = `${name} would conflict with ${into} in ${firstFew(conflicts)}. Bring ${into} into it and resolve them there.`;
     void notify("Warning", message, waysOutOfConflict(place));
     return;
   }

@@ -4,6 +4,7 @@ import type { Ramet } from "../ramet";
 import { Unavailable } from "../server/connection";
 import { messageOf, wasCancelled } from "../server/errors";
 import { notify, runs } from "../ui/messages";
+import { Entry } from "../views/tree";
 import * as finishing from "./finishing";
 import * as history from "./history";
 import * as library from "./library";
@@ -41,6 +42,7 @@ export function registerCommands(ramet: Ramet): vscode.Disposable {
 
 /** An editor's menus pass its URI, which names a worktree only if the editor is a review. */
 function subjectOf({ diffs: { reviewed } }: Ramet, argument: unknown): Node | undefined {
+  if (argument instanceof Entry) return argument.row;
   if (argument instanceof vscode.Uri) return reviewed && { kind: "worktree", place: reviewed };
   return argument instanceof Object && "kind" in argument ? (argument as Node) : undefined;
 }

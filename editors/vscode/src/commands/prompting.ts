@@ -6,7 +6,7 @@ import { canonical } from "../model/paths";
 import type { Session } from "../protocol";
 import type { Ramet } from "../ramet";
 import { pickMany } from "../ui/inputs";
-import { count, sessionTitle, withoutIcons } from "../ui/text";
+import { count, firstFew, sessionTitle, withoutIcons } from "../ui/text";
 import { askPrompt, pickFromLibrary, requirePrompt } from "./promptBox";
 import { attempt } from "./refusals";
 import { chooseSession, sessionChoice } from "./targets";
@@ -101,7 +101,7 @@ async function enqueue({ server }: Ramet, sessions: readonly Session[], text: st
 
 function acknowledge(what: string, sessions: readonly Session[]): void {
   vscode.window.setStatusBarMessage(
-    `$(check) ${what} ${withoutIcons(sessions.map(sessionTitle).join(", "))}`,
+    `$(check) ${what} ${withoutIcons(firstFew(sessions.map(sessionTitle)))}`,
     ACKNOWLEDGE_MS,
   );
 }

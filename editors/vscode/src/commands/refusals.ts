@@ -8,6 +8,7 @@ import { messageOf, refusalOf } from "../server/errors";
 import type { Method, Params, Result } from "../server/server";
 import { cancel, choice, pickMany } from "../ui/inputs";
 import { type Buttons, notify, runs, withProgress } from "../ui/messages";
+import { firstFew, MOST_NAMED } from "../ui/text";
 import { approveSettings } from "./trust";
 
 /** What a way forward adds to the request when it is sent again. */
@@ -29,7 +30,6 @@ interface Attempt {
 }
 
 const FORCEABLE: readonly Method[] = ["worktree/merge", "worktree/cleanup", "worktree/sync", "worktree/rewind"];
-const MOST_PATHS_NAMED = 5;
 
 /** Sends a request until it succeeds, or the user takes no way forward that sends it again. */
 export async function attempt<M extends Method>(
@@ -45,9 +45,9 @@ export async function attempt<M extends Method>(
     if (!refusal) throw error;
     const message = messageOf(error);
     const unnamed = refusal.paths?.filter((path) => !message.includes(path)) ?? [];
-    const paths = unnamed.slice(0, MOST_PATHS_NAMED).join(", ");
+    const paths = firstFew(unnamed);
     // A notification runs lines together, which spoils a hook's output.
-    const hasDetails = message.includes("\n") || unnamed.length > MOST_PATHS_NAMED;
+    const hasDetails = message.includes("\n") || unnamed.length > MOST_NAMED;
     const details = [message, "", ...(refusal.paths ?? [])].join("\n");
     const amendment = await notify<Amendment | undefined>("Warning", paths ? `${message} (${paths})` : message, {
       ...waysForward(ramet, refusal, { ...how, ...params, method }),

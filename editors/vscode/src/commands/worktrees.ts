@@ -6,7 +6,7 @@ import type { Ramet } from "../ramet";
 import { openInBrowser } from "../ui/browser";
 import { choice, pickOne } from "../ui/inputs";
 import { notify, runs } from "../ui/messages";
-import { count, worktreeName } from "../ui/text";
+import { count, lineCounts, worktreeName } from "../ui/text";
 import { onDisk } from "../window/diffs";
 import { offerUndo } from "../window/folders";
 import { pickAgent } from "./agents";
@@ -38,6 +38,16 @@ export async function reviewLastTurn(ramet: Ramet, node?: Node): Promise<void> {
 
 export async function openChange({ diffs }: Ramet, node?: Node): Promise<void> {
   if (node?.kind === "file") await diffs.open(node.place, node.file);
+}
+
+export async function chooseChange(ramet: Ramet, node?: Node): Promise<void> {
+  const place = await chooseWorktree(ramet, node, "Worktree whose changed files to list");
+  const { files } = await ramet.server.request("worktree/diff", { ...target(place), contents: false });
+  const choices = files.map((file) => choice(file, { label: file.path, description: lineCounts(file) }));
+  await ramet.diffs.open(
+    place,
+    await pickOne("Changed file", choices, `${worktreeName(place.worktree)} has no changes.`),
+  );
 }
 
 export async function openFile(_: Ramet, node?: Node): Promise<void> {

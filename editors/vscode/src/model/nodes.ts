@@ -15,6 +15,7 @@ export type Row =
   | { readonly kind: "worktree"; readonly place: Place }
   | { readonly kind: "changes"; readonly place: Place }
   | { readonly kind: "file"; readonly place: Place; readonly file: ChangedFile }
+  | { readonly kind: "moreFiles"; readonly place: Place; readonly amount: number }
   | { readonly kind: "session"; readonly session: Session }
   | { readonly kind: "queued"; readonly session: Session; readonly item: QueueItem };
 

@@ -36,24 +36,24 @@ export class Store implements vscode.Disposable {
   readonly onDidChange = this.changed.event;
   private readonly didLoad = new vscode.EventEmitter<void>();
   readonly onDidLoad = this.didLoad.event;
-  private announced = "";
   private readonly loads = new Coalescer();
   private readonly subscriptions: vscode.Disposable;
 
   constructor(private readonly server: Server) {
-    const ifKnown = (refresh: (repo: string) => Promise<void>) => (event: { repo: string }) => {
-      if (this.repositories.has(event.repo)) void refresh(event.repo);
+    const sessionsChanged = (): void => this.loads.pace("sessions", () => this.refreshSessions());
+    const ifKnown = (part: "refreshWorktrees" | "refreshConflicts") => (event: { repo: string }) => {
+      if (this.repositories.has(event.repo)) this.loads.pace(`${part} ${event.repo}`, () => this[part](event.repo));
     };
     this.subscriptions = vscode.Disposable.from(
       server.onReady(() => this.reload()),
       vscode.workspace.onDidChangeWorkspaceFolders(() => this.reload()),
       server.on("project/changed", () => void this.refreshProjects()),
-      server.on("pty/changed", () => void this.refreshSessions()),
-      server.on("pty/state", () => void this.refreshSessions()),
-      server.on("pty/exit", () => void this.refreshSessions()),
-      server.on("queue/changed", ({ id }) => void this.refreshQueue(id)),
-      server.on("worktree/changed", ifKnown(this.refreshWorktrees.bind(this))),
-      server.on("worktree/conflictsChanged", ifKnown(this.refreshConflicts.bind(this))),
+      server.on("pty/changed", sessionsChanged),
+      server.on("pty/state", sessionsChanged),
+      server.on("pty/exit", sessionsChanged),
+      server.on("queue/changed", ({ id }) => this.loads.pace(`queue ${id}`, () => this.refreshQueue(id))),
+      server.on("worktree/changed", ifKnown("refreshWorktrees")),
+      server.on("worktree/conflictsChanged", ifKnown("refreshConflicts")),
       server.on("config/changed", () => {
         if (this.folders.some(({ problem }) => problem)) this.reload();
         else for (const repo of this.repositories.keys()) this.refreshAllOf(repo);
@@ -100,8 +100,9 @@ export class Store implements vscode.Disposable {
 
   async placeOf({ repo, worktree }: Session): Promise<Place | undefined> {
     if (!repo) return undefined;
-    await this.refreshRepository(repo);
-    return this.places(repo).find((place) => place.worktree.path === worktree);
+    const find = (): Place | undefined => this.places(repo).find((place) => place.worktree.path === worktree);
+    if (!find()) await this.refreshRepository(repo);
+    return find();
   }
 
   session(id: string | undefined): Session | undefined {
@@ -218,24 +219,10 @@ export class Store implements vscode.Disposable {
     this.repositories.set(repo, { worktrees: [], conflicts: [], ...this.repositories.get(repo), ...fields });
   }
 
-  /** VS Code loses a click on a row while it rebuilds the tree, so only a real change is announced. */
-  private announce(): void {
-    const state = JSON.stringify([
-      this.projects,
-      this.sessions,
-      this.folders,
-      [...this.queues],
-      [...this.repositories],
-    ]);
-    if (state === this.announced) return;
-    this.announced = state;
-    this.changed.fire();
-  }
-
   private refresh(key: string, load: () => Promise<void>): Promise<void> {
     return this.loads.run(key, () =>
       load().then(
-        () => this.announce(),
+        () => this.changed.fire(),
         (error: unknown) => this.server.log.warn(`Fetching ${key}: ${messageOf(error)}`),
       ),
     );

@@ -24,6 +24,14 @@ export function count(amount: number, noun: string): string {
   return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
+export const MOST_NAMED = 5;
+
+/** A list that may be long, for one line. */
+export function firstFew(names: readonly string[]): string {
+  const named = names.slice(0, MOST_NAMED).join(", ");
+  return names.length > MOST_NAMED ? `${named} and ${names.length - MOST_NAMED} more` : named;
+}
+
 /** Joins the parts that apply, for a row's description. */
 export function phrases(...parts: (string | false | undefined)[]): string {
   return parts.filter(Boolean).join(" · ");

@@ -1,53 +1,55 @@
 import * as vscode from "vscode";
 import { byUrgency, isShown, needsUser, urgentFirst } from "../model/attention";
 import { ChangedFiles } from "../model/changedFiles";
+import { Coalescer } from "../model/coalesce";
 import type { Place, Row } from "../model/nodes";
 import type { Store } from "../model/store";
 import type { Project, Session } from "../protocol";
-
 import type { Server } from "../server/server";
 import { count } from "../ui/text";
 import { decorateRows } from "./decorations";
 import { lookOf } from "./rows";
+import { type Look, type RowSource, Tree } from "./tree";
 
 /** The tree in the activity bar: projects, their worktrees, and each one's sessions and changed files. */
-export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
-  private readonly changed = new vscode.EventEmitter<Row | undefined>();
-  readonly onDidChangeTreeData = this.changed.event;
-  private readonly view = vscode.window.createTreeView("ramet.panel", { treeDataProvider: this });
-  /** By worktree, so that a write refreshes one list of files and not the whole tree. */
-  private readonly changesRows = new Map<string, Row>();
+export class Panel implements RowSource, vscode.Disposable {
+  private readonly tree = new Tree(this);
+  private readonly view = vscode.window.createTreeView("ramet.panel", { treeDataProvider: this.tree });
+  private readonly redraws = new Coalescer();
   private readonly files: ChangedFiles;
+  private shownWelcome?: string;
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
     private readonly server: Server,
     private readonly store: Store,
   ) {
+    const redraw = (): void => this.redraws.pace("panel", () => store.loaded.then(() => this.redraw()));
     this.files = new ChangedFiles(server);
     this.subscriptions = vscode.Disposable.from(
       this.view,
       this.files,
       decorateRows(),
-      store.onDidChange(() => this.refresh()),
-      server.onDidChangeStatus(() => this.refresh()),
-      this.files.onDidChange((worktree) => {
-        const row = this.changesRows.get(worktree);
-        if (row) this.changed.fire(row);
-      }),
-      this.view.onDidExpandElement(({ element }) => this.remember(element, true)),
-      this.view.onDidCollapseElement(({ element }) => this.remember(element, false)),
+      store.onDidChange(redraw),
+      server.onDidChangeStatus(redraw),
+      this.files.onDidChange(redraw),
+      this.view.onDidExpandElement(({ element }) => this.toggled(element.row, true)),
+      this.view.onDidCollapseElement(({ element }) => this.toggled(element.row, false)),
     );
   }
 
-  getTreeItem(row: Row): vscode.TreeItem {
-    return Object.assign(new vscode.TreeItem(""), lookOf(this.store, row));
+  async load(row?: Row): Promise<void> {
+    await this.store.loaded;
+    if (row?.kind === "changes") await this.files.follow(row.place);
+    if (row?.kind === "project" && hasWorktrees(row.project) && !this.store.repositories.has(row.project.path)) {
+      await this.store.refreshRepository(row.project.path);
+    }
   }
 
-  async getChildren(row?: Row): Promise<Row[]> {
+  rowsUnder(row?: Row): Row[] {
     switch (row?.kind) {
       case undefined:
-        return this.roots();
+        return this.welcome() ? [] : this.roots();
       case "project":
         return this.inProject(row.project);
       case "elsewhere":
@@ -55,7 +57,7 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
       case "worktree":
         return this.inWorktree(row.place);
       case "changes":
-        return this.files.follow(row.place);
+        return this.files.rowsOf(row.place);
       case "session":
         return (this.store.queues.get(row.session.id)?.items ?? []).map((item) => ({ ...row, kind: "queued", item }));
       default:
@@ -63,23 +65,27 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
     }
   }
 
+  lookOf(row: Row): Look {
+    return lookOf(this.store, row);
+  }
+
   dispose(): void {
     this.subscriptions.dispose();
   }
 
-  private refresh(): void {
+  private redraw(): void {
     const value = this.server.status === "ready" ? this.store.sessions.filter(needsUser).length : 0;
     this.view.badge = { value, tooltip: `${count(value, "session")} ${value === 1 ? "needs" : "need"} you` };
-    this.changed.fire(undefined);
+    // With no rows, the welcome view of this name shows.
+    const welcome = this.welcome();
+    if (welcome !== this.shownWelcome) void vscode.commands.executeCommand("setContext", "ramet.welcome", welcome);
+    this.shownWelcome = welcome;
+    const listed = new Set(this.store.places().map(({ worktree }) => worktree.path));
+    this.files.unfollow((path) => !listed.has(path));
+    this.tree.update();
   }
 
-  /** No rows means that the welcome view named by `ramet.welcome` shows. */
-  private async roots(): Promise<Row[]> {
-    await this.store.loaded;
-    const welcome = this.welcome();
-    void vscode.commands.executeCommand("setContext", "ramet.welcome", welcome);
-    if (welcome) return [];
-    this.changesRows.clear();
+  private roots(): Row[] {
     const isHere = ({ path }: Project): number => Number(this.store.isWindowProject(path));
     const projects = urgentFirst(
       this.store.projects.toSorted((a, b) => isHere(b) - isHere(a)),
@@ -100,10 +106,9 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
     return isBare && this.notes(current.repo).length === 0 ? "noTask" : undefined;
   }
 
-  private async inProject(project: Project): Promise<Row[]> {
+  private inProject(project: Project): Row[] {
     const { store } = this;
-    if (!project.isRepository || project.missing) return sessionRows(store.sessionsOf(project));
-    if (!store.repositories.has(project.path)) await store.refreshRepository(project.path);
+    if (!hasWorktrees(project)) return sessionRows(store.sessionsOf(project));
     const tasksFirst = store.places(project.path).sort((a, b) => Number(a.worktree.isMain) - Number(b.worktree.isMain));
     const places = urgentFirst(tasksFirst, (place) => store.sessionsIn(place));
     const homeless = store
@@ -124,10 +129,7 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
 
   private inWorktree(place: Place): Row[] {
     const rows = sessionRows(this.store.sessionsIn(place));
-    if (!place.worktree.dirty && place.worktree.ahead === 0) return rows;
-    const changes: Row = { kind: "changes", place };
-    this.changesRows.set(place.worktree.path, changes);
-    return [...rows, changes];
+    return place.worktree.dirty || place.worktree.ahead > 0 ? [...rows, { kind: "changes", place }] : rows;
   }
 
   /** Sessions that no open project holds. */
@@ -136,11 +138,19 @@ export class Panel implements vscode.TreeDataProvider<Row>, vscode.Disposable {
     return this.store.sessions.filter((session) => !held.has(session));
   }
 
-  private remember(row: Row, expanded: boolean): void {
-    if (row.kind === "changes" && !expanded) this.files.unfollow(row.place);
-    if (row.kind !== "project") return;
+  private toggled(row: Row | undefined, expanded: boolean): void {
+    if (row?.kind === "changes") {
+      // VS Code shows the rows that it had without asking again.
+      if (expanded) void this.files.follow(row.place);
+      else this.files.unfollow((path) => path === row.place.worktree.path);
+    }
+    if (row?.kind !== "project") return;
     this.server.inBackground(() => this.server.request("project/update", { repo: row.project.path, expanded }));
   }
+}
+
+function hasWorktrees({ isRepository, missing }: Project): boolean {
+  return isRepository && !missing;
 }
 
 function sessionRows(sessions: readonly Session[]): Row[] {

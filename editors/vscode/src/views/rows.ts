@@ -5,35 +5,40 @@ import type { Row, Place } from "../model/nodes";
 import type { Store } from "../model/store";
 import type { ChangedFile, Project, Session } from "../protocol";
 import { icon, sessionIcon } from "../ui/icons";
-import { count, gitState, lineCounts, oneLine, phrases, sessionState, worktreeName } from "../ui/text";
+import { count, firstFew, gitState, lineCounts, oneLine, phrases, sessionState, worktreeName } from "../ui/text";
 import { marked } from "./decorations";
+import type { Look } from "./tree";
 
 const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
 
-type Look = Readonly<vscode.TreeItem>;
-
 /** The words in `contextValue` are what the menus in package.json test for. */
 export function lookOf(store: Store, row: Row): Look {
-  const onClick = (command: string): vscode.Command => ({ command, title: "Open", arguments: [row] });
+  const onClick = (command: string): vscode.Command => ({ command, title: "Open" });
   switch (row.kind) {
     case "project":
       return projectLook(store, row.project);
     case "untrusted":
       return {
+        id: "untrusted",
         label: "Review .ramet.toml",
         description: "its commands wait for your approval",
         iconPath: icon("shield", "list.warningForeground"),
         command: onClick("ramet.trust"),
       };
     case "problem":
-      return { label: oneLine(row.message), tooltip: row.message, iconPath: icon("error", "list.errorForeground") };
+      return {
+        id: `problem ${row.message}`,
+        label: oneLine(row.message),
+        tooltip: row.message,
+        iconPath: icon("error", "list.errorForeground"),
+      };
     case "elsewhere":
       return { id: "elsewhere", label: "Other sessions", iconPath: icon("terminal"), collapsibleState: Expanded };
     case "worktree":
       return worktreeLook(store, row.place);
     case "changes":
       return {
-        id: `changes ${row.place.worktree.path}`,
+        id: "changes",
         label: "Changes",
         iconPath: icon("diff"),
         contextValue: "changes",
@@ -41,10 +46,13 @@ export function lookOf(store: Store, row: Row): Look {
       };
     case "file":
       return { ...fileLook(store, row.place, row.file), command: onClick("ramet.openChange") };
+    case "moreFiles":
+      return { id: "more", label: `${count(row.amount, "more file")}…`, command: onClick("ramet.chooseChange") };
     case "session":
       return { ...sessionLook(store, row.session), command: onClick("ramet.open") };
     case "queued":
       return {
+        id: row.item.itemId,
         label: oneLine(row.item.text),
         tooltip: row.item.text,
         iconPath: icon("history"),
@@ -63,7 +71,8 @@ function lines(...parts: (string | false | undefined)[]): string {
 }
 
 function projectLook(store: Store, project: Project): Look {
-  const needing = store.sessionsOf(project).filter(needsUser).length;
+  // Not while its rows show that, since each change of this row redraws them all.
+  const needing = project.expanded ? 0 : store.sessionsOf(project).filter(needsUser).length;
   return {
     id: `project ${project.path}`,
     label: project.name,
@@ -99,7 +108,7 @@ function worktreeLook(store: Store, place: Place): Look {
       lead && sessionState(lead),
       gitState(place.worktree),
       operation && `${operation} in progress`,
-      conflicts.length > 0 && `conflicts with ${conflicts.map(({ other }) => other).join(", ")}`,
+      conflicts.length > 0 && `conflicts with ${firstFew(conflicts.map(({ other }) => other))}`,
       request ?? (pushed && !isMain && "pushed"),
       locked && "locked",
       isOpenHere && "this window",
@@ -108,7 +117,7 @@ function worktreeLook(store: Store, place: Place): Look {
       path,
       dirty && "Has uncommitted changes",
       base && ahead + behind > 0 && `${count(ahead, "commit")} ahead of ${base}, ${behind} behind`,
-      ...conflicts.map(({ other, paths }) => `Would conflict with ${other} in ${paths.join(", ")}`),
+      ...conflicts.map(({ other, paths }) => `Would conflict with ${other} in ${firstFew(paths)}`),
       pushed === false && "Has commits that are not pushed",
       pullRequest?.url,
       port !== undefined && `RAMET_PORT=${port}`,
@@ -134,7 +143,7 @@ function fileLook(store: Store, place: Place, file: ChangedFile): Look {
   const folder = dirname(file.path);
   const path = join(place.worktree.path, file.path);
   return {
-    id: `file ${place.worktree.path} ${file.path}`,
+    id: `file ${file.path}`,
     label: basename(file.path),
     description: phrases(folder !== "." && folder, lineCounts(file)),
     tooltip: file.oldPath === undefined ? file.path : `${file.oldPath} → ${file.path}`,

@@ -24,7 +24,7 @@ export class Diffs implements vscode.Disposable {
       const finish = place && !place.worktree.isMain && store.finish(place.repo);
       void vscode.commands.executeCommand("setContext", "ramet.reviewFinish", finish);
     };
-    this.versions = new Versions(server);
+    this.versions = new Versions(server, store);
     this.subscriptions = vscode.Disposable.from(
       this.versions,
       vscode.window.tabGroups.onDidChangeTabs(showFinishButton),

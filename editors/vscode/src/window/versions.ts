@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { Store } from "../model/store";
 import type { ChangedFile, DiffParams } from "../protocol";
 import type { Server } from "../server/server";
 
@@ -19,15 +20,20 @@ export function versionOf(file: vscode.Uri, source: Source): vscode.Uri {
 /** Files as they are in a base or were around a turn. It is a file system so that images and encodings work. */
 export class Versions implements vscode.FileSystemProvider, vscode.Disposable {
   private readonly contents = new Map<string, Promise<Uint8Array>>();
+  /** By worktree: what its fork point from the base depends on, as last seen. */
+  private readonly forks = new Map<string, string>();
   private mtime = Date.now();
   private readonly changed = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
   readonly onDidChangeFile = this.changed.event;
   private readonly subscriptions: vscode.Disposable;
 
-  constructor(private readonly server: Server) {
+  constructor(
+    private readonly server: Server,
+    private readonly store: Store,
+  ) {
     this.subscriptions = vscode.Disposable.from(
       vscode.workspace.registerFileSystemProvider(VERSION_SCHEME, this, { isCaseSensitive: true, isReadonly: true }),
-      server.on("worktree/changed", ({ repo }) => this.forgetBases(repo)),
+      store.onDidChange(() => this.followBases()),
       vscode.workspace.onDidCloseTextDocument(({ uri }) => this.contents.delete(uri.toString())),
     );
   }
@@ -77,13 +83,32 @@ export class Versions implements vscode.FileSystemProvider, vscode.Disposable {
   }
 
   /** A sync or a rebase moves the base under the diffs that are open. */
-  private forgetBases(repo: string): void {
+  private followBases(): void {
+    for (const { repo, worktree } of this.store.places()) {
+      const { path, base, head, ahead } = worktree;
+      const fork = [base, head, ahead].join();
+      if ((this.forks.get(path) ?? fork) !== fork) this.refetch({ repo, path });
+      this.forks.set(path, fork);
+    }
+  }
+
+  /** In one request, however many files a review has open. */
+  private refetch(worktree: { repo: string; path: string }): void {
     const stale = [...this.contents.keys()]
       .map((key) => vscode.Uri.parse(key))
-      .filter((uri) => sourceOf(uri).request.repo === repo && !sourceOf(uri).request.lastTurn);
-    for (const uri of stale) this.contents.delete(uri.toString());
+      .map((uri) => ({ uri, ...sourceOf(uri).request }))
+      .filter(({ path, lastTurn }) => path === worktree.path && !lastTurn);
+    if (stale.length === 0) return;
+    const fetched = this.server
+      .request("worktree/diff", { ...worktree, paths: stale.flatMap(({ paths = [] }) => paths) })
+      .then(({ files }) => new Map(files.map((file) => [file.path, file])));
+    for (const { uri, paths: [path = ""] = [] } of stale)
+      void this.remember(
+        uri,
+        fetched.then((files) => files.get(path)),
+      );
     this.mtime++;
-    this.changed.fire(stale.map((uri) => ({ type: vscode.FileChangeType.Changed, uri })));
+    this.changed.fire(stale.map(({ uri }) => ({ type: vscode.FileChangeType.Changed, uri })));
   }
 }
 

@@ -2,12 +2,10 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { codeServer, sandbox, scenario } from "../support/harness.mjs";
 
-const TRUSTING = { "security.workspace.trust.enabled": false };
-
 scenario(
   "the welcome view explains a missing or mismatched program, until the right one is named",
   async ({ open }) => {
-    codeServer.configure(TRUSTING, sandbox.path("no-such-program"));
+    codeServer.configure({}, sandbox.path("no-such-program"));
     const window = await open();
     await window.sideBar.getByText("The ramet program was not found").waitFor();
 
@@ -21,13 +19,13 @@ scenario(
     await window.sideBar.getByRole("button", { name: "Try Again" }).click();
     await window.sideBar.getByText("speak different protocols").waitFor();
 
-    codeServer.configure(TRUSTING);
+    codeServer.configure();
     await window.sideBar.getByText("Each task gets a branch").waitFor();
   },
 );
 
 scenario("nothing starts until the workspace is trusted", async ({ open }) => {
-  codeServer.configure({ "security.workspace.trust.startupPrompt": "never" });
+  codeServer.configure({ "security.workspace.trust.enabled": true, "security.workspace.trust.startupPrompt": "never" });
   const window = await open();
   await window.sideBar.getByRole("button", { name: "Manage Workspace Trust" }).click();
   assert.ok(!existsSync(sandbox.path("ramet/runtime-state.json")));

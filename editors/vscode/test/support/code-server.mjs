@@ -16,6 +16,7 @@ const SETTINGS = {
   "chat.disableAIFeatures": true,
   "files.autoSave": "off",
   "git.enabled": false,
+  "security.workspace.trust.enabled": false,
 };
 
 /** A code-server with the packaged extension installed, on a free port of the loopback. */

@@ -35,7 +35,7 @@ export function scenario(name, body) {
 async function play(name, body) {
   sandbox.reset();
   sandbox.configure();
-  codeServer.configure({ "security.workspace.trust.enabled": false });
+  codeServer.configure();
   const repo = sandbox.repository(`project${++serial}`);
   const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
   context.setDefaultTimeout(PATIENCE_MS);

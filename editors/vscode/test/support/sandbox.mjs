@@ -37,7 +37,7 @@ export class Sandbox {
 
   ramet(cwd, ...args) {
     return JSON.parse(
-      execFileSync(RAMET, [...args, "--json"], { cwd, env: this.env, encoding: "utf8", stdio: "pipe" }),
+      execFileSync(RAMET, ["--json", ...args], { cwd, env: this.env, encoding: "utf8", stdio: "pipe" }),
     );
   }
 
