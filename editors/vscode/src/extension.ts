@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { registerCommands } from "./commands/index";
 import { Store } from "./model/store";
+import { Unsent } from "./model/unsent";
 import { showDiagnostics } from "./server/diagnostics";
 import { Documents } from "./server/documents";
 import { Server } from "./server/server";
@@ -21,18 +22,19 @@ export function activate(extension: vscode.ExtensionContext): void {
     extension.subscriptions.push(part);
     return part;
   };
+  const memory = extension.globalState;
   const log = own(vscode.window.createOutputChannel("ramet", { log: true }));
   const server = own(new Server(log, answer));
   const store = own(new Store(server));
   const terminals = own(new Terminals(server, store, extension));
   const diffs = own(new Diffs(server, store));
-  const folders = own(new Folders(store, extension.globalState));
+  const folders = own(new Folders(store, terminals, memory));
+  const layout = own(new Layout(server, store, terminals, diffs, folders));
   const [drafts, pages] = [own(new Drafts()), own(new Pages())];
 
   extension.subscriptions.push(
-    registerCommands({ server, store, terminals, diffs, folders, drafts, pages, memory: extension.globalState }),
+    registerCommands({ server, store, terminals, diffs, folders, layout, unsent: new Unsent(), drafts, pages, memory }),
     new Panel(server, store),
-    new Layout(server, store, terminals, diffs),
     showStatusBar(server, store),
     showNotices(server, store),
     offerIndexing(store),

@@ -1,10 +1,12 @@
 import type * as vscode from "vscode";
 import type { Store } from "./model/store";
+import type { Unsent } from "./model/unsent";
 import type { Server } from "./server/server";
 import type { Drafts } from "./ui/drafts";
 import type { Pages } from "./ui/pages";
 import type { Diffs } from "./window/diffs";
 import type { Folders } from "./window/folders";
+import type { Layout } from "./window/layout";
 import type { Terminals } from "./window/terminals";
 
 /** What a command works with. */
@@ -14,6 +16,8 @@ export interface Ramet {
   readonly terminals: Terminals;
   readonly diffs: Diffs;
   readonly folders: Folders;
+  readonly layout: Layout;
+  readonly unsent: Unsent;
   readonly drafts: Drafts;
   readonly pages: Pages;
   readonly memory: vscode.Memento;

@@ -1,7 +1,8 @@
-// The confirmation of a merge or a publish: its commit message, ready to edit, above the files that it takes.
+// The confirmation of a commit, merge or publish: its commit message, ready to edit, above the files that it takes.
 import * as vscode from "vscode";
 import { type Place, target } from "../model/nodes";
-import type { ChangedFile, MergePreview } from "../protocol";
+import type { Written } from "../model/unsent";
+import type { ChangedFile, MergePreview, Target } from "../protocol";
 import type { Ramet } from "../ramet";
 import { icon } from "../ui/icons";
 import { button, type Choice, choice, pickOne, show } from "../ui/inputs";
@@ -30,15 +31,40 @@ const STATUS_ICONS = {
   renamed: "diff-renamed",
 };
 
-export async function confirmFinish<T>(ramet: Ramet, place: Place, form: Form<T>): Promise<T & { message?: string }> {
-  let message = form.dirty ? await suggestMessage(ramet, place) : "";
-  let variant = form.variants[0];
+/** Resolves to the request's params, and to the message as `attempt` keeps it. */
+export async function confirmFinish<T>(
+  ramet: Ramet,
+  place: Place,
+  form: Form<T>,
+): Promise<{ params: T & Target & { repo: string; message?: string }; written: Written }> {
+  const purpose = `message ${place.worktree.path}`;
+  const kept = ramet.unsent.take(purpose);
+  const suggested = kept === undefined && form.dirty ? await suggestMessage(ramet, place) : "";
+  const state = { message: kept ?? suggested, variant: form.variants[0] };
+  await fillIn(ramet, place, form, state).catch((error: unknown) => {
+    if (state.message !== suggested) ramet.unsent.keep({ purpose, text: state.message });
+    throw error;
+  });
+  const text = state.message.trim();
+  return {
+    params: { ...state.variant.params, ...target(place), message: text || undefined },
+    written: { purpose, text },
+  };
+}
+
+/** Changes `state` until the form is accepted. */
+async function fillIn<T>(
+  ramet: Ramet,
+  place: Place,
+  form: Form<T>,
+  state: { message: string; variant: Variant<T> },
+): Promise<void> {
   const [inEditor, otherWays] = [button("edit", "Edit the Whole Message"), button("ellipsis", "Other Ways…")];
   for (;;) {
-    const [subject = "", ...body] = message.split("\n");
+    const [subject = "", ...body] = state.message.split("\n");
     const pick = vscode.window.createQuickPick<Choice<ChangedFile | undefined>>();
     const go = choice(undefined, {
-      label: variant.label,
+      label: state.variant.label,
       description: summary(form),
       detail: body.join("\n").trim() || undefined,
       iconPath: icon("check"),
@@ -48,21 +74,23 @@ export async function confirmFinish<T>(ramet: Ramet, place: Place, form: Form<T>
     pick.placeholder = form.dirty ? "Commit message" : "Everything is committed. A message is optional.";
     pick.value = subject;
     pick.items = [go, ...form.files.map((file) => fileChoice(file, form.preview))];
-    pick.buttons = [inEditor, otherWays];
-    // The box is also the list's filter, which would move the highlight to a file whose name the message matches.
-    pick.onDidChangeValue(() => (pick.activeItems = [go]));
+    pick.buttons = form.variants.length > 1 ? [inEditor, otherWays] : [inEditor];
     pick.activeItems = [go];
+    pick.onDidChangeValue((value) => {
+      state.message = [value, ...body].join("\n");
+      // The box is also the list's filter, which would move the highlight to a file whose name the message matches.
+      pick.activeItems = [go];
+    });
 
     const pressed = await show(pick, () => {
       const file = pick.selectedItems[0]?.value;
       if (file) void ramet.diffs.open(place, file, { preserveFocus: true });
       return !file;
     });
-    message = [pick.value, ...body].join("\n");
-    if (pressed === "accepted") return { ...variant.params, message: message.trim() || undefined };
-    if (pressed === inEditor) message = await ramet.drafts.edit("Use This Message", message, "git-commit");
+    if (pressed === "accepted") return;
+    if (pressed === inEditor) state.message = await ramet.drafts.edit("Use This Message", state.message, "git-commit");
     else
-      variant = await pickOne(
+      state.variant = await pickOne(
         form.title,
         form.variants.map((other) => choice(other, { label: other.label })),
       );
@@ -72,7 +100,7 @@ export async function confirmFinish<T>(ramet: Ramet, place: Place, form: Form<T>
 function summary({ files, dirty, preview }: Form<unknown>): string {
   const commits = preview?.commits ?? 0;
   return phrases(
-    count(files.length, "file"),
+    files.length > 0 && count(files.length, "file"),
     commits > 0 && count(commits, "commit"),
     dirty && "uncommitted work gets the message above",
   );

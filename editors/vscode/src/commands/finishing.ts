@@ -1,5 +1,5 @@
 import { type Node, target } from "../model/nodes";
-import type { MergeParams, PublishParams } from "../protocol";
+import type { CommitParams, MergeParams, PublishParams } from "../protocol";
 import type { Ramet } from "../ramet";
 import { openInBrowser } from "../ui/browser";
 import { choice, pickMany } from "../ui/inputs";
@@ -15,6 +15,23 @@ export async function finish(ramet: Ramet, node?: Node): Promise<void> {
   await { merge, publish }[ramet.store.finish(place.repo)](ramet, { kind: "worktree", place });
 }
 
+export async function commit(ramet: Ramet, node?: Node): Promise<void> {
+  const place = await chooseWorktree(ramet, node, "Worktree to commit", ({ worktree }) => worktree.dirty);
+  const name = worktreeName(place.worktree);
+  const { params, written } = await confirmFinish<CommitParams>(ramet, place, {
+    title: `Commit in ${name}`,
+    variants: [{ label: "Commit", params: {} }],
+    files: [],
+    dirty: true,
+  });
+  const { commit } = await attempt(ramet, "worktree/commit", params, {
+    title: `Committing in ${name}`,
+    place,
+    written,
+  });
+  void notify("Information", `Everything in ${name} is committed, as ${commit.slice(0, 7)}.`);
+}
+
 export async function merge(ramet: Ramet, node?: Node): Promise<void> {
   const place = await chooseWorktree(ramet, node, "Worktree to merge", isLinked);
   const name = worktreeName(place.worktree);
@@ -26,7 +43,7 @@ export async function merge(ramet: Ramet, node?: Node): Promise<void> {
     return;
   }
 
-  const chosen = await confirmFinish<MergeParams>(ramet, place, {
+  const { params, written } = await confirmFinish<MergeParams>(ramet, place, {
     title: `Merge ${name} into ${into}`,
     variants: [
       { label: "Merge", params: {} },
@@ -39,8 +56,7 @@ export async function merge(ramet: Ramet, node?: Node): Promise<void> {
     preview,
   });
   await ramet.folders.removing(place, async () => {
-    const params = { ...target(place), ...chosen };
-    const merged = await attempt(ramet, "worktree/merge", params, { title: `Merging ${name}`, place });
+    const merged = await attempt(ramet, "worktree/merge", params, { title: `Merging ${name}`, place, written });
     if (merged.removed) await ramet.diffs.closeAll(place);
     const message = `Merged ${name} into ${merged.into}${merged.removed ? "" : ", and kept its worktree"}.`;
     return { repo: place.repo, undoId: merged.undoId, message };
@@ -54,7 +70,7 @@ export async function publish(ramet: Ramet, node?: Node): Promise<void> {
     attempt(ramet, "worktree/diff", { ...target(place), contents: false }, { title: `Checking ${name}`, place }),
     ramet.store.refreshRepository(place.repo),
   ]);
-  const chosen = await confirmFinish<PublishParams>(ramet, place, {
+  const { params, written } = await confirmFinish<PublishParams>(ramet, place, {
     title: `Publish ${name}`,
     variants: [
       { label: "Push and Open a Pull Request", params: {} },
@@ -64,10 +80,10 @@ export async function publish(ramet: Ramet, node?: Node): Promise<void> {
     files,
     dirty: ramet.store.placeAt(place.worktree.path)?.worktree.dirty ?? true,
   });
-  const params = { ...target(place), ...chosen };
   const { remote, url, notice, compareUrl } = await attempt(ramet, "worktree/publish", params, {
     title: `Publishing ${name}`,
     place,
+    written,
     // A rejected push has no kind of its own.
     also: ({ hint }) => ({
       "Force With Lease": hint.includes("force-with-lease") && (() => ({ forceWithLease: true })),

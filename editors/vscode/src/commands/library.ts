@@ -1,9 +1,11 @@
+import type { Written } from "../model/unsent";
 import type { Prompt } from "../protocol";
 import type { Ramet } from "../ramet";
 import { icon } from "../ui/icons";
 import { askLine, choice, pickOne } from "../ui/inputs";
 import { confirm } from "../ui/messages";
 import { phrases } from "../ui/text";
+import { attempt } from "./refusals";
 
 /** Shows the library again after each change, until the user leaves it. */
 export async function editLibrary(ramet: Ramet): Promise<void> {
@@ -22,18 +24,29 @@ export async function editLibrary(ramet: Ramet): Promise<void> {
   }
 }
 
-async function add({ server, drafts }: Ramet): Promise<void> {
+async function add(ramet: Ramet): Promise<void> {
   const title = await askLine({ title: "New Prompt", placeHolder: "Title" });
-  await server.request("prompt/add", { title, text: await drafts.edit("Save Prompt", "", "markdown") });
+  const written = await write(ramet, "new library prompt", "");
+  await attempt(ramet, "prompt/add", { title, text: written.text }, { title: "Saving the prompt", written });
 }
 
-async function change({ server, drafts }: Ramet, prompt: Prompt, all: readonly Prompt[]): Promise<void> {
+async function edit(ramet: Ramet, { id, text }: Prompt): Promise<void> {
+  const written = await write(ramet, `library prompt ${id}`, text);
+  await attempt(ramet, "prompt/update", { id, text: written.text }, { title: "Saving the prompt", written });
+}
+
+async function write({ drafts, unsent }: Ramet, purpose: string, text: string): Promise<Written> {
+  return { purpose, text: await drafts.edit("Save Prompt", unsent.take(purpose) ?? text, "markdown") };
+}
+
+async function change(ramet: Ramet, prompt: Prompt, all: readonly Prompt[]): Promise<void> {
+  const { server } = ramet;
   const { id, title, text, enabled, builtIn, edited } = prompt;
   const index = all.indexOf(prompt);
   const others = all.map((other) => other.id).toSpliced(index, 1);
   const moveTo = (place: number) => () => server.request("prompt/reorder", { ids: others.toSpliced(place, 0, id) });
   const actions: Record<string, (() => Promise<unknown>) | false> = {
-    Edit: async () => server.request("prompt/update", { id, text: await drafts.edit("Save Prompt", text, "markdown") }),
+    Edit: () => edit(ramet, prompt),
     Rename: async () =>
       server.request("prompt/update", { id, title: await askLine({ title: "Rename Prompt", value: title }) }),
     Duplicate: () => server.request("prompt/clone", { id }),

@@ -17,9 +17,14 @@ export async function askPrompt(ramet: Ramet, frame: Frame): Promise<string> {
   return box.value.trim();
 }
 
+/** The purpose under which a prompt for a running agent is kept. */
+export const AGENT_PROMPT = "prompt";
+
 /** The same, where an empty prompt means that the user has changed their mind. */
 export async function requirePrompt(ramet: Ramet, title: string): Promise<string> {
-  return (await askPrompt(ramet, { title, placeholder: "Prompt" })) || cancel();
+  return (
+    (await askPrompt(ramet, { title, placeholder: "Prompt", value: ramet.unsent.take(AGENT_PROMPT) ?? "" })) || cancel()
+  );
 }
 
 export async function pickFromLibrary({ server }: Ramet): Promise<string> {

@@ -7,7 +7,7 @@ import type { Session } from "../protocol";
 import type { Ramet } from "../ramet";
 import { pickMany } from "../ui/inputs";
 import { count, firstFew, sessionTitle, withoutIcons } from "../ui/text";
-import { askPrompt, pickFromLibrary, requirePrompt } from "./promptBox";
+import { AGENT_PROMPT, askPrompt, pickFromLibrary, requirePrompt } from "./promptBox";
 import { attempt } from "./refusals";
 import { chooseSession, sessionChoice } from "./targets";
 
@@ -86,6 +86,7 @@ async function submit(ramet: Ramet, sessions: readonly Session[], text: string):
     { ids: sessions.map(({ id }) => id), text },
     {
       title: "Sending the prompt",
+      written: { purpose: AGENT_PROMPT, text },
       also: ({ kind }) => ({
         "Queue It": kind === "busy" && (() => enqueue(ramet, sessions, text).then(() => undefined)),
       }),
@@ -94,8 +95,9 @@ async function submit(ramet: Ramet, sessions: readonly Session[], text: string):
   acknowledge("Sent to", sessions);
 }
 
-async function enqueue({ server }: Ramet, sessions: readonly Session[], text: string): Promise<void> {
-  await Promise.all(sessions.map(({ id }) => server.request("queue/add", { id, text })));
+async function enqueue(ramet: Ramet, sessions: readonly Session[], text: string): Promise<void> {
+  const how = { title: "Queueing the prompt", written: { purpose: AGENT_PROMPT, text } };
+  for (const { id } of sessions) await attempt(ramet, "queue/add", { id, text }, how);
   acknowledge("Queued for", sessions);
 }
 

@@ -2,6 +2,7 @@
 import * as vscode from "vscode";
 import { byUrgency } from "../model/attention";
 import type { Node, Place } from "../model/nodes";
+import type { Written } from "../model/unsent";
 import type { Refusal } from "../protocol";
 import type { Ramet } from "../ramet";
 import { messageOf, refusalOf } from "../server/errors";
@@ -25,11 +26,20 @@ interface Attempt {
   readonly place?: Place;
   /** Whose settings apply, for a request that names no repository. */
   readonly repo?: string;
+  /** What the request carries, to be kept if it fails. */
+  readonly written?: Written;
   /** Ways forward that only this request has. */
   readonly also?: (refusal: Refusal) => Buttons<Amendment | undefined>;
 }
 
-const FORCEABLE: readonly Method[] = ["worktree/merge", "worktree/cleanup", "worktree/sync", "worktree/rewind"];
+const FORCEABLE: readonly Method[] = [
+  "worktree/commit",
+  "worktree/publish",
+  "worktree/merge",
+  "worktree/cleanup",
+  "worktree/sync",
+  "worktree/rewind",
+];
 
 /** Sends a request until it succeeds, or the user takes no way forward that sends it again. */
 export async function attempt<M extends Method>(
@@ -39,8 +49,10 @@ export async function attempt<M extends Method>(
   how: Attempt,
 ): Promise<Result<M>> {
   try {
+    if (how.written) ramet.unsent.drop(how.written);
     return await withProgress(ramet.server, how.title, method, params);
   } catch (error) {
+    if (how.written) ramet.unsent.keep(how.written);
     const refusal = refusalOf(error);
     if (!refusal) throw error;
     const message = messageOf(error);
@@ -69,21 +81,26 @@ function waysForward(
   request: Amendment & { repo?: string; pr?: number; place?: Place; method: Method },
 ): Buttons<Amendment | undefined> {
   const { place, repo } = request;
-  const Force = FORCEABLE.includes(request.method) && !request.force && ((): Amendment => ({ force: true }));
+  const canForce = FORCEABLE.includes(request.method) && !request.force;
+  // "Force" would read as a force push.
+  const force = {
+    [request.method === "worktree/publish" ? "Publish Anyway" : "Force"]:
+      canForce && ((): Amendment => ({ force: true })),
+  };
   const again = (): Amendment => ({});
   switch (kind) {
     case "conflict":
       return place ? waysOutOfConflict(place) : {};
     case "dirty":
     case "unmerged":
-      return { Review: place && runs("ramet.review", { kind: "worktree", place } satisfies Node), Force };
+      return { Review: place && runs("ramet.review", { kind: "worktree", place } satisfies Node), ...force };
     case "busy": {
       const sessions = place ? byUrgency(ramet.store.sessionsIn(place)) : [];
       const session = sessions.find(({ state }) => state === "working" || state === "waiting");
-      return { Open: session && runs("ramet.open", { kind: "session", session } satisfies Node), Force };
+      return { Open: session && runs("ramet.open", { kind: "session", session } satisfies Node), ...force };
     }
     case "unsavedBuffers":
-      return { "Save All and Retry": () => vscode.workspace.saveAll().then(again), Force };
+      return { "Save All and Retry": () => vscode.workspace.saveAll().then(again), ...force };
     case "needsReview":
       return {
         "Choose Files to Include…": async () => {

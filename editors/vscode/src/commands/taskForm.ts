@@ -16,8 +16,9 @@ export interface TaskForm {
   sparse?: string[];
 }
 
+type Frame = Pick<vscode.QuickInput, "title" | "totalSteps">;
+
 const { Back } = vscode.QuickInputButtons;
-const FRAME = { title: "New Task", totalSteps: 3 };
 const LAST_AGENTS = "lastAgents";
 const FILLER = new Set("a an and can could for i in is it of on please so that the this to we with you".split(" "));
 
@@ -31,16 +32,19 @@ export async function fillIn(
     ramet.server.request("worktree/branches", { repo }),
     ramet.server.request("agent/list", { repo }),
   ]);
+  // The panel's button acts on the project of the row that has the focus, which may be another than this window's.
+  const project = repo !== ramet.store.home && ramet.store.projects.find(({ path }) => path === repo);
+  const frame: Frame = { title: project ? `New Task in ${project.name}` : "New Task", totalSteps: 3 };
   for (;;) {
     const placeholder = "What should the agent do? Leave empty to say it in the terminal.";
     const value = form.prompt;
     // Backing out of the prompt itself discards it.
     form.prompt = "";
-    form.prompt = await askPrompt(ramet, { ...FRAME, step: 1, placeholder, value });
+    form.prompt = await askPrompt(ramet, { ...frame, step: 1, placeholder, value });
     for (;;) {
-      const branch = await askBranch(ramet, repo, form, branches);
+      const branch = await askBranch(ramet, frame, repo, form, branches);
       if (branch === undefined) break;
-      const chosen = await askAgents(ramet, agents);
+      const chosen = await askAgents(ramet, frame, agents);
       if (chosen) return { ...form, branch, agents: chosen };
     }
   }
@@ -67,6 +71,7 @@ function suggestBranch(prompt: string, branches: readonly Branch[]): string {
 /** Resolves to nothing for Back. */
 async function askBranch(
   ramet: Ramet,
+  frame: Frame,
   repo: string,
   form: TaskForm,
   branches: readonly Branch[],
@@ -75,7 +80,7 @@ async function askBranch(
     button("git-commit", "Start From…"),
     button("filter", "Check Out Only Some Folders…"),
   ];
-  const box = Object.assign(vscode.window.createInputBox(), FRAME, { step: 2, placeholder: "Branch" });
+  const box = Object.assign(vscode.window.createInputBox(), frame, { step: 2, placeholder: "Branch" });
   const suggestion = suggestBranch(form.prompt, branches);
   box.value = form.branch ?? suggestion;
   box.prompt = withoutLinks(
@@ -108,7 +113,7 @@ async function askBranch(
   } else {
     form.sparse = await askFolders(ramet, repo);
   }
-  return askBranch(ramet, repo, form, branches);
+  return askBranch(ramet, frame, repo, form, branches);
 }
 
 async function askFolders({ store }: Ramet, repo: string): Promise<string[] | undefined> {
@@ -124,7 +129,7 @@ async function askFolders({ store }: Ramet, repo: string): Promise<string[] | un
 }
 
 /** Resolves to nothing for Back, and to an empty list for a worktree with no agent. */
-async function askAgents({ memory }: Ramet, agents: readonly Agent[]): Promise<string[] | undefined> {
+async function askAgents({ memory }: Ramet, frame: Frame, agents: readonly Agent[]): Promise<string[] | undefined> {
   const last = memory.get<string[]>(LAST_AGENTS, []);
   const again = button("add", "Run Another in Parallel");
   const installed = agents
@@ -132,7 +137,7 @@ async function askAgents({ memory }: Ramet, agents: readonly Agent[]): Promise<s
     .sort((a, b) => Number(last.includes(b.name)) - Number(last.includes(a.name)));
   const description = installed.length > 0 ? "just the worktree" : noneInstalled(agents);
 
-  const pick = Object.assign(vscode.window.createQuickPick<Choice<string | undefined>>(), FRAME, {
+  const pick = Object.assign(vscode.window.createQuickPick<Choice<string | undefined>>(), frame, {
     step: 3,
     canSelectMany: true,
   });

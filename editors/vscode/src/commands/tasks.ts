@@ -10,19 +10,19 @@ import { fillIn, type TaskForm } from "./taskForm";
 
 export { newTask as new };
 
-/** The prompt of a task that did not start, so that the next try need not type it again. */
-let unsent = "";
+const TASK_PROMPT = "task";
 
 async function newTask(ramet: Ramet, node?: Node): Promise<void> {
   const repo = await chooseProject(ramet, node);
   ramet.server.inBackground(() => ramet.server.request("worktree/prepare", { repo }));
-  const form: TaskForm = { prompt: unsent };
-  unsent = "";
+  const form: TaskForm = { prompt: ramet.unsent.take(TASK_PROMPT) ?? "" };
   const { prompt, agents, ...checkout } = await fillIn(ramet, repo, form).catch((error: unknown) => {
-    unsent = form.prompt;
+    ramet.unsent.keep({ purpose: TASK_PROMPT, text: form.prompt });
     throw error;
   });
+  const written = { purpose: TASK_PROMPT, text: prompt };
   if (agents.length === 0) {
+    ramet.unsent.keep(written);
     await create(ramet, { repo, ...checkout });
     return;
   }
@@ -34,15 +34,17 @@ async function newTask(ramet: Ramet, node?: Node): Promise<void> {
     { repo, ...checkout, agents, prompt: prompt || undefined },
     {
       title: `Starting ${checkout.branch}`,
+      written,
       also: ({ kind }) => {
+        if (kind !== "hookFailed") {
+          return { "Edit Task": ["exists", "invalidName", "notFound"].includes(kind) && runs("ramet.new", node) };
+        }
         // The worktree exists, and the server has kept the prompt.
-        if (kind === "hookFailed") return { Retry: false, "Retry Set-up…": runs("ramet.retrySetup") };
-        unsent = prompt;
-        return { "Edit Task": ["exists", "invalidName", "notFound"].includes(kind) && runs("ramet.new", node) };
+        ramet.unsent.drop(written);
+        return { Retry: false, "Retry Set-up…": runs("ramet.retrySetup") };
       },
     },
   );
-  if (unsent === prompt) unsent = "";
   await showTasks(ramet, started);
 }
 

@@ -3,8 +3,8 @@ import { isLiveAgent } from "../model/attention";
 import { type Node, type Place, target } from "../model/nodes";
 import type { Synced } from "../protocol";
 import type { Ramet } from "../ramet";
-import { openInBrowser } from "../ui/browser";
-import { choice, pickOne } from "../ui/inputs";
+import { isWebAddress, openInBrowser } from "../ui/browser";
+import { askLine, choice, pickOne } from "../ui/inputs";
 import { notify, runs } from "../ui/messages";
 import { count, lineCounts, worktreeName } from "../ui/text";
 import { onDisk } from "../window/diffs";
@@ -52,6 +52,16 @@ export async function chooseChange(ramet: Ramet, node?: Node): Promise<void> {
 
 export async function openFile(_: Ramet, node?: Node): Promise<void> {
   if (node?.kind === "file") await openIn(node.place, node.file.path);
+}
+
+export async function preview(ramet: Ramet, node?: Node): Promise<void> {
+  const { worktree } = await chooseWorktree(ramet, node, "Worktree to preview");
+  const address = await askLine({
+    title: `Preview ${worktreeName(worktree)}`,
+    value: `http://localhost:${worktree.port ?? ""}`,
+    validateInput: (text) => (isWebAddress(text.trim()) ? undefined : "Enter an http or https address."),
+  });
+  await ramet.layout.openPreview(address);
 }
 
 export async function openPullRequest(ramet: Ramet, node?: Node): Promise<void> {

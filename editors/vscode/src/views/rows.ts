@@ -130,6 +130,7 @@ function worktreeLook(store: Store, place: Place): Look {
     contextValue: words(
       "worktree",
       !isMain && `linked finish-${store.finish(place.repo)}`,
+      dirty && "dirty",
       !isOpenHere && "away",
       sessions.some(({ agent, exitCode }) => agent === undefined && exitCode) && "failedSetup",
       pullRequest && "pullRequest",

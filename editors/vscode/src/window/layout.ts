@@ -5,7 +5,9 @@ import { type Place, target } from "../model/nodes";
 import type { Store } from "../model/store";
 import type { Tab } from "../protocol";
 import type { Server } from "../server/server";
+import { isWebAddress } from "../ui/browser";
 import type { Diffs } from "./diffs";
+import type { Folders } from "./folders";
 import type { Terminals } from "./terminals";
 import { VERSION_SCHEME } from "./versions";
 
@@ -14,6 +16,8 @@ const SETTLE_MS = 500;
 /** Keeps this worktree's tabs and active session in the daemon, where every editor finds them. */
 export class Layout implements vscode.Disposable {
   private restored = false;
+  /** The address in the preview tab, which the API does not give. VS Code has one such tab. */
+  private preview?: string;
   private pending?: NodeJS.Timeout;
   private readonly subscriptions: vscode.Disposable;
 
@@ -22,6 +26,7 @@ export class Layout implements vscode.Disposable {
     private readonly store: Store,
     private readonly terminals: Terminals,
     private readonly diffs: Diffs,
+    private readonly folders: Folders,
   ) {
     this.subscriptions = vscode.Disposable.from(
       store.onDidLoad(() => server.inBackground(() => this.restore())),
@@ -29,11 +34,16 @@ export class Layout implements vscode.Disposable {
         const path = this.path;
         if (path && this.restored) server.inBackground(() => server.request("layout/set", { path, activeSession }));
       }),
-      vscode.window.tabGroups.onDidChangeTabs(() => {
-        clearTimeout(this.pending);
-        this.pending = setTimeout(() => server.inBackground(() => this.saveTabs()), SETTLE_MS);
-      }),
+      vscode.window.tabGroups.onDidChangeTabs(() => this.saveSoon()),
     );
+  }
+
+  async openPreview(address: string, preserveFocus = false): Promise<void> {
+    if (!isWebAddress(address)) return;
+    this.preview = address;
+    const reachable = await vscode.env.asExternalUri(vscode.Uri.parse(address));
+    await vscode.commands.executeCommand("simpleBrowser.api.open", reachable, { preserveFocus });
+    this.saveSoon();
   }
 
   dispose(): void {
@@ -48,10 +58,11 @@ export class Layout implements vscode.Disposable {
   private async restore(): Promise<void> {
     const place = this.store.current;
     const layout = place && (await this.server.request("layout/get", { path: place.worktree.path }));
+    this.preview ??= layout?.tabs.find(({ kind }) => kind === "preview")?.target;
     // VS Code's own memory of a workspace has splits and cursors too, so it wins where there is one.
-    const wantsTabs = layout && !this.restored && openTabs().length === 0;
+    const wantsTabs = layout && !this.restored && this.openTabs().length === 0;
     await Promise.allSettled([
-      this.terminals.restore(layout?.activeSession),
+      this.folders.unpackTerminals().then(() => this.terminals.restore(layout?.activeSession)),
       wantsTabs && this.openAll(place, layout.tabs),
     ]);
     // A workspace file's folders can arrive after the first load.
@@ -63,7 +74,7 @@ export class Layout implements vscode.Disposable {
     for (const tab of tabs) {
       const path = resolve(place.worktree.path, tab.target);
       if (tab.kind === "preview") {
-        await openPreview(vscode.Uri.parse(tab.target));
+        await this.openPreview(tab.target, true);
       } else if (tab.kind === "diff") {
         const paths = [relative(place.worktree.path, path)];
         const { files } = await this.server.request("worktree/diff", { ...target(place), paths, contents: false });
@@ -74,39 +85,28 @@ export class Layout implements vscode.Disposable {
     }
   }
 
+  private saveSoon(): void {
+    clearTimeout(this.pending);
+    this.pending = setTimeout(() => this.server.inBackground(() => this.saveTabs()), SETTLE_MS);
+  }
+
   private async saveTabs(): Promise<void> {
     const path = this.path;
     if (!path || !this.restored) return;
-    // The API does not give a preview's address, so the recorded ones stay for as long as a preview is open.
-    const previews = allInputs().some(isPreview)
-      ? (await this.server.request("layout/get", { path })).tabs.filter(({ kind }) => kind === "preview")
-      : [];
-    await this.server.request("layout/set", { path, tabs: [...openTabs(), ...previews] });
+    await this.server.request("layout/set", { path, tabs: this.openTabs() });
   }
-}
 
-async function openPreview(address: vscode.Uri): Promise<void> {
-  if (address.scheme !== "http" && address.scheme !== "https") return;
-  const reachable = await vscode.env.asExternalUri(address);
-  await vscode.commands.executeCommand("simpleBrowser.api.open", reachable, { preserveFocus: true });
-}
-
-function allInputs(): unknown[] {
-  return vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs.map(({ input }) => input));
-}
-
-function isPreview(input: unknown): boolean {
-  return input instanceof vscode.TabInputWebview && input.viewType.includes("simpleBrowser");
-}
-
-function openTabs(): Tab[] {
-  return allInputs().flatMap((input): Tab[] => {
-    if (input instanceof vscode.TabInputText && input.uri.scheme === "file") {
-      return [{ kind: "file", target: input.uri.fsPath }];
-    }
-    if (input instanceof vscode.TabInputTextDiff && input.original.scheme === VERSION_SCHEME) {
-      return [{ kind: "diff", target: input.modified.fsPath }];
-    }
-    return [];
-  });
+  private openTabs(): Tab[] {
+    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+    return tabs.flatMap(({ input }): Tab[] => {
+      if (input instanceof vscode.TabInputText && input.uri.scheme === "file") {
+        return [{ kind: "file", target: input.uri.fsPath }];
+      }
+      if (input instanceof vscode.TabInputTextDiff && input.original.scheme === VERSION_SCHEME) {
+        return [{ kind: "diff", target: input.modified.fsPath }];
+      }
+      const isPreview = input instanceof vscode.TabInputWebview && input.viewType.includes("simpleBrowser");
+      return isPreview && this.preview !== undefined ? [{ kind: "preview", target: this.preview }] : [];
+    });
+  }
 }

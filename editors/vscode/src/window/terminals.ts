@@ -3,6 +3,7 @@ import { isRunning } from "../model/attention";
 import type { Store } from "../model/store";
 import type { Session } from "../protocol";
 import type { Server } from "../server/server";
+import { readArrangement } from "./arrangement";
 import { attachedSession, isAlive, launchOptions, tabTitle } from "./attach";
 
 /** In global state: the sessions whose tab the user closed, which no window opens unasked. */
@@ -13,6 +14,12 @@ const OPEN_HERE = "openTerminals";
 const RESTORE_WAIT_MS = { reconnecting: 20_000, reviving: 2_000 };
 const MOST_REOPENED = 16;
 const FOCUS_LOST = "\x1b[O";
+
+/** Sessions' tabs from top to bottom, each as its panes. */
+export interface Arrangement {
+  readonly tabs: readonly (readonly string[])[];
+  readonly active?: string;
+}
 
 /** The integrated terminals that show sessions. Each runs `ramet attach`, so closing one ends nothing. */
 export class Terminals implements vscode.Disposable {
@@ -95,10 +102,40 @@ export class Terminals implements vscode.Disposable {
   /** Gives a tab to each running session of this window's projects that VS Code did not bring back itself. */
   async restore(activeId: string | undefined): Promise<void> {
     if (this.missing().some(({ id }) => id in this.formerTabs)) await this.restoredByEditor;
-    const missing = this.missing().slice(0, MOST_REOPENED);
     const isFresh = this.bySession.size === 0;
-    for (const session of missing) await this.open(session, true);
+    await this.reopen(this.missing());
     if (isFresh && activeId !== undefined) this.bySession.get(activeId)?.show(true);
+  }
+
+  /** Closes every session's tab, for a change of folder, and resolves to how they were. */
+  async pack(): Promise<Arrangement> {
+    const active = this.active?.id;
+    const ids = new Map([...this.bySession].map(([id, terminal]) => [terminal, id]));
+    const unseen = [...ids].flatMap(([terminal, id]) => (this.store.session(id)?.unseen ? [terminal] : []));
+    const inPanel = ids.size > 1 ? await readArrangement(unseen) : [];
+    const others = [...ids.keys()].filter((terminal) => !inPanel.flat().includes(terminal));
+    const tabs = [...inPanel, ...others.map((terminal) => [terminal])].map((panes) =>
+      panes.flatMap((pane) => ids.get(pane) ?? []),
+    );
+    for (const id of ids.values()) this.close(id);
+    this.server.inBackground(() =>
+      this.server.request("pty/reorder", { ids: tabs.flat().filter((id) => this.store.session(id)) }),
+    );
+    return { tabs, active };
+  }
+
+  /** Replaces the tabs that VS Code remembers for this folder. */
+  async unpack({ tabs, active }: Arrangement): Promise<void> {
+    const [{ binary }] = await Promise.all([this.server.ready(), this.restoredByEditor]);
+    for (const id of [...this.bySession.keys()]) this.close(id);
+    for (const panes of tabs) {
+      let left: vscode.Terminal | undefined;
+      for (const session of panes.flatMap((id) => this.store.session(id) ?? []))
+        left = this.create(binary, session, left);
+    }
+    // A pane that is still opening would make itself the active one.
+    const opened = Promise.all([...this.bySession.values()].map(({ processId }) => processId));
+    if (active !== undefined) void opened.then(() => this.bySession.get(active)?.show(true));
   }
 
   dispose(): void {
@@ -113,17 +150,23 @@ export class Terminals implements vscode.Disposable {
       .filter(({ id }) => !this.bySession.has(id));
   }
 
+  private async reopen(sessions: readonly Session[]): Promise<void> {
+    for (const session of sessions) if (this.bySession.size < MOST_REOPENED) await this.open(session, true);
+  }
+
   /** `ramet restart` and other editors resume sessions too. */
   private followResumed(): void {
-    for (const session of this.missing().filter(({ id }) => this.interrupted.includes(id))) {
-      this.server.inBackground(() => this.open(session, true));
-    }
+    const resumed = this.missing().filter(({ id }) => this.interrupted.includes(id));
+    this.server.inBackground(() => this.reopen(resumed));
     this.interrupted = this.store.sessions.filter(({ state }) => state === "interrupted").map(({ id }) => id);
   }
 
-  private create(binary: string, session: Session): vscode.Terminal {
+  /** Makes a tab, or a pane beside a terminal that was made in this same tick. */
+  private create(binary: string, session: Session, beside?: vscode.Terminal): vscode.Terminal {
     // Other extensions type into new terminals, to activate a Python environment for one, unless they start hidden.
-    const terminal = vscode.window.createTerminal({ ...launchOptions(binary, session), hideFromUser: true });
+    const place = beside ? { location: { parentTerminal: beside } } : { hideFromUser: true };
+    const terminal = vscode.window.createTerminal({ ...launchOptions(binary, session), ...place });
+    if (!beside) terminal.show(true);
     this.titles.set(terminal, tabTitle(session));
     this.track(session.id, terminal);
     return terminal;
