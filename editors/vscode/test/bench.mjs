@@ -67,6 +67,7 @@ scenario("5,000 changed files and a flood", async ({ repo, open, worktree }) => 
   const window = await open();
   await window.row("Changes").waitFor();
   const time = await stopwatch(window, sent);
+  sent();
   await time("list the files", async () => {
     await window.row("Changes").click();
     await window.row("file0.txt").waitFor();
@@ -86,6 +87,7 @@ scenario("5,000 changed files and a flood", async ({ repo, open, worktree }) => 
   await window.command("ramet: Review Changes");
   await time("review", async () => {
     await window.pick("Worktree to review", "big");
+    await window.pick("Which part?", "Files 1 to");
     await window.editor.locator(".multiDiffEntry .view-lines").first().waitFor();
   });
 });

@@ -2,11 +2,15 @@ import { basename, join } from "node:path";
 import * as vscode from "vscode";
 import { type Place, target } from "../model/nodes";
 import type { Store } from "../model/store";
-import type { ChangedFile } from "../protocol";
+import type { ChangedFile, Diff, DiffParams } from "../protocol";
 import type { Server } from "../server/server";
+import { choice, pickOne } from "../ui/inputs";
 import { notify, withProgress } from "../ui/messages";
 import { worktreeName } from "../ui/text";
 import { type Source, VERSION_SCHEME, versionOf, Versions } from "./versions";
+
+/** The multi-file diff loads every file before it shows the first, which takes minutes for thousands. */
+const MOST_REVIEWED = 200;
 
 /** Diff editors for a worktree's changes. */
 export class Diffs implements vscode.Disposable {
@@ -42,11 +46,15 @@ export class Diffs implements vscode.Disposable {
   async review(place: Place, lastTurn: boolean): Promise<void> {
     const name = worktreeName(place.worktree);
     const request = { ...target(place), lastTurn };
-    const { files, base } = await withProgress(this.server, `Reading ${name}`, "worktree/diff", request);
-    if (files.length === 0) {
+    const read = (params: DiffParams): Promise<Diff> =>
+      withProgress(this.server, `Reading ${name}`, "worktree/diff", params);
+    const { files: all } = await read({ ...request, contents: false });
+    if (all.length === 0) {
       void notify("Information", lastTurn ? `The last turn in ${name} changed nothing.` : `${name} has no changes.`);
       return;
     }
+    const paths = all.length > MOST_REVIEWED ? await pickPart(all.map(({ path }) => path)) : undefined;
+    const { files, base } = await read({ ...request, paths });
     const stamp = lastTurn ? Date.now() : undefined;
     const resources = files.map((file) => {
       const sides = sidesOf(place, file, stamp);
@@ -78,6 +86,18 @@ export class Diffs implements vscode.Disposable {
 
 export function onDisk({ worktree }: Place, path: string): vscode.Uri {
   return vscode.Uri.file(join(worktree.path, path));
+}
+
+function pickPart(paths: readonly string[]): Promise<string[]> {
+  const choices = Array.from({ length: Math.ceil(paths.length / MOST_REVIEWED) }, (_, index) => {
+    const start = index * MOST_REVIEWED;
+    const part = paths.slice(start, start + MOST_REVIEWED);
+    return choice(part, {
+      label: `Files ${start + 1} to ${start + part.length}`,
+      description: [part[0], part.at(-1)].join(" … "),
+    });
+  });
+  return pickOne(`${paths.length} files are too many for one editor. Which part?`, choices);
 }
 
 /** Against the base the new side is the real file, so that it can be edited. With a `stamp` it is the last turn's. */

@@ -110,10 +110,7 @@ scenario(
     await window.pick("Let the agent write commit messages?", "Yes");
     await window.option("It is polite.").waitFor();
     await window.input.getByRole("button", { name: "Edit the Whole Message" }).click();
-    await window.editor.getByText("Use This Message").waitFor();
-    await window.page.keyboard.press("Control+End");
-    await window.page.keyboard.insertText(" Very.");
-    await window.editor.getByText("Use This Message").click();
+    await window.finishDraft("Use This Message", " Very.");
     await window.answer("Merge greet into main");
     await window.findNotice("Merged greet");
     assert.equal(sandbox.git(repo, "log", "-1", "--format=%B"), "Greet the user\n\nIt is polite. Very.");

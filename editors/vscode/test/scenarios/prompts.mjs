@@ -1,4 +1,6 @@
+import assert from "node:assert/strict";
 import { sandbox, scenario } from "../support/harness.mjs";
+import { eventually } from "../support/workbench.mjs";
 
 scenario("prompts are broadcast, queued, and queued when an agent cannot take one now", async ({ open }) => {
   const window = await open();
@@ -17,6 +19,12 @@ scenario("prompts are broadcast, queued, and queued when an agent cannot take on
   await window.command("ramet: Send Prompt…");
   await window.pick("Agent to prompt", "two");
   await window.answer("Prompt two", "say later");
+  await window.findNotice(/Queue It/);
+  // The refused prompt is offered again.
+  await window.command("ramet: Send Prompt…");
+  await window.pick("Agent to prompt", "two");
+  assert.equal(await (await window.box("Prompt two")).inputValue(), "say later");
+  await window.page.keyboard.press("Escape");
   await window.pressInNotice(/Queue It/, "Queue It");
   await window.row("2 queued").waitFor();
   await window.pressOnRow("never mind", "Remove from Queue");
@@ -43,10 +51,7 @@ scenario(
     await window.command("ramet: Edit Prompt Library");
     await window.pick("Prompt library", "New Prompt");
     await window.answer("New Prompt", "Tidy");
-    const save = window.editor.getByText("Save Prompt");
-    await save.waitFor();
-    await window.page.keyboard.insertText("tidy up");
-    await save.click();
+    await window.finishDraft("Save Prompt", "tidy up");
     await window.box("Prompt library");
     await window.option("Tidy").waitFor();
     await window.page.keyboard.press("Escape");
@@ -57,3 +62,33 @@ scenario(
     await window.terminal("finished: tidy up").waitFor();
   },
 );
+
+scenario("a library prompt is edited, reset, copied, renamed, moved, disabled and deleted", async ({ repo, open }) => {
+  const prompts = () => sandbox.ramet(repo, "prompts").prompts;
+  const original = prompts();
+  const window = await open();
+  const change = async (title, action) => {
+    await (await window.box("Prompt library")).fill(title);
+    await window.option(title).click();
+    await window.pick(title, action);
+  };
+  const [{ title, text }] = original;
+  await window.command("ramet: Edit Prompt Library");
+  await change(title, "Edit");
+  await window.finishDraft("Save Prompt", " Then this.");
+  await eventually(() => assert.equal(prompts()[0].text, `${text} Then this.`));
+  await change(title, "Reset");
+  await window.pressInDialog("Drop your edits", "Reset");
+
+  await change(title, "Duplicate");
+  await change("copy", "Rename");
+  await window.answer("Rename Prompt", "Mine");
+  await window.box("Prompt library");
+  const place = prompts().findIndex(({ title }) => title === "Mine");
+  await change("Mine", "Move Up");
+  await change("Mine", "Disable");
+  await eventually(() => assert.equal(prompts()[place - 1].enabled, false));
+  await change("Mine", "Delete");
+  await window.pressInDialog("Delete", "Delete");
+  await eventually(() => assert.deepEqual(prompts(), original));
+});

@@ -106,3 +106,48 @@ scenario("a shell is split, renamed, closed, reopened and killed, and its name s
   await window.pressInDialog("cannot be resumed", "End Session");
   await window.row(name).waitFor({ state: "hidden" });
 });
+
+scenario("dragged and split terminals follow a switch of folder and back, and stay unseen", async ({ repo, open }) => {
+  const window = await open();
+  for (const [name, prompt] of Object.entries({ one: "", two: "", three: "", late: "await late" })) {
+    await window.startTask(prompt, name);
+    await window.terminal("fake agent ready").waitFor();
+    await window
+      .terminalTabs()
+      .or(window.page.locator(".single-terminal-tab"))
+      .filter({ hasText: name })
+      .first()
+      .waitFor();
+  }
+  const tab = (name) => window.terminalTabs().filter({ hasText: name });
+  const switchTo = async (branch) => {
+    await window.loading(() => window.chooseInMenu(new RegExp(`^${branch}`), "Switch to Worktree"));
+    await window.isIn(branch);
+    await window.showPanel();
+  };
+  await window.drag(tab("late"), tab("one"));
+  await hasTabs(window, "late", "one", "two", "three");
+  await tab("three").click();
+  await window.command("ramet: Open Session to the Side");
+  await window.pick("Session to open beside", "one");
+  await hasTabs(window, "late", "two", "three", "one");
+  sandbox.write("late", "");
+  await window.statusBar.getByText("1 done").waitFor();
+
+  await switchTo("two");
+  await hasTabs(window, "late", "two", "three", "one");
+  await tab(/┌.*three/).waitFor();
+  await eventually(async () => assert.equal(await window.page.locator(".terminal-wrapper.active:visible").count(), 2));
+  const { sessions } = sandbox.ramet(repo, "sessions");
+  assert.deepEqual(
+    sessions.map(({ branch }) => branch),
+    ["late", "two", "three", "one"],
+  );
+  assert.ok(sessions[0].unseen);
+
+  await window.drag(tab("two"), tab("late"));
+  await hasTabs(window, "two", "late", "three", "one");
+  await switchTo("main");
+  await hasTabs(window, "two", "late", "three", "one");
+  await tab(/└.*one/).waitFor();
+});

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
-import { sandbox, scenario } from "../support/harness.mjs";
+import { codeServer, sandbox, scenario } from "../support/harness.mjs";
 import { eventually, Workbench } from "../support/workbench.mjs";
 
 scenario(
@@ -18,11 +18,8 @@ scenario(
 
     const other = sandbox.repository("second-root");
     sandbox.write("both.code-workspace", JSON.stringify({ folders: [{ path: worktree("edit") }, { path: other }] }));
-    // In a browser, a workspace file that is opened for the first time can reach extensions without its folders.
-    await eventually(async () => {
-      window = await open(sandbox.path("both.code-workspace"));
-      await window.row("second-root").waitFor({ timeout: 30_000 });
-    });
+    window = await open(sandbox.path("both.code-workspace"));
+    await window.row("second-root").waitFor();
     await window.tab("notes.txt (edit)").waitFor();
     await window.tab("more.txt").waitFor();
 
@@ -38,6 +35,19 @@ scenario(
     });
   },
 );
+
+scenario("a preview is recorded, and comes back in another workspace", async ({ repo, open }) => {
+  const address = `${codeServer.url}healthz`;
+  let window = await open();
+  await window.command("ramet: Open Preview");
+  await window.pick("Worktree to preview", "main");
+  await window.answer("Preview main", address);
+  await eventually(() => assert.ok(readFileSync(sandbox.path("ramet/runtime-state.json"), "utf8").includes(address)));
+
+  symlinkSync(repo, `${repo}-link`);
+  window = await open(`${repo}-link`);
+  await window.tab("Simple Browser").waitFor();
+});
 
 scenario("indexing is offered, and runs on yes", async ({ repo, open }) => {
   sandbox.configure('[index]\ncommand = ["touch", "indexed"]');
@@ -79,9 +89,7 @@ scenario(
 
     await window.pressOnRow("moved", "Merge");
     await window.box("Merge moved into main");
-    await window.input.getByRole("button", { name: "Other Ways" }).click();
-    await window.option("Keep the Worktree").click();
-    await window.option("notes.txt").waitFor();
+    await window.chooseOtherWay("Keep the Worktree");
     await window.answer("Merge moved into main");
     await window.findNotice("kept its worktree");
 

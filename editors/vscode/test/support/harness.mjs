@@ -5,7 +5,7 @@ import { chromium } from "playwright-core";
 import which from "which";
 import { CodeServer } from "./code-server.mjs";
 import { Sandbox } from "./sandbox.mjs";
-import { PATIENCE_MS, Workbench } from "./workbench.mjs";
+import { eventually, PATIENCE_MS, Workbench } from "./workbench.mjs";
 
 export const sandbox = new Sandbox();
 export const codeServer = new CodeServer(sandbox);
@@ -32,6 +32,17 @@ export function scenario(name, body) {
   test(name, () => play(name, body));
 }
 
+/**
+ * The only retry of a whole step. In a browser the workbench can miss the folders of a workspace file that it has not
+ * cached yet: its own Explorer then says "No Folder Opened", and extensions are given none.
+ */
+function openWorkspace(page, path) {
+  return eventually(async () => {
+    await page.goto(`${codeServer.url}?workspace=${path}`);
+    await page.locator(".explorer-folders-view").waitFor({ timeout: PATIENCE_MS / 4 });
+  });
+}
+
 async function play(name, body) {
   sandbox.reset();
   sandbox.configure();
@@ -41,7 +52,8 @@ async function play(name, body) {
   context.setDefaultTimeout(PATIENCE_MS);
   const page = await context.newPage();
   const open = async (path = repo) => {
-    await page.goto(`${codeServer.url}?${path.endsWith(".code-workspace") ? "workspace" : "folder"}=${path}`);
+    if (path.endsWith(".code-workspace")) await openWorkspace(page, path);
+    else await page.goto(`${codeServer.url}?folder=${path}`);
     const window = new Workbench(page);
     await window.showPanel();
     return window;

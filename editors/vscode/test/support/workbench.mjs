@@ -32,15 +32,20 @@ export class Workbench {
     if ((await tab.getAttribute("aria-selected")) !== "true") await tab.click();
   }
 
-  /** Anything that takes the focus closes the palette, as a terminal that is starting does. */
+  /** A window that is starting ignores F1, and lacks the commands of extensions. */
   async command(title) {
     await this.page.removeLocatorHandler(this.targetPicker);
     await eventually(async () => {
       await this.page.keyboard.press("F1");
       await this.input.locator("input[type=text]").fill(`>${title}`, GLANCE);
-      await this.option(title).click({ ...GLANCE, trial: true });
+      await this.option(title).waitFor(GLANCE);
     });
-    await this.option(title).click();
+    await this.takeResult(title);
+  }
+
+  /** By one event: late results make the workbench redraw its list, which loses a click between down and up. */
+  takeResult(text) {
+    return this.option(text).locator("visible=true").dispatchEvent("click");
   }
 
   option(text) {
@@ -72,11 +77,19 @@ export class Workbench {
     await this.answer("New Task (3/3)", "fake");
   }
 
+  /** In the form of a merge or a publish. */
+  async chooseOtherWay(label) {
+    await this.input.getByRole("button", { name: "Other Ways" }).click();
+    await this.input.getByPlaceholder(/^(Merge|Publish) /).waitFor();
+    await this.option(label).click();
+    await this.input.getByRole("button", { name: "Other Ways" }).waitFor();
+  }
+
   row(text) {
     return this.sideBar.getByRole("treeitem").filter({ hasText: text }).first();
   }
 
-  /** While VS Code rebuilds the tree it runs a row's command without the row, and the command then asks which. */
+  /** While VS Code redraws the row above, it runs a row's command without the row, and the command then asks which. */
   async pointAt(text) {
     const label = await this.row(text).locator(".label-name").innerText();
     await this.page.removeLocatorHandler(this.targetPicker);
@@ -142,6 +155,23 @@ export class Workbench {
     return this.page.locator(".tabs-list .terminal-tabs-entry .label-name");
   }
 
+  /** By events, since a list ignores the drop that the driver's mouse makes. */
+  async drag(source, target) {
+    const dataTransfer = await this.page.evaluateHandle("new DataTransfer()");
+    await source.dispatchEvent("dragstart", { dataTransfer });
+    for (const type of ["dragover", "drop"]) await target.dispatchEvent(type, { dataTransfer });
+  }
+
+  /** Adds text at the end of the draft that has this button, and accepts it. */
+  async finishDraft(action, text) {
+    await this.editor.getByText(action).waitFor();
+    await this.page.keyboard.press("Control+End");
+    await this.page.keyboard.insertText(text);
+    // The pointer may have come to rest on the tab, whose hover covers the button.
+    await this.statusBar.hover();
+    await this.editor.getByText(action).click();
+  }
+
   tab(text) {
     return this.editor.getByRole("tab").filter({ hasText: text }).first();
   }
@@ -149,7 +179,7 @@ export class Workbench {
   async openFile(name) {
     await this.command("Go to File...");
     await this.input.locator("input[type=text]").fill(name);
-    await this.option(name).click();
+    await this.takeResult(name);
     await this.tab(name).waitFor();
   }
 

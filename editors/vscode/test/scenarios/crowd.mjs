@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { countMessages, gather } from "../support/crowd.mjs";
+import { sandbox, scenario } from "../support/harness.mjs";
+import { eventually } from "../support/workbench.mjs";
+
+scenario("the panel keeps up with states that never rest, and does not ask about each", async ({ repo, open }) => {
+  const sent = countMessages();
+  gather(repo, { worktrees: 1, agentsEach: 5, pause: 0.1 });
+  const window = await open();
+  await window.row(/crowd0.*idle/).waitFor();
+  const start = performance.now();
+  sent();
+  sandbox.write("churn", "");
+  for (const name of ["renamed", "again"]) {
+    sandbox.ramet(repo, "rename", sandbox.ramet(repo, "sessions").sessions[0].id, name);
+    await window.row(name).waitFor();
+  }
+  await eventually(() => assert.ok(sandbox.ramet(repo, "sessions").sessions.every(({ turn }) => turn > 10)));
+  // The store and the notices each ask at most four times a second, however slow the machine is.
+  assert.ok(sent()["pty/list"] <= 2 + (8 * (performance.now() - start)) / 1000);
+});
+
+scenario(
+  "of many changed files the first are rows, the rest are in a picker, and a review shows a part",
+  async ({ repo, open }) => {
+    for (let serial = 1000; serial < 1502; serial++) sandbox.write(`${repo}/file${serial}.txt`, `text${serial}\n`);
+    sandbox.ramet(repo, "new", "other");
+    const window = await open();
+    await window.row("Changes").click();
+    await window.row("file1000").waitFor();
+    await window.page.keyboard.press("End");
+    await window.row("2 more files").click();
+    await window.answer("Changed file", "file1501");
+    await window.editor.getByText("text1501").waitFor();
+
+    await window.command("ramet: Review Changes");
+    await window.pick("Worktree to review", "main");
+    await window.pick("502 files are too many", "Files 401 to 502");
+    await window.tab("(102 files)").waitFor();
+    await window.editor.getByText("text1400").waitFor();
+  },
+);
