@@ -12,6 +12,7 @@ import { showNotices } from "./views/notices";
 import { offerIndexing } from "./views/offers";
 import { Panel } from "./views/panel";
 import { showStatusBar } from "./views/statusBar";
+import { Arrangement } from "./window/arrangement";
 import { Diffs } from "./window/diffs";
 import { Folders } from "./window/folders";
 import { Layout } from "./window/layout";
@@ -27,9 +28,10 @@ export function activate(extension: vscode.ExtensionContext): void {
   const server = own(new Server(log, answer));
   const store = own(new Store(server));
   const terminals = own(new Terminals(server, store, extension));
-  const diffs = own(new Diffs(server, store));
-  const folders = own(new Folders(store, terminals, memory));
-  const layout = own(new Layout(server, store, terminals, diffs, folders));
+  const diffs = own(new Diffs(server, store, extension.workspaceState));
+  const arrangement = new Arrangement(server, store, terminals, memory);
+  const folders = own(new Folders(store, arrangement, memory));
+  const layout = own(new Layout(server, store, terminals, diffs, arrangement));
   const [drafts, pages] = [own(new Drafts()), own(new Pages())];
 
   extension.subscriptions.push(

@@ -1,23 +1,73 @@
-// The order and splits of the terminal tabs. No API gives them, so they are read by walking the focus through the tabs.
 import * as vscode from "vscode";
+import type { Store } from "../model/store";
+import type { Server } from "../server/server";
 import { isAlive } from "./attach";
+import type { Terminals } from "./terminals";
 
+interface Carried {
+  /** The folder that they are on their way to. */
+  readonly path: string;
+  /** Sessions' tabs from top to bottom, each as its panes. */
+  readonly tabs: string[][];
+  readonly active?: string;
+}
+
+/** In global state. */
+const CARRIED = "carriedTerminals";
+/** A window that is still here after this long was kept by the user, or another window had the folder open. */
+const LEAVING_MS = 5_000;
 /** VS Code has a command for each of the first nine terminals. */
 const NUMBERED = 9;
 
+/** Takes the order and splits of the sessions' terminals along to another folder, where VS Code would not. */
+export class Arrangement {
+  constructor(
+    private readonly server: Server,
+    private readonly store: Store,
+    private readonly terminals: Terminals,
+    private readonly memory: vscode.Memento,
+  ) {}
+
+  /** Closes the terminals, just before this window opens `path`. */
+  async pack(path: string): Promise<void> {
+    const { server, store, terminals } = this;
+    const active = terminals.active?.id;
+    const ids = new Map([...terminals.all].map(([id, terminal]) => [terminal, id]));
+    const unseen = [...ids].flatMap(([terminal, id]) => (store.session(id)?.unseen ? [terminal] : []));
+    const inPanel = ids.size > 1 ? await withoutReports(unseen, walk) : [];
+    const others = [...ids.keys()].filter((terminal) => !inPanel.flat().includes(terminal));
+    const tabs = [...inPanel, ...others.map((terminal) => [terminal])].map((panes) =>
+      panes.flatMap((pane) => ids.get(pane) ?? []),
+    );
+    for (const id of ids.values()) terminals.close(id);
+    server.inBackground(() => server.request("pty/reorder", { ids: tabs.flat().filter((id) => store.session(id)) }));
+    await this.memory.update(CARRIED, { path, tabs, active } satisfies Carried);
+    setTimeout(() => server.inBackground(() => terminals.replaceAll(tabs, active)), LEAVING_MS);
+  }
+
+  /** Opens the terminals that were packed for this window's folder, if any. */
+  async unpack(): Promise<void> {
+    const carried = this.memory.get<Carried>(CARRIED);
+    if (!carried || !this.store.folders.some(({ path }) => path === carried.path)) return;
+    await this.memory.update(CARRIED, undefined);
+    await this.terminals.replaceAll(carried.tabs, carried.active);
+  }
+}
+
 /**
- * Resolves to the tabs from top to bottom, each as its panes. The daemon takes a terminal that has had the focus as
- * seen, so the process behind each of `unseen` is stopped before the walk, and ended before it can report anything.
+ * The daemon takes a session whose terminal has had the focus as seen. So the `ramet attach` behind each of these is
+ * stopped before `act`, and ended before it can report anything.
  */
-export async function readArrangement(unseen: readonly vscode.Terminal[]): Promise<vscode.Terminal[][]> {
-  const pids = await Promise.all(unseen.map(({ processId }) => processId));
+async function withoutReports<T>(terminals: readonly vscode.Terminal[], act: () => Promise<T>): Promise<T> {
+  const pids = await Promise.all(terminals.map(({ processId }) => processId));
   const signal = (name: NodeJS.Signals): void => {
     for (const pid of pids) if (pid && isAlive(pid)) process.kill(pid, name);
   };
   signal("SIGSTOP");
-  return walk().finally(() => signal("SIGKILL"));
+  return act().finally(() => signal("SIGKILL"));
 }
 
+/** No API gives the panel's tabs and panes in their order, so this moves the focus through them. */
 async function walk(): Promise<vscode.Terminal[][]> {
   const visited = new Set<vscode.Terminal>();
   /** Resolves to nothing when it leads to a terminal that has had its turn. */

@@ -11,18 +11,22 @@ import { type Source, VERSION_SCHEME, versionOf, Versions } from "./versions";
 
 /** The multi-file diff loads every file before it shows the first, which takes minutes for thousands. */
 const MOST_REVIEWED = 200;
+/** In workspace state, since their tabs outlast a reload. */
+const REVIEWS = "reviews";
 
 /** Diff editors for a worktree's changes. */
 export class Diffs implements vscode.Disposable {
   /** By title, since the API tells nothing else of a multi-file diff's tab. */
-  private readonly reviews = new Map<string, Place>();
+  private readonly reviews: Map<string, Place>;
   private readonly versions: Versions;
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
     private readonly server: Server,
     store: Store,
+    private readonly memory: vscode.Memento,
   ) {
+    this.reviews = new Map(memory.get<[string, Place][]>(REVIEWS, []));
     const showFinishButton = (): void => {
       const place = this.reviewed;
       const finish = place && !place.worktree.isMain && store.finish(place.repo);
@@ -31,6 +35,7 @@ export class Diffs implements vscode.Disposable {
     this.versions = new Versions(server, store);
     this.subscriptions = vscode.Disposable.from(
       this.versions,
+      store.onDidLoad(showFinishButton),
       vscode.window.tabGroups.onDidChangeTabs(showFinishButton),
       vscode.window.tabGroups.onDidChangeTabGroups(showFinishButton),
     );
@@ -63,7 +68,10 @@ export class Diffs implements vscode.Disposable {
     });
     const title = lastTurn ? `${name}: last turn` : `${name} ↔ ${base ?? "base"}`;
     await closeTabs((other) => other === title);
+    const open = allTabs().map(titleOf);
+    for (const other of this.reviews.keys()) if (!open.includes(other)) this.reviews.delete(other);
     this.reviews.set(title, place);
+    void this.memory.update(REVIEWS, [...this.reviews]);
     await vscode.commands.executeCommand("vscode.changes", title, resources);
   }
 
@@ -117,7 +125,10 @@ function titleOf({ label }: vscode.Tab): string {
   return label.replace(/ \([^()]*\)$/, "");
 }
 
+export function allTabs(): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs);
+}
+
 async function closeTabs(matches: (title: string) => boolean): Promise<void> {
-  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-  await vscode.window.tabGroups.close(tabs.filter((tab) => !tab.isDirty && matches(titleOf(tab))));
+  await vscode.window.tabGroups.close(allTabs().filter((tab) => !tab.isDirty && matches(titleOf(tab))));
 }

@@ -5,7 +5,7 @@ import type { Node, Place } from "../model/nodes";
 import { contains } from "../model/paths";
 import type { Store } from "../model/store";
 import { notify, runs } from "../ui/messages";
-import type { Arrangement, Terminals } from "./terminals";
+import type { Arrangement } from "./arrangement";
 
 /** Something that was done and can be taken back. */
 export interface Undoable {
@@ -16,10 +16,6 @@ export interface Undoable {
 
 /** In global state: an offer of Undo that must outlast the reload that a change of folder brings. */
 const CARRIED_OFFER = "carriedOffer";
-/** In global state: the terminals on their way to a folder, which VS Code would leave behind. */
-const CARRIED_TERMINALS = "carriedTerminals";
-/** A window that is still here after this long was kept by the user, or another window had the folder open. */
-const LEAVING_MS = 5_000;
 
 export function offerUndo({ repo, undoId, message }: Undoable): void {
   void notify("Information", message, { Undo: runs("ramet.undo", { kind: "operation", repo, undoId } satisfies Node) });
@@ -33,7 +29,7 @@ export class Folders implements vscode.Disposable {
 
   constructor(
     private readonly store: Store,
-    private readonly terminals: Terminals,
+    private readonly arrangement: Arrangement,
     private readonly memory: vscode.Memento,
   ) {
     this.subscriptions = vscode.Disposable.from(
@@ -65,14 +61,6 @@ export class Folders implements vscode.Disposable {
     await this.replace(folder.index, place.repo, false);
   }
 
-  /** Opens the terminals that a switch to this folder has brought along, if any. */
-  async unpackTerminals(): Promise<void> {
-    const carried = this.memory.get<Arrangement & { path: string }>(CARRIED_TERMINALS);
-    if (!carried || !this.store.folders.some(({ path }) => path === carried.path)) return;
-    await this.memory.update(CARRIED_TERMINALS, undefined);
-    await this.terminals.unpack(carried);
-  }
-
   dispose(): void {
     this.subscriptions.dispose();
   }
@@ -83,13 +71,10 @@ export class Folders implements vscode.Disposable {
       // A workspace cannot hold a folder twice.
       const isRoot = this.store.folders.some((folder) => folder.path === path && folder.index !== index);
       vscode.workspace.updateWorkspaceFolders(index, 1, ...(isRoot ? [] : [{ uri }]));
-    } else if (inNewWindow) {
-      await vscode.commands.executeCommand("vscode.openFolder", uri, { forceNewWindow: true });
     } else {
-      const arrangement = await this.terminals.pack();
-      await this.memory.update(CARRIED_TERMINALS, { ...arrangement, path });
-      await vscode.commands.executeCommand("vscode.openFolder", uri, { forceReuseWindow: true });
-      setTimeout(() => void this.terminals.unpack(arrangement), LEAVING_MS);
+      if (!inNewWindow) await this.arrangement.pack(path);
+      const where = inNewWindow ? { forceNewWindow: true } : { forceReuseWindow: true };
+      await vscode.commands.executeCommand("vscode.openFolder", uri, where);
     }
   }
 

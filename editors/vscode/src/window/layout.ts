@@ -6,8 +6,8 @@ import type { Store } from "../model/store";
 import type { Tab } from "../protocol";
 import type { Server } from "../server/server";
 import { isWebAddress } from "../ui/browser";
-import type { Diffs } from "./diffs";
-import type { Folders } from "./folders";
+import type { Arrangement } from "./arrangement";
+import { allTabs, type Diffs } from "./diffs";
 import type { Terminals } from "./terminals";
 import { VERSION_SCHEME } from "./versions";
 
@@ -26,7 +26,7 @@ export class Layout implements vscode.Disposable {
     private readonly store: Store,
     private readonly terminals: Terminals,
     private readonly diffs: Diffs,
-    private readonly folders: Folders,
+    private readonly arrangement: Arrangement,
   ) {
     this.subscriptions = vscode.Disposable.from(
       store.onDidLoad(() => server.inBackground(() => this.restore())),
@@ -62,7 +62,7 @@ export class Layout implements vscode.Disposable {
     // VS Code's own memory of a workspace has splits and cursors too, so it wins where there is one.
     const wantsTabs = layout && !this.restored && this.openTabs().length === 0;
     await Promise.allSettled([
-      this.folders.unpackTerminals().then(() => this.terminals.restore(layout?.activeSession)),
+      this.arrangement.unpack().then(() => this.terminals.restore(layout?.activeSession)),
       wantsTabs && this.openAll(place, layout.tabs),
     ]);
     // A workspace file's folders can arrive after the first load.
@@ -97,8 +97,7 @@ export class Layout implements vscode.Disposable {
   }
 
   private openTabs(): Tab[] {
-    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-    return tabs.flatMap(({ input }): Tab[] => {
+    return allTabs().flatMap(({ input }): Tab[] => {
       if (input instanceof vscode.TabInputText && input.uri.scheme === "file") {
         return [{ kind: "file", target: input.uri.fsPath }];
       }

@@ -3,7 +3,6 @@ import { isRunning } from "../model/attention";
 import type { Store } from "../model/store";
 import type { Session } from "../protocol";
 import type { Server } from "../server/server";
-import { readArrangement } from "./arrangement";
 import { attachedSession, isAlive, launchOptions, tabTitle } from "./attach";
 
 /** In global state: the sessions whose tab the user closed, which no window opens unasked. */
@@ -15,12 +14,6 @@ const RESTORE_WAIT_MS = { reconnecting: 20_000, reviving: 2_000 };
 const MOST_REOPENED = 16;
 const FOCUS_LOST = "\x1b[O";
 
-/** Sessions' tabs from top to bottom, each as its panes. */
-export interface Arrangement {
-  readonly tabs: readonly (readonly string[])[];
-  readonly active?: string;
-}
-
 /** The integrated terminals that show sessions. Each runs `ramet attach`, so closing one ends nothing. */
 export class Terminals implements vscode.Disposable {
   private readonly bySession = new Map<string, vscode.Terminal>();
@@ -31,7 +24,7 @@ export class Terminals implements vscode.Disposable {
   private readonly formerTabs: Readonly<Record<string, number>>;
   /** Settles when VS Code has brought back the former tabs that it is going to. */
   private readonly restoredByEditor: Promise<void>;
-  private interrupted: readonly string[] = [];
+  private lastHeard = new Map<string, Session>();
   private readonly subscriptions: vscode.Disposable;
 
   constructor(
@@ -40,19 +33,18 @@ export class Terminals implements vscode.Disposable {
     private readonly extension: vscode.ExtensionContext,
   ) {
     this.formerTabs = extension.workspaceState.get(OPEN_HERE, {});
-    const pids = Object.values(this.formerTabs);
+    const former = Object.entries(this.formerTabs);
+    const live = former.filter(([, pid]) => isAlive(pid));
+    const awaited = live.length > 0 ? live : former;
     let finishRestoring: () => void;
     this.restoredByEditor = new Promise((resolve) => {
       finishRestoring = resolve;
-      setTimeout(resolve, pids.length && RESTORE_WAIT_MS[pids.some(isAlive) ? "reconnecting" : "reviving"]);
+      setTimeout(resolve, former.length && RESTORE_WAIT_MS[live.length > 0 ? "reconnecting" : "reviving"]);
     });
-    let examining = 0;
     const examine = (terminal: vscode.Terminal): void =>
       server.inBackground(async () => {
-        examining++;
-        await this.adopt(terminal).finally(() => examining--);
-        // They come back together.
-        if (examining === 0 && this.bySession.size > 0) finishRestoring();
+        await this.adopt(terminal);
+        if (awaited.every(([id]) => this.bySession.has(id))) finishRestoring();
       });
     vscode.window.terminals.forEach(examine);
 
@@ -65,7 +57,7 @@ export class Terminals implements vscode.Disposable {
       }),
       store.onDidChange(() => {
         this.retitle();
-        this.followResumed();
+        this.followOtherClients();
       }),
     );
   }
@@ -73,6 +65,11 @@ export class Terminals implements vscode.Disposable {
   /** The session in the terminal that has the focus, or had it last. */
   get active(): Session | undefined {
     return this.store.session(this.idOf(vscode.window.activeTerminal));
+  }
+
+  /** By the id of their session. */
+  get all(): ReadonlyMap<string, vscode.Terminal> {
+    return this.bySession;
   }
 
   async open(session: Session, preserveFocus = false): Promise<void> {
@@ -107,31 +104,14 @@ export class Terminals implements vscode.Disposable {
     if (isFresh && activeId !== undefined) this.bySession.get(activeId)?.show(true);
   }
 
-  /** Closes every session's tab, for a change of folder, and resolves to how they were. */
-  async pack(): Promise<Arrangement> {
-    const active = this.active?.id;
-    const ids = new Map([...this.bySession].map(([id, terminal]) => [terminal, id]));
-    const unseen = [...ids].flatMap(([terminal, id]) => (this.store.session(id)?.unseen ? [terminal] : []));
-    const inPanel = ids.size > 1 ? await readArrangement(unseen) : [];
-    const others = [...ids.keys()].filter((terminal) => !inPanel.flat().includes(terminal));
-    const tabs = [...inPanel, ...others.map((terminal) => [terminal])].map((panes) =>
-      panes.flatMap((pane) => ids.get(pane) ?? []),
-    );
-    for (const id of ids.values()) this.close(id);
-    this.server.inBackground(() =>
-      this.server.request("pty/reorder", { ids: tabs.flat().filter((id) => this.store.session(id)) }),
-    );
-    return { tabs, active };
-  }
-
-  /** Replaces the tabs that VS Code remembers for this folder. */
-  async unpack({ tabs, active }: Arrangement): Promise<void> {
+  /** Opens these tabs, each as its panes, in place of all that there are or that VS Code is bringing back. */
+  async replaceAll(tabs: readonly (readonly string[])[], active: string | undefined): Promise<void> {
     const [{ binary }] = await Promise.all([this.server.ready(), this.restoredByEditor]);
     for (const id of [...this.bySession.keys()]) this.close(id);
     for (const panes of tabs) {
       let left: vscode.Terminal | undefined;
-      for (const session of panes.flatMap((id) => this.store.session(id) ?? []))
-        left = this.create(binary, session, left);
+      const sessions = panes.flatMap((id) => this.store.session(id) ?? []);
+      for (const session of sessions) left = this.create(binary, session, left);
     }
     // A pane that is still opening would make itself the active one.
     const opened = Promise.all([...this.bySession.values()].map(({ processId }) => processId));
@@ -154,11 +134,15 @@ export class Terminals implements vscode.Disposable {
     for (const session of sessions) if (this.bySession.size < MOST_REOPENED) await this.open(session, true);
   }
 
-  /** `ramet restart` and other editors resume sessions too. */
-  private followResumed(): void {
-    const resumed = this.missing().filter(({ id }) => this.interrupted.includes(id));
+  /** `ramet restart` and other editors resume and close sessions too. */
+  private followOtherClients(): void {
+    const before = this.lastHeard;
+    this.lastHeard = new Map(this.store.sessions.map((session) => [session.id, session]));
+    for (const id of this.bySession.keys()) {
+      if (this.lastHeard.get(id)?.closed && before.get(id)?.closed === false) this.close(id);
+    }
+    const resumed = this.missing().filter(({ id }) => before.get(id)?.state === "interrupted");
     this.server.inBackground(() => this.reopen(resumed));
-    this.interrupted = this.store.sessions.filter(({ state }) => state === "interrupted").map(({ id }) => id);
   }
 
   /** Makes a tab, or a pane beside a terminal that was made in this same tick. */

@@ -28,6 +28,7 @@ scenario(
 
     await window.loading(() => window.command("Developer: Reload Window"));
     await window.isIn("main");
+    await window.editor.getByRole("button", { name: "Merge" }).waitFor();
     await window.terminal("finished: Please greet").waitFor();
     await window.typeInTerminal("write notes.txt second");
     await window.terminal("finished: write notes.txt").waitFor();

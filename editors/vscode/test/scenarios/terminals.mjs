@@ -23,6 +23,7 @@ scenario(
 
     await window.loading(() => window.command("Developer: Reload Window"));
     await window.isIn("main");
+    await window.terminal("finished: say three").waitFor();
     await window.command("ramet: Next Session");
     await window.terminal("finished: say one").waitFor();
     await hasTabs(window, "one", "two", "three");
@@ -151,3 +152,24 @@ scenario("dragged and split terminals follow a switch of folder and back, and st
   await hasTabs(window, "two", "late", "three", "one");
   await tab(/└.*one/).waitFor();
 });
+
+scenario(
+  "a session that another editor closes loses its tab, and the panel's menu reopens it",
+  async ({ repo, open }) => {
+    const [{ id }] = ["one", "two", "three"].map((name) =>
+      sandbox.ramet(repo, "run", "--detach", "--agent", "fake", "--name", `${name} · fake`),
+    );
+    const window = await open();
+    await hasTabs(window, "one", "two", "three");
+    await sandbox.request("pty/close", { id });
+    await hasTabs(window, "two", "three");
+    await window.row("one ·").waitFor({ state: "hidden" });
+
+    await window.row("two ·").click();
+    await window.sideBar.getByRole("button", { name: "More Actions" }).click();
+    await window.page.getByRole("menuitem", { name: "Reopen Closed Session" }).hover();
+    await window.page.keyboard.press("Enter");
+    await window.pick("Session to reopen", "one");
+    await hasTabs(window, "two", "three", "one");
+  },
+);

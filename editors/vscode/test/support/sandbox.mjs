@@ -1,7 +1,8 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { createMessageConnection } from "vscode-jsonrpc/node.js";
 
 const ROOT = join(import.meta.dirname, "../../../..");
 export const RAMET = resolve(process.env.RAMET_BIN ?? join(ROOT, "target/debug/ramet"));
@@ -39,6 +40,15 @@ export class Sandbox {
     return JSON.parse(
       execFileSync(RAMET, ["--json", ...args], { cwd, env: this.env, encoding: "utf8", stdio: "pipe" }),
     );
+  }
+
+  /** Sends one request, as another editor would. */
+  async request(method, params) {
+    const { stdin, stdout } = spawn(RAMET, ["serve"], { cwd: this.home, env: this.env });
+    const rpc = createMessageConnection(stdout, stdin);
+    rpc.listen();
+    await rpc.sendRequest("initialize", { capabilities: {} });
+    await rpc.sendRequest(method, params).finally(() => stdin.end());
   }
 
   commit(repo, files) {
