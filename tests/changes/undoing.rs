@@ -25,6 +25,17 @@ fn a_merge_comes_back_byte_for_byte_after_gc() {
 }
 
 #[test]
+fn a_file_that_both_sides_had_deleted_stays_deleted() {
+    let project = Project::new();
+    let task = project.create("task");
+    [&task, &project.main].iter().for_each(|folder| fs::remove_file(folder.join("README.md")).unwrap());
+    let before = project.world();
+    project.task("merge", json!({}));
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
 fn later_work_in_the_target_stops_it_and_unrelated_work_stays() {
     let project = Project::new();
     let main = &project.main;

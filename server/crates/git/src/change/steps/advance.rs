@@ -12,6 +12,9 @@ use crate::change::restorable::Shelf;
 use crate::change::{crash_point, disk, state};
 use crate::{BranchName, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree, nul_ended};
 
+/// Lists the files that the step deletes, and that the user had deleted before it.
+const ALREADY_GONE: &str = "gone";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Advance(Move);
 
@@ -33,6 +36,13 @@ impl Advance {
         Self::check_room(&journal.checkout(&worktree.path), to.old, &differences)?;
         let replaced = step.replaced(&journal.repo, &journal.dir).files;
         disk::link_files(&worktree.path, differences.iter().map(|difference| &difference.path), &replaced)?;
+        let is_gone = |it: &Difference| it.to.is_none() && disk::file_at(&worktree.path, &it.path).is_none();
+        let mut already_gone: Vec<_> = differences.into_iter().filter(is_gone).collect();
+        if !already_gone.is_empty() {
+            let left_out = journal.checkout(&worktree.path).left_out()?;
+            already_gone.retain(|difference| !left_out.contains(&difference.path));
+            difference::store(&replaced.with_extension(ALREADY_GONE), &already_gone)?;
+        }
         journal.announce(step)?;
         Self::act_in(journal, &to, worktree, why)
     }
@@ -126,7 +136,7 @@ impl Advance {
             return Ok(());
         }
         let (checkout, draft) = (journal.checkout(&worktree.path), journal.slot(&journal.new_slot()?));
-        let left_out = checkout.left_out()?;
+        let left_out = self.not_to_restore(journal, &checkout)?;
         missing.retain(|difference| !left_out.contains(&difference.path));
         checkout.write_under(&draft, missing.iter().collect())?;
         disk::link_files(&draft, missing.iter().map(|difference| &difference.path), &replaced.files)
@@ -141,7 +151,7 @@ impl Advance {
             let checkout = journal.checkout(&worktree.path);
             let mut back = checkout.untouched_since(&applied, occasion != Occasion::Undo)?;
             self.revert_index(journal, &checkout, &applied)?;
-            let left_out = checkout.left_out()?;
+            let left_out = self.not_to_restore(journal, &checkout)?;
             back.retain(|difference| !left_out.contains(&difference.path));
             let replaced = self.replaced(&journal.repo, &journal.dir).files;
             let (saved, to_write): (Vec<_>, _) =
@@ -152,6 +162,11 @@ impl Advance {
             crash_point();
         }
         self.0.revert(journal, occasion)
+    }
+
+    fn not_to_restore(&self, journal: &Journal, checkout: &Checkout) -> Result<HashSet<PathBuf>> {
+        let list = self.replaced(&journal.repo, &journal.dir).files.with_extension(ALREADY_GONE);
+        Ok(difference::load(&list)?.into_iter().map(|gone| gone.path).chain(checkout.left_out()?).collect())
     }
 
     fn revert_index(&self, journal: &Journal, checkout: &Checkout, applied: &[Difference]) -> Result<()> {
