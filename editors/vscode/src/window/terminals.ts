@@ -9,8 +9,11 @@ import { attachedSession, isAlive, launchOptions, tabTitle } from "./attach";
 const DISMISSED = "dismissedTerminals";
 /** In workspace state: each session that has a tab here, with the process id of its `ramet attach`. */
 const OPEN_HERE = "openTerminals";
-/** How long VS Code gets to bring tabs back. It reconnects to a live process for sure, and may revive an ended one. */
-const RESTORE_WAIT_MS = { reconnecting: 20_000, reviving: 2_000 };
+/**
+ * How long VS Code gets to bring tabs back. It reconnects to a live process, and may revive an ended one. They come
+ * together, except for those opened just before a reload, which it had not recorded.
+ */
+const RESTORE_WAIT_MS = { reconnecting: 20_000, reviving: 2_000, theRest: 2_000 };
 const MOST_REOPENED = 16;
 const FOCUS_LOST = "\x1b[O";
 
@@ -45,6 +48,7 @@ export class Terminals implements vscode.Disposable {
       server.inBackground(async () => {
         await this.adopt(terminal);
         if (awaited.every(([id]) => this.bySession.has(id))) finishRestoring();
+        else if (awaited.some(([id]) => this.bySession.has(id))) setTimeout(finishRestoring, RESTORE_WAIT_MS.theRest);
       });
     vscode.window.terminals.forEach(examine);
 
