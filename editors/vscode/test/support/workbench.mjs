@@ -121,9 +121,12 @@ export class Workbench {
   /** A toast goes after some seconds, which a loaded machine can outlast, so this looks in the notification centre. */
   async findNotice(text) {
     const centre = this.page.locator(".notifications-center");
-    if (!(await centre.isVisible())) await this.statusBar.locator("[id='status.notifications']").click();
     const notice = centre.locator(".notification-list-item", { hasText: text }).first();
-    await notice.waitFor();
+    // The centre closes by itself whenever it is empty, as when a notification is replaced by its like.
+    await eventually(async () => {
+      if (!(await centre.isVisible())) await this.statusBar.locator("[id='status.notifications']").click();
+      await notice.waitFor(GLANCE);
+    });
     return notice;
   }
 
@@ -167,9 +170,8 @@ export class Workbench {
     await this.editor.getByText(action).waitFor();
     await this.page.keyboard.press("Control+End");
     await this.page.keyboard.insertText(text);
-    // The pointer may have come to rest on the tab, whose hover covers the button.
-    await this.statusBar.hover();
-    await this.editor.getByText(action).click();
+    // By its key, since an edit makes the workbench redraw the button, which loses a click.
+    for (const key of ["Control+Alt+Semicolon", "Enter"]) await this.page.keyboard.press(key);
   }
 
   tab(text) {
