@@ -151,12 +151,16 @@ impl Sessions {
     /// Brings forgotten sessions back, ready to be resumed.
     pub fn restore(&self, records: Vec<SessionRecord>) {
         for record in records {
-            if !self.list.lock().iter().any(|session| session.id == record.id) {
+            if !self.has(&record.id) {
                 let exit_code = record.exit_code.filter(|_| record.exited);
                 self.add(&Session::new(self.hub.clone(), SessionRecord { mark: None, exit_code, ..record }));
             }
         }
         self.hub.list_changed();
+    }
+
+    pub fn has(&self, id: &str) -> bool {
+        self.list.lock().iter().any(|session| session.id == id)
     }
 
     fn add(&self, session: &Arc<Session>) {

@@ -58,8 +58,9 @@ fn react(service: &Arc<Service>, session: &Arc<Session>, change: Change, waiting
             waiting.remove(&session.id);
             queue::pause(service, session);
         }
-        Change::Removed => queue::discard(service, session),
-        Change::Started | Change::Detected(_) => {}
+        // A removal that failed has brought it back by now.
+        Change::Removed if !service.sessions.has(&session.id) => queue::discard(service, session),
+        Change::Removed | Change::Started | Change::Detected(_) => {}
     }
 }
 

@@ -3,6 +3,7 @@
 mod checkpoints;
 mod cleanup;
 mod commit;
+mod evicted;
 mod guards;
 mod hooks;
 mod merge;

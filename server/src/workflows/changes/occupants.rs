@@ -8,8 +8,11 @@ use ramet_protocol::Result;
 use serde_json::Value;
 use tokio::{runtime::Handle, time::sleep};
 
-use super::site::Site;
-use crate::{sessions::Session, state::sessions::SessionRecord, workflows::terminals};
+use super::{
+    evicted::{self, Evicted},
+    site::Site,
+};
+use crate::{sessions::Session, workflows::terminals};
 
 /// How long the caller's own session has to show the outcome, and how often it is then looked at.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -18,7 +21,7 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 pub struct Occupants {
     site: Site,
     runtime: Handle,
-    ended: Arc<Mutex<Vec<SessionRecord>>>,
+    ended: Arc<Mutex<Vec<Evicted>>>,
 }
 
 impl Occupants {
@@ -29,9 +32,9 @@ impl Occupants {
     /// Brings the sessions back if the removal failed after all. Otherwise the caller's own follows the others.
     pub fn settle<T>(self, outcome: Result<T>) -> Result<T> {
         let (call, ended) = (&self.site.call, std::mem::take(&mut *self.ended.lock()));
-        let own = terminals::own_session(call).filter(|own| ended.iter().any(|record| record.id == *own));
+        let own = terminals::own_session(call).filter(|own| ended.iter().any(|evicted| evicted.session.id == *own));
         if outcome.is_err() && !ended.is_empty() {
-            call.service.sessions.restore(ended);
+            evicted::restore(&call.service, ended);
         } else if let Some(own) = own.and_then(|own| call.service.sessions.find(&own).ok()) {
             tokio::spawn(end_when_idle(self.site.clone(), own));
         }
@@ -42,7 +45,7 @@ impl Occupants {
 impl change::Occupants for Occupants {
     fn describe(&self) -> Value {
         let all = self.site.call.service.sessions.in_worktree(&self.site.worktree.path);
-        let records: Vec<_> = all.iter().map(|session| SessionRecord { mark: None, ..session.record() }).collect();
+        let records: Vec<_> = all.iter().map(|session| Evicted::of(&self.site.call.service, session)).collect();
         self.ended.lock().clone_from(&records);
         serde_json::to_value(&records).ok().filter(|_| !records.is_empty()).unwrap_or_default()
     }

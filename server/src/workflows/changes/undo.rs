@@ -8,7 +8,7 @@ use ramet_protocol::{
     EmptyTrashParams, History, Operation, RepoParams, Result, Trash, TrashEntry, UndoParams, Worktree,
 };
 
-use super::upkeep;
+use super::{evicted, upkeep};
 use crate::{
     call::Call,
     workflows::{git, listing, targets},
@@ -21,7 +21,7 @@ pub async fn undo(call: Call, params: UndoParams) -> Result<Worktree> {
     let restored = git::blocking(&call, move |cx| {
         let _lock = change::lock(cx, &changed)?;
         let Record { header, sessions, .. } = change::undo(cx, &changed, params.undo_id.as_deref())?;
-        upkeep::restore_sessions(&service, sessions);
+        evicted::restore_recorded(&service, sessions);
         changed.announce_change();
         let worktrees = changed.worktrees(&cx.uncancellable())?;
         let gone = || Error::new(ErrorKind::NotFound, format!("it is undone, but {} is gone", header.path));

@@ -10,6 +10,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
+use super::evicted;
 use crate::{call::Call, service::Service};
 
 /// Slimming waits this long, so that the reply, the next command and an undo at once do not compete with it.
@@ -55,20 +56,13 @@ async fn recover_all(service: Arc<Service>) {
                 continue;
             };
             match change::recover(&cx, &repo) {
-                Ok(ended) => ended.into_iter().for_each(|sessions| restore_sessions(&service, sessions)),
+                Ok(ended) => ended.into_iter().for_each(|sessions| evicted::restore_recorded(&service, sessions)),
                 Err(error) => tracing::warn!(?root, %error, "cannot recover"),
             }
             tokio::spawn(tidy_after_settling(service.clone(), cx.clone(), repo));
         }
     })
     .await;
-}
-
-/// `sessions` comes from the record of a removal.
-pub fn restore_sessions(service: &Service, sessions: serde_json::Value) {
-    if let Ok(records) = serde_json::from_value(sessions) {
-        service.sessions.restore(records);
-    }
 }
 
 pub fn tidy_soon(call: &Call, repo: &Repository) {
