@@ -1,6 +1,6 @@
 //! Sessions, unsaved buffers, git operations in progress, and the `pre-merge` and `pre-remove` hooks.
 
-use ramet_test_support::{Value, is_alive, json, wait_until, write};
+use ramet_test_support::{FAKE_AGENT, Value, is_alive, json, wait_until, write};
 
 use crate::project::{Project, of_task, read};
 
@@ -17,11 +17,25 @@ fn a_running_job_is_named_and_undo_brings_its_session_back_as_interrupted() {
     project.client.expect_output(&shell, "42");
     assert!(project.refused("busy", "merge", json!({})).message.contains("sleep"));
     let pid = project.client.session(&shell)["pid"].as_u64().unwrap();
+    project.client.call("queue/add", json!({ "id": shell, "text": "echo later" }));
     project.task("merge", json!({ "force": true }));
     assert!(!is_alive(pid) && sessions(&project).is_empty());
     project.undo();
     assert_eq!(project.client.session(&shell)["state"], "interrupted");
+    let queue = project.client.call("queue/list", json!({ "id": shell }));
+    assert_eq!((&queue["items"][0]["text"], &queue["paused"]), (&json!("echo later"), &json!(true)));
     assert_eq!(project.client.call("pty/resume", json!({ "id": shell }))["cwd"], json!(task));
+}
+
+#[test]
+fn work_is_not_carried_away_from_an_agent_in_its_turn() {
+    let project = Project::new();
+    write(&project.main, "begun.txt", "half\n");
+    let agent = json!({ "cwd": project.main, "command": [FAKE_AGENT], "agent": "aider", "prompt": "hold" });
+    let id = project.client.spawn(agent);
+    project.client.event("pty/state", |change| change["id"] == id && change["state"] == "working");
+    project.client.refused("busy", "worktree/create", json!({ "branch": "elsewhere", "carry": true }));
+    assert!(project.main.join("begun.txt").exists());
 }
 
 #[test]

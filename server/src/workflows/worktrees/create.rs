@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use ramet_git::{BranchName, Context, NewWorktree, remote::PullRequestHead};
-use ramet_protocol::{CreateParams, Error, Result, Worktree};
+use ramet_protocol::{CreateParams, Error, ErrorKind, Result, SessionState, Worktree};
 
 use super::{folder::base_dir, spare, stranger};
 use crate::{
@@ -25,6 +25,7 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
     let settings = call.service.settings(Some(repo.root()))?;
     let base_dir = base_dir(call, &repo, &settings)?;
     let current = targets::current(call, &repo).await.ok();
+    current.iter().filter(|_| params.carry).try_for_each(|from| check_no_turn(call, from))?;
     let (branch, is_strangers) = match (params.branch, params.pr) {
         (Some(name), None) => {
             let (repo, prefix) = (repo.clone(), settings.worktree.branch_prefix.clone());
@@ -144,4 +145,18 @@ pub async fn start_set_up(call: &Call, settings: &Settings, worktree: &Worktree)
         }
     });
     Ok(Some(session))
+}
+
+/// Carrying would take the files from under an agent, which would go on without them.
+fn check_no_turn(call: &Call, from: &ramet_git::Worktree) -> Result<()> {
+    let own = terminals::own_session(call);
+    let mut there = call.service.sessions.in_worktree(&from.path).into_iter().map(|session| session.describe());
+    let is_in_turn = |it: &ramet_protocol::Session| matches!(it.state, SessionState::Working | SessionState::Waiting);
+    match there.find(|it| it.agent.is_some() && is_in_turn(it) && Some(&it.id) != own.as_ref()) {
+        Some(agent) => {
+            let cause = format!("{} is in the middle of a turn in {}", agent.name, from.label());
+            Err(Error::refused(ErrorKind::Busy, cause, "Let it finish, or interrupt it."))
+        }
+        None => Ok(()),
+    }
 }
