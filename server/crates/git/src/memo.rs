@@ -17,16 +17,22 @@ impl<K, V, const SIZE: usize> Default for Memo<K, V, SIZE> {
     }
 }
 
-impl<K: Eq + Hash, V: Clone, const SIZE: usize> Memo<K, V, SIZE> {
-    pub fn get_or_try(&mut self, key: K, compute: impl FnOnce() -> Result<V>) -> Result<V> {
-        if let Some(value) = self.recent.get(&key) {
-            return Ok(value.clone());
+impl<K: Eq + Hash + Clone, V: Clone, const SIZE: usize> Memo<K, V, SIZE> {
+    pub fn get(&mut self, key: &K) -> Option<V> {
+        if let Some(value) = self.older.remove(key) {
+            self.insert(key.clone(), value);
         }
-        let value = self.older.remove(&key).map_or_else(compute, Ok)?;
+        self.recent.get(key).cloned()
+    }
+
+    pub fn insert(&mut self, key: K, value: V) {
         if self.recent.len() >= SIZE {
             self.older = std::mem::take(&mut self.recent);
         }
-        self.recent.insert(key, value.clone());
-        Ok(value)
+        self.recent.insert(key, value);
+    }
+
+    pub fn get_or_try(&mut self, key: K, compute: impl FnOnce() -> Result<V>) -> Result<V> {
+        self.get(&key).map_or_else(|| compute().inspect(|value| self.insert(key, value.clone())), Ok)
     }
 }

@@ -3,17 +3,14 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use crate::snapshot::{Objects, Parts};
+use crate::snapshot::{Objects, Parts, RENEW_AFTER};
 use crate::stamp::Stamp;
 use crate::status::{Checkout, Scanned, Subtrees, WHOLE_WORKTREE, porcelain};
 use crate::tree_diff::{tree_diff, tree_of};
 use crate::watcher::Watched;
 use crate::{Context, Oid, Repository, Result, Snapshot, Status, Worktree};
-
-/// For this long a snapshot's objects count as in use, and are not evicted.
-const SNAPSHOT_REUSE: Duration = Duration::from_secs(60);
 
 pub(super) struct Tracked {
     watched: Watched,
@@ -77,10 +74,10 @@ impl Tracked {
         let status = self.status(cx, repo, worktree)?;
         if let Some((used, snapshot)) = &mut self.snapshot {
             let renew = |objects: Objects| self.parts.renew(&objects) && objects.renew(snapshot.commit);
-            if used.elapsed() >= SNAPSHOT_REUSE && repo.snapshot_objects().is_ok_and(renew) {
+            if used.elapsed() >= RENEW_AFTER && repo.snapshot_objects().is_ok_and(renew) {
                 *used = Instant::now();
             }
-            if used.elapsed() < SNAPSHOT_REUSE {
+            if used.elapsed() < RENEW_AFTER {
                 return Ok(snapshot.clone());
             }
         }

@@ -1,13 +1,20 @@
 //! Questions about refs, history and configuration, each answered by gix or else by git.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use parking_lot::Mutex;
 
 use super::Repository;
+use crate::memo::Memo;
 use crate::names::REMOTE_PREFIX;
 use crate::tree_diff::tree_of;
 use crate::{BranchName, Context, Error, ErrorKind, Git, Oid, Result};
 
-const COMMIT_CACHE_BYTES: usize = 4 << 20;
+const COMMIT_CACHE_BYTES: usize = 32 << 20;
+
+/// A change asks about the same two commits again and again, and each walk reads all the commits between them.
+static MERGE_BASES: LazyLock<Mutex<Memo<[Oid; 2], Vec<Oid>>>> = LazyLock::new(Mutex::default);
 
 /// Refs are read afresh on each call, configuration when the reader is made. Keep one for one request.
 pub struct Reader<'a> {
@@ -111,10 +118,17 @@ impl Reader<'_> {
 
     /// There are several after merges that cross each other.
     pub(crate) fn merge_bases(&self, one: Oid, other: Oid) -> Result<Vec<Oid>> {
-        match &self.gix {
+        match self.gix_with_fixed_history()? {
             _ if one == other => Ok(vec![one]),
-            Some(gix) if !gix.is_shallow()? => {
-                Ok(gix.merge_bases_many(one.0, &[other.0])?.into_iter().map(|id| Oid(id.detach())).collect())
+            Some(gix) => {
+                let pair = [one.min(other), one.max(other)];
+                if let Some(known) = MERGE_BASES.lock().get(&pair) {
+                    return Ok(known);
+                }
+                let bases: Vec<_> =
+                    gix.merge_bases_many(one.0, &[other.0])?.iter().map(|id| Oid(id.detach())).collect();
+                MERGE_BASES.lock().insert(pair, bases.clone());
+                Ok(bases)
             }
             _ => {
                 let bases =
@@ -126,13 +140,13 @@ impl Reader<'_> {
 
     /// A commit counts as its own ancestor.
     pub fn is_ancestor(&self, ancestor: Oid, descendant: Oid) -> Result<bool> {
-        match &self.gix {
-            _ if ancestor == descendant => Ok(true),
-            Some(gix) => Ok(gix.is_ancestor(ancestor.0, descendant.0)?),
-            None => {
-                self.git().args(["merge-base", "--is-ancestor"]).args([ancestor, descendant].map(String::from)).test()
-            }
-        }
+        Ok(self.merge_bases(ancestor, descendant)? == [ancestor])
+    }
+
+    /// Unless the repository is shallow or replaces commits, a commit's id settles its ancestry for ever.
+    fn gix_with_fixed_history(&self) -> Result<Option<&gix::Repository>> {
+        let Some(gix) = &self.gix else { return Ok(None) };
+        Ok((!gix.is_shallow()? && gix.objects.store_ref().replacements().next().is_none()).then_some(gix))
     }
 
     /// How many commits only `tip` has, and how many only `base` has.

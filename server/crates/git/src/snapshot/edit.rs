@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use gix::index::entry::Mode;
 use gix::objs::FindExt;
 
-use super::Objects;
+use super::{Objects, RENEW_AFTER};
 use crate::stamp::Stamp;
 use crate::status::Checkout;
 use crate::{Change, ChangeKind, IoContext, Oid, Result};
@@ -19,6 +20,8 @@ pub(crate) struct Parts {
     blobs: HashMap<PathBuf, (Stamp, Oid)>,
     /// All its private objects, unless git made it.
     written: Option<Vec<Oid>>,
+    /// When the blobs were last marked as in use.
+    renewed: Option<Instant>,
 }
 
 impl Parts {
@@ -58,6 +61,9 @@ pub(super) fn edit_tree(
     }
     let (earlier, mut blobs) = (std::mem::take(&mut known.blobs), checkout.blobs()?);
     let mut written = Vec::new();
+    let are_in_use = known.renewed.is_some_and(|renewed| renewed.elapsed() < RENEW_AFTER);
+    known.renewed = known.renewed.filter(|_| are_in_use).or(Some(Instant::now()));
+    let is_kept = |id: Oid| are_in_use || objects.renew(id);
     for change in kept {
         let entry = checkout.index.entry_by_path(change.path.as_os_str().as_bytes().into());
         let (mode, id) = match entry.filter(|_| change.unstaged.is_none()) {
@@ -67,7 +73,7 @@ pub(super) fn edit_tree(
                 let Some(mode) = checkout.mode(&file, entry.map(|entry| entry.mode)) else { return Ok(None) };
                 let stamp = Stamp::of(&file);
                 let is_settled = stamp.is_settled();
-                let id = match earlier.get(&change.path).filter(|(then, id)| *then == stamp && objects.renew(*id)) {
+                let id = match earlier.get(&change.path).filter(|(then, id)| *then == stamp && is_kept(*id)) {
                     Some((_, id)) => *id,
                     None => match blobs.read(&change.path, &file)? {
                         Some(data) => objects.write(&gix::objs::Blob { data })?,

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 pub(crate) use edit::Parts;
 use edit::edit_tree;
-pub(crate) use objects::Objects;
+pub(crate) use objects::{Objects, RENEW_AFTER};
 pub use trial::TrialMerge;
 
 use crate::status::{Checkout, status_with};

@@ -15,6 +15,8 @@ const MAX_BYTES: u64 = 512 << 20;
 const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 60 * 60);
 /// An object this young may belong to a request that is under way.
 const IN_USE: Duration = Duration::from_secs(60);
+/// Both a snapshot and its blobs may be this old when they are used again, and so stay in use.
+pub(crate) const RENEW_AFTER: Duration = Duration::from_secs(IN_USE.as_secs() / 3);
 const TRIM_EVERY: Duration = Duration::from_secs(10 * 60);
 
 /// Written since any repository's folder was last trimmed.
