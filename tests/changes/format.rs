@@ -6,11 +6,11 @@ use ramet_test_support::{Sandbox, json, write};
 
 use crate::project::{Project, read};
 
-/// A state file, and a repository with a sync, a cleanup, a merge and a merge that crashed.
+/// A state file, and a repository with checkpoints, a sync, a cleanup, a merge and a merge that crashed.
 const FORMAT_1: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/changes/format-1.tar.gz");
 
 fn unpack(sandbox: &Sandbox, sample: &str) {
-    sandbox.run(&sandbox.dir, "tar", &["-xzf", sample]);
+    sandbox.run(&sandbox.dir, "tar", &["-xmzf", sample]);
     let now = UNIX_EPOCH.elapsed().unwrap().as_secs().to_string();
     for name in sandbox.run(&sandbox.dir, "grep", &["-rlI", "@ROOT@", "shop", "shop.worktrees", "ramet"]).lines() {
         let text = read(&sandbox.dir, name).replace("@ROOT@", sandbox.dir.to_str().unwrap()).replace("@NOW@", &now);
@@ -36,11 +36,19 @@ fn format_1() {
     };
     assert_eq!(sessions(), [r#""kept" "interrupted""#]);
     assert_eq!(project.status(&folder("crashed")), "?? crashed.txt");
+    let get = |method: &str, params| project.client.call(method, params);
+    assert_eq!(get("queue/list", json!({ "id": "kept" }))["items"][0]["text"], "Later");
+    assert_eq!(get("project/list", json!({}))["projects"][0]["name"], "The shop");
+    assert_eq!(get("layout/get", json!({}))["tabs"][0]["target"], "README.md");
+    assert_eq!(get("config/get", json!({}))["untrusted"], json!([]));
+    assert!(get("prompt/list", json!({})).to_string().contains("Say hello"));
+    assert_eq!(get("worktree/diff", json!({ "branch": "turned", "lastTurn": true }))["files"][0]["path"], "turn.txt");
     let trash = project.slimmed_trash();
     assert_eq!(trash.iter().map(|entry| &entry["kind"]).collect::<Vec<_>>(), ["merge", "cleanup", "sync"]);
 
     project.undo_after_gc();
-    assert_eq!([project.status(&folder("merged")), read(&project.main, "merged.txt")], ["?? merged.txt", ""]);
+    assert_eq!(project.status(&folder("merged")), " M src/cart.txt\n?? merged.txt");
+    assert_eq!([project.status(&project.main), read(&project.main, "merged.txt")], ["", ""]);
     project.undo_after_gc();
     let removed = folder("removed");
     assert_eq!(

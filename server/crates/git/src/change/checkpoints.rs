@@ -39,7 +39,7 @@ impl Checkpoint {
     /// pass for a turn's work, and a rewind would have the next merge take it out of the base.
     fn moved_to(&self, cx: &Context, repo: &Repository, worktree: &Worktree, fork: Option<Oid>) -> Result<TrialMerge> {
         let Some((then, now)) = self.fork.zip(fork).filter(|(then, now)| then != now) else {
-            return Ok(TrialMerge { tree: self.tree, conflicts: Vec::new() });
+            return Ok(TrialMerge::clean(self.tree));
         };
         let work = repo.snapshot_objects()?.commit(self.tree, Some(then))?;
         TrialMerge::by(repo.git_with_snapshots(cx, &worktree.path)?, Some(then), &work.to_string(), &now.to_string())
