@@ -57,11 +57,12 @@
   "Tell the server of the current buffer, if its file is in a repository."
   (when-let* ((path (ramet--server-path buffer-file-name))
               ((locate-dominating-file (ramet--file-name path) ".git")))
-    (setq ramet--document (ramet--make-document :file buffer-file-name :path path
-                                                :tick (buffer-chars-modified-tick) :modified t))
-    (add-hook 'after-change-functions #'ramet--after-change nil t)
-    (ramet--notify-document 'textDocument/didOpen
-                            `(:languageId "" :version ,(buffer-chars-modified-tick) :text ,(ramet--buffer-text)))))
+    ;; The server cannot compare a file that is not UTF-8, so it learns of unsaved text in one only from a change.
+    (let ((tick (if (buffer-modified-p) 0 (buffer-chars-modified-tick)))
+          (text (if (buffer-modified-p) "\0" (ramet--buffer-text))))
+      (setq ramet--document (ramet--make-document :file buffer-file-name :path path :tick tick :modified t))
+      (add-hook 'after-change-functions #'ramet--after-change nil t)
+      (ramet--notify-document 'textDocument/didOpen `(:languageId "" :version ,tick :text ,text)))))
 
 (defun ramet--report-buffer ()
   "Tell the server whatever it has not heard about the current buffer."

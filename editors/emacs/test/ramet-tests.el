@@ -116,6 +116,15 @@
     (ramet-test-type "M-x ramet-merge RET RET y y RET RET"))
   (should (string-prefix-p "mine" (ramet-test-read "shop/cart.txt"))))
 
+(ramet-deftest ramet-a-latin-1-buffer-is-unsaved-when-it-is-first-reported
+  (ramet-new "topic")
+  (shell-command "printf 'caf\\351\\n' > menu.txt")
+  (ramet-test-visit (ramet-test-in "topic" "menu.txt"))
+  (insert "tea ")
+  (ramet--close-document)
+  (ramet--report-buffer)
+  (should (string-search "unsaved" (cadr (should-error (ramet-merge) :type 'user-error)))))
+
 (ramet-deftest ramet-a-buffer-that-an-agent-left-behind-is-not-unsaved
   (ramet-new "topic")
   (ramet-mode -1)

@@ -84,6 +84,16 @@ T['an unsaved buffer stops another editor, and can be saved on the way'] = funct
   expect.equal(box:read(box.repo .. '/login.txt'), 'unsaved\n')
 end
 
+T['a Latin-1 buffer that was edited before connecting stops a merge'] = function(box)
+  local login = with_work(box)
+  box:write(login .. '/menu.txt', 'caf\233\n')
+  local nvim = box:editor({ cwd = login })
+  nvim:command('edit menu.txt | call append(1, "tea") | Ramet! merge')
+  expect.contains(nvim:choose('What now?', 'Save and go on'), 'menu.txt')
+  nvim:told('Merged')
+  expect.equal(box:read(box.repo .. '/menu.txt'), 'caf\233\ntea\n')
+end
+
 T['a buffer whose edit is undone stops nothing, and a huge one that is edited does'] = function(box)
   local login = box:worktree('login')
   box:commit(login, { ['huge.txt'] = ('0123456789\n'):rep(300000) })

@@ -103,10 +103,13 @@ local function report(buffer)
     if not (path and is_in_worktree(path)) then
       return
     end
-    document = { name = vim.api.nvim_buf_get_name(buffer), path = path, version = version }
+    -- The server cannot compare a file that is not UTF-8, so it learns of unsaved text in one only from a change.
+    document = { name = vim.api.nvim_buf_get_name(buffer), path = path, version = modified and 0 or version }
     documents[buffer] = document
-    tell('didOpen', document, { languageId = vim.bo[buffer].filetype, version = version, text = content(buffer) })
-  elseif document.version ~= version then
+    local first = modified and '\0' or content(buffer)
+    tell('didOpen', document, { languageId = vim.bo[buffer].filetype, version = document.version, text = first })
+  end
+  if document.version ~= version then
     tell('didChange', document, { version = version }, { { text = content(buffer) } })
   elseif document.modified == modified then
     return
