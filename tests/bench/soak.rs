@@ -28,6 +28,7 @@ pub fn run() {
     };
     let sessions: Vec<_> = clients.iter().map(&mut spawn_shells).collect();
     let daemon = clients[0].daemon_pid() as u32;
+    let first_commit = sandbox.git(&repo, &["rev-parse", "HEAD"]);
 
     println!("\n| Minute | Rounds | MB | Descriptors | Child processes |\n|---:|---:|---:|---:|---:|");
     let mut samples = Vec::new();
@@ -48,6 +49,10 @@ pub fn run() {
         let megabytes = resident_megabytes(daemon);
         println!("| {minute} | {rounds} | {megabytes:.0} | {descriptors} | {children} |");
         samples.push((megabytes, descriptors, children));
+        // Every minute gets the same work: a worktree that is further behind takes more memory to compare.
+        sandbox.git(&repo, &["reset", "--quiet", "--hard", &first_commit]);
+        sandbox.git(&repo, &["reflog", "expire", "--expire=now", "--all"]);
+        sandbox.git(&repo, &["prune"]);
     }
     let (warm, last) = (samples[WARM_MINUTES - 1], samples[MINUTES - 1]);
     assert!(last.0 <= warm.0 * 1.1 && last.1 <= warm.1 + CLIENTS && last.2 <= warm.2, "it grew: {warm:?} to {last:?}");
