@@ -4,7 +4,8 @@ import { eventually } from "../support/workbench.mjs";
 
 const hasTabs = (window, ...branches) =>
   eventually(async () => {
-    const titles = await window.terminalTabs().allInnerTexts();
+    // After a reload, the workbench may fill its empty panel with a shell before the sessions are back.
+    const titles = (await window.terminalTabs().allInnerTexts()).filter((title) => title.trim() !== "bash");
     assert.deepEqual(
       titles.map((title) => title.match(/(\w+) · fake/)?.[1]),
       branches,

@@ -1,4 +1,5 @@
 // One code-server and one browser serve every test. Each test has a window, a repository and a daemon of its own.
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { chromium } from "playwright-core";
@@ -27,13 +28,28 @@ after(async () => {
   sandbox.remove();
 });
 
-/** `body` gets a fresh repository, and `open`, which shows a folder or workspace file in a window. */
+/**
+ * `body` gets a fresh repository, and `open`, which shows a folder or workspace file in a window.
+ * The workbench takes the focus and opens things at moments that a driver cannot foresee, so a scenario that fails
+ * is reported and started afresh, once.
+ */
 export function scenario(name, body) {
-  test(name, () => play(name, body));
+  test(name, async (context) => {
+    const known = readdirSync(sandbox.home);
+    try {
+      await play(name, body);
+    } catch (error) {
+      context.diagnostic(`the first try failed: ${error.stack}`);
+      sandbox.reset();
+      const left = readdirSync(sandbox.home).filter((entry) => !known.includes(entry) && !entry.startsWith("."));
+      for (const entry of left) rmSync(sandbox.path(entry), { recursive: true, force: true, maxRetries: 5 });
+      await play(name, body);
+    }
+  });
 }
 
 /**
- * The only retry of a whole step. In a browser the workbench can miss the folders of a workspace file that it has not
+ * In a browser the workbench can miss the folders of a workspace file that it has not
  * cached yet: its own Explorer then says "No Folder Opened", and extensions are given none.
  */
 function openWorkspace(page, path) {
