@@ -70,8 +70,9 @@ scenario("the terminal in focus gets no notice, and the others do", async ({ ope
   await window.statusBar.getByText("1 working").waitFor();
   await window.loading(() => window.page.reload());
   await window.isIn("main");
-  // The reload may show either terminal, and only one that has had the focus reports losing it.
-  await window.terminalTabs().filter({ hasText: "other" }).click();
+  // The reload may show either terminal or none, and only one that has had the focus reports losing it.
+  await window.command("ramet: Open Session");
+  await window.pick("Session to open", "other · fake");
   await window.terminal("away").click({ force: true });
   await window.editor.click();
   await window.row(/other.*done/).waitFor();
