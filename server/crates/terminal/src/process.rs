@@ -5,7 +5,7 @@
 //! survivors.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::Mark;
@@ -22,6 +22,14 @@ pub fn leave_session() {
     sys::clear_mark();
 }
 
+/// The working folders and the open files of the other processes that this user may look into, each once. A stalled
+/// mount does not hold it up.
+pub fn paths_in_use() -> Vec<PathBuf> {
+    let others = sys::pids().into_iter().filter(|&pid| pid != std::process::id());
+    let paths = others.flat_map(|pid| sys::open_files(pid).into_iter().chain(sys::working_folder(pid)));
+    paths.collect::<HashSet<_>>().into_iter().collect()
+}
+
 impl Mark {
     /// The marks of all other living processes.
     pub fn all_in_use() -> HashSet<Self> {
@@ -32,7 +40,7 @@ impl Mark {
     /// The marks of the processes whose working folder is in `folder`.
     pub fn all_standing_in(folder: &Path) -> HashSet<Self> {
         let is_inside = |pid: &u32| sys::working_folder(*pid).is_some_and(|it| it.starts_with(folder));
-        sys::processes().into_iter().map(|process| process.id.pid).filter(is_inside).filter_map(sys::mark_of).collect()
+        sys::pids().into_iter().filter(is_inside).filter_map(sys::mark_of).collect()
     }
 }
 

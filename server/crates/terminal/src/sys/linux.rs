@@ -3,7 +3,9 @@
 //! The mark is also kept as the soft limit on file locks, which the kernel has long ignored. Unlike a variable, that
 //! survives `env -i` and servers that overwrite their environment to set their title.
 
+use std::ffi::OsStr;
 use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::{fs, io, ptr};
 
@@ -40,9 +42,9 @@ pub(crate) fn mark_of(pid: u32) -> Option<Mark> {
     mark_in(fs::read(format!("/proc/{pid}/environ")).ok()?.split(|&byte| byte == 0))
 }
 
-pub(crate) fn processes() -> Vec<ProcessInfo> {
+pub(crate) fn pids() -> Vec<u32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect()
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
 pub(crate) fn process(pid: u32) -> Option<ProcessInfo> {
@@ -69,6 +71,16 @@ fn parse_stat(pid: u32, stat: &[u8]) -> Option<ProcessInfo> {
 
 pub(crate) fn working_folder(pid: u32) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// Open or mapped. The kernel names them from memory, and asks no file system.
+pub(crate) fn open_files(pid: u32) -> Vec<PathBuf> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    let open = descriptors.filter_map(|descriptor| fs::read_link(descriptor.path()).ok());
+    let maps = fs::read(format!("/proc/{pid}/maps")).unwrap_or_default();
+    // The path is the last field of a line, and the only one with a slash.
+    let mapped = maps.split(|&byte| byte == b'\n').filter_map(|line| Some(&line[memchr::memchr(b'/', line)?..]));
+    open.filter(|path| path.is_absolute()).chain(mapped.map(|path| OsStr::from_bytes(path).into())).collect()
 }
 
 pub(crate) fn command_line(pid: u32) -> Vec<String> {

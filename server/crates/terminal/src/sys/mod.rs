@@ -8,7 +8,7 @@ mod platform;
 pub(crate) mod pty;
 
 pub(crate) use platform::{
-    clear_mark, command_line, mark_of, process, processes, release_memory, signal, working_folder,
+    clear_mark, command_line, mark_of, open_files, pids, process, release_memory, signal, working_folder,
 };
 pub(crate) use rustix::process::Signal;
 
@@ -28,6 +28,10 @@ pub(crate) struct ProcessInfo {
     pub foreground_group: u32,
     pub zombie: bool,
     pub stopped: bool,
+}
+
+pub(crate) fn processes() -> Vec<ProcessInfo> {
+    pids().into_iter().filter_map(process).collect()
 }
 
 /// Makes the command start as a terminal's first process does: leading a session on its stdin, no signal ignored.
