@@ -84,9 +84,10 @@ impl Sessions {
     }
 
     /// What each busy session in a worktree is doing, as a sentence.
-    pub fn busy_in(&self, worktree: &Path, except: Option<&str>) -> Vec<String> {
+    pub fn busy_in(&self, worktree: &Path, except: Option<&str>) -> Vec<(String, String)> {
         let there = self.in_worktree(worktree).into_iter().chain(self.visiting(worktree));
-        there.filter(|session| Some(session.id.as_str()) != except).filter_map(|it| it.occupation()).collect()
+        let others = there.filter(|session| Some(session.id.as_str()) != except);
+        others.filter_map(|session| Some((session.id.clone(), session.occupation()?))).collect()
     }
 
     /// The sessions that were started elsewhere, and have a process that stands in a worktree.

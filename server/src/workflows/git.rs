@@ -63,7 +63,8 @@ pub fn refusal(error: ramet_git::Error) -> Error {
         Git::Git => ErrorKind::Git,
     };
     let hint = error.hint.unwrap_or_else(|| "Mend what the message names, then try again.".into());
-    Error::refused(kind, error.message, hint).with_paths(error.paths.iter().map(path_text).collect())
+    let paths = error.paths.iter().map(path_text).collect();
+    Error::refused(kind, error.message, hint).with_paths(paths).with_waive(error.waive)
 }
 
 /// A relative path as it is sent.

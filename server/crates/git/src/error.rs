@@ -38,11 +38,13 @@ pub struct Error {
     pub hint: Option<String>,
     /// The files at fault, relative to their worktree.
     pub paths: Vec<PathBuf>,
+    /// The guards to lift for a second try. Empty if that would not help.
+    pub waive: Vec<String>,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None, paths: Vec::new() }
+        Self { kind, message: message.into(), hint: None, paths: Vec::new(), waive: Vec::new() }
     }
 
     pub fn hint(self, hint: impl Into<String>) -> Self {

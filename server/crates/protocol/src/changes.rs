@@ -18,7 +18,7 @@ methods! {
     /// Cleans up every worktree whose work is merged.
     ToServer SweepWorktrees = "worktree/sweep" (SweepParams) -> Swept;
     /// Takes an operation back. Refused as `moved` if that would drop later work.
-    ToServer Undo = "worktree/undo" (UndoParams) -> Worktree;
+    ToServer Undo = "worktree/undo" (UndoParams) -> Undone;
     /// The operations on record, newest first.
     ToServer ListHistory = "worktree/history" (RepoParams) -> History;
     /// The snapshots taken as agents' turns ended, oldest first.
@@ -27,6 +27,8 @@ methods! {
     ToServer Rewind = "worktree/rewind" (RewindParams) -> Undoable;
     /// What the trash holds.
     ToServer ListTrash = "trash/list" (RepoParams) -> Trash;
+    /// Copies the files of a trash entry into a folder, and leaves the entry as it is. It works where undo is refused.
+    ToServer RestoreTrash = "trash/restore" (RestoreParams) -> Restored;
     /// Deletes trash entries for good, and returns them.
     ToServer EmptyTrash = "trash/empty" (EmptyTrashParams) -> Trash;
 }
@@ -44,6 +46,11 @@ wire! {
         /// Lifts `unsavedBuffers` and a session's `busy`.
         #[serde(default)]
         pub force: bool,
+        /// A refusal's `waive`. It lifts only what that refusal, and those before it, showed.
+        #[serde(default)]
+        pub waive: Vec<String>,
+        /// The `fingerprint` of the preview that the user saw. Refused as `moved` if the files differ from it.
+        pub confirmed: Option<String>,
     }
 
     pub struct Committed {
@@ -89,6 +96,11 @@ wire! {
         pub needs_review: Vec<String>,
         /// Files that would conflict.
         pub conflicts: Vec<String>,
+        /// Ignored files that exist nowhere else, and would go to the trash with the worktree. A folder ends in `/`.
+        #[serde(default)]
+        pub ignored: Vec<String>,
+        /// Stands for the worktree's content as it is listed here, for `confirmed`.
+        pub fingerprint: Option<String>,
     }
 
     pub struct Merged {
@@ -98,8 +110,11 @@ wire! {
         pub into: String,
         /// The worktree that was merged.
         pub path: PathBuf,
-        /// False with `keep`, and if something was written there while hooks ran.
+        /// False with `keep`, and if something was written, committed or begun there during the merge.
         pub removed: bool,
+        /// Ignored files that exist nowhere else, and went to the trash with the worktree.
+        #[serde(default)]
+        pub ignored: Vec<String>,
     }
 
     pub struct Synced {
@@ -117,6 +132,9 @@ wire! {
         /// Lifts `dirty`, `unmerged`, `unsavedBuffers` and a session's `busy`. Undo still works.
         #[serde(default)]
         pub force: bool,
+        /// A refusal's `waive`. It lifts only what that refusal, and those before it, showed.
+        #[serde(default)]
+        pub waive: Vec<String>,
         /// Default: only if it is merged, squash merges included.
         pub delete_branch: Option<bool>,
     }
@@ -124,6 +142,9 @@ wire! {
     pub struct CleanedUp {
         pub undo_id: String,
         pub branch_deleted: bool,
+        /// Ignored files that exist nowhere else, and went to the trash with the worktree.
+        #[serde(default)]
+        pub ignored: Vec<String>,
     }
 
     #[derive(Default)]
@@ -152,10 +173,24 @@ wire! {
 
     #[derive(Default)]
     pub struct UndoParams {
-        /// A path inside another repository than the connection's.
+        /// The folder that the user is in. Default: the connection's.
         pub repo: Option<PathBuf>,
-        /// Default: the last in this repository.
+        /// Default: the last in this repository or, if that folder lies in a task's worktree, the last of that task.
         pub undo_id: Option<String>,
+    }
+
+    pub struct Undone {
+        #[serde(flatten)]
+        pub worktree: Worktree,
+        /// The operation that was taken back, in one line.
+        #[serde(default)]
+        pub summary: String,
+        /// What did not come back: caches that the trash had dropped. A folder ends in `/`.
+        #[serde(default)]
+        pub missing: Vec<String>,
+        /// Something is missing, and `worktree/setUp` has a hook to run.
+        #[serde(default)]
+        pub can_set_up: bool,
     }
 
     pub struct Undoable {
@@ -199,6 +234,9 @@ wire! {
         /// Lifts `unsavedBuffers` and a session's `busy`.
         #[serde(default)]
         pub force: bool,
+        /// A refusal's `waive`. It lifts only what that refusal, and those before it, showed.
+        #[serde(default)]
+        pub waive: Vec<String>,
     }
 
     pub struct TrashEntry {
@@ -207,6 +245,28 @@ wire! {
         pub bytes: u64,
         /// It holds the only copy of uncommitted work or commits, so it never expires.
         pub only_copy: bool,
+        /// Where the removed worktree's files lie.
+        pub folder: Option<PathBuf>,
+        /// Ignored files among them that exist nowhere else.
+        #[serde(default)]
+        pub ignored: Vec<String>,
+        /// It can no longer be undone, and holds only the small ones of those ignored files.
+        #[serde(default)]
+        pub expired: bool,
+    }
+
+    pub struct RestoreParams {
+        /// A path inside another repository than the connection's.
+        pub repo: Option<PathBuf>,
+        pub undo_id: String,
+        /// A folder that is empty or does not exist.
+        pub to: PathBuf,
+    }
+
+    pub struct Restored {
+        pub path: PathBuf,
+        /// What the trash no longer had, and git could not write again. A folder ends in `/`.
+        pub missing: Vec<String>,
     }
 
     pub struct Trash {
@@ -219,5 +279,7 @@ wire! {
         pub repo: Option<PathBuf>,
         /// Default: all.
         pub undo_ids: Option<Vec<String>>,
+        /// Also deletes the snapshots, and with them the checkpoints. Default: only if `undoIds` is absent.
+        pub snapshots: Option<bool>,
     }
 }

@@ -44,7 +44,7 @@ wire! {
         Locked,
         /// An editor holds unsaved changes to `paths`.
         UnsavedBuffers,
-        /// Undo would drop work that came after.
+        /// Undo would drop work that came after, or the files are no longer those that were confirmed or checked.
         Moved,
         /// A hook said no.
         HookFailed,
@@ -71,6 +71,10 @@ wire! {
         pub hint: String,
         /// The files concerned, relative to the worktree.
         pub paths: Option<Vec<String>>,
+        /// Present if the user may go ahead all the same: send the request again with this as its `waive`.
+        pub waive: Option<Vec<String>>,
+        /// For a refused undo: the trash entry whose files `trash/restore` can copy out.
+        pub undo_id: Option<String>,
     }
 
     /// A JSON-RPC error object.
@@ -80,13 +84,14 @@ wire! {
         /// The cause.
         pub message: String,
         /// Present when `code` is -32803.
-        pub data: Option<Refusal>,
+        pub data: Option<Box<Refusal>>,
     }
 }
 
 impl Error {
     pub fn refused(kind: ErrorKind, cause: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code: REFUSED, message: cause.into(), data: Some(Refusal { kind, hint: hint.into(), paths: None }) }
+        let refusal = Refusal { kind, hint: hint.into(), paths: None, waive: None, undo_id: None };
+        Self { code: REFUSED, message: cause.into(), data: Some(Box::new(refusal)) }
     }
 
     pub fn with_code(code: i64, message: impl fmt::Display) -> Self {
@@ -109,6 +114,14 @@ impl Error {
     pub fn with_paths(mut self, paths: Vec<String>) -> Self {
         if let Some(refusal) = &mut self.data {
             refusal.paths = Some(paths).filter(|paths| !paths.is_empty());
+        }
+        self
+    }
+
+    #[must_use]
+    pub fn with_waive(mut self, guards: Vec<String>) -> Self {
+        if let Some(refusal) = &mut self.data {
+            refusal.waive = Some(guards).filter(|guards| !guards.is_empty());
         }
         self
     }

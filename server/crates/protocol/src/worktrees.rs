@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::{Bytes, Empty, PullRequest};
+use crate::{Bytes, Empty, PullRequest, Session};
 
 methods! {
     /// All worktrees that git lists, whoever made them.
@@ -12,6 +12,8 @@ methods! {
     /// Takes an existing local branch, else tracks the one remote branch of that name, else starts a new branch at
     /// `base`. Replies when the checkout is finished.
     ToServer CreateWorktree = "worktree/create" (CreateParams) -> Worktree;
+    /// Starts the `post-create` hook again, as after an undo that could not bring the caches back.
+    ToServer SetUpWorktree = "worktree/setUp" (Target) -> Session;
     /// Replies once the next create will be fast.
     ToServer PrepareWorktree = "worktree/prepare" (RepoParams) -> Empty;
     /// Makes a worktree current for this connection, and for the next that opens the same root.

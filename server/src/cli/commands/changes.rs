@@ -31,6 +31,7 @@ impl CommitArgs {
             message: self.message.clone(),
             include: self.include.clone(),
             force: self.force,
+            ..CommitParams::default()
         })
     }
 }

@@ -36,7 +36,7 @@ pub fn cleanup(cli: &mut Invocation, args: CleanupArgs) -> Result {
     cli.confirm(&format!("Move the worktree {name}{taken} to the trash and end its sessions?"))?;
     let delete_branch = (args.delete_branch || args.keep_branch).then_some(args.delete_branch);
     let refuge = Refuge::find(cli);
-    let cleaned = cli.call(CleanupWorktree, CleanupParams { target, force, delete_branch })?;
+    let cleaned = cli.call(CleanupWorktree, CleanupParams { target, force, delete_branch, waive: Vec::new() })?;
     cli.print(&cleaned, |cleaned| {
         let branch = if cleaned.branch_deleted { " and its branch" } else { "; no branch was deleted" };
         output::done(format!("Removed the worktree {name}{branch}"));

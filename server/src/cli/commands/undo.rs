@@ -44,8 +44,9 @@ pub struct RewindArgs {
 
 pub fn undo(cli: &mut Invocation, args: UndoArgs) -> Result {
     let refuge = Refuge::find(cli);
-    let worktree = cli.call(Undo, UndoParams { repo: None, undo_id: args.id })?;
-    cli.print(&worktree, |worktree| {
+    let undone = cli.call(Undo, UndoParams { repo: None, undo_id: args.id })?;
+    let worktree = &undone.worktree;
+    cli.print(&undone, |_| {
         let name = worktree.branch.as_deref().unwrap_or("the worktree");
         output::done(format!("Undone: {name} is back as it was, in {}", text::path(&worktree.path)));
     })?;
@@ -77,7 +78,10 @@ pub fn trash(cli: &mut Invocation, action: Option<TrashAction>) -> Result {
     }
     // Only what was shown, in case more has come meanwhile.
     let shown = || trash.entries.iter().map(|entry| entry.operation.undo_id.clone()).collect();
-    let emptied = cli.call(EmptyTrash, EmptyTrashParams { repo: None, undo_ids: Some(ids.unwrap_or_else(shown)) })?;
+    let emptied = cli.call(
+        EmptyTrash,
+        EmptyTrashParams { repo: None, undo_ids: Some(ids.unwrap_or_else(shown)), snapshots: None },
+    )?;
     cli.print(&emptied, |emptied| {
         let size = ByteSize(emptied.entries.iter().map(|entry| entry.bytes).sum());
         output::done(format!("Deleted what was kept for {}, {size}", text::count(emptied.entries.len(), "operation")));
@@ -107,7 +111,7 @@ pub fn rewind(cli: &mut Invocation, args: RewindArgs) -> Result {
     let what = format!("the files of {} back to checkpoint {checkpoint}", worktree.label());
     cli.confirm(&format!("Put {what}?"))?;
     let (refuge, target) = (Refuge::find(cli), worktree.target(cli)?);
-    let rewound = cli.call(Rewind, RewindParams { target, checkpoint, force })?;
+    let rewound = cli.call(Rewind, RewindParams { target, checkpoint, force, waive: Vec::new() })?;
     cli.print(&rewound, |rewound| {
         output::done(format!("Put {what}"));
         output::next_step("take it back", ["undo", &rewound.undo_id]);

@@ -77,7 +77,7 @@ async fn run(editor: &Editor, name: &str, values: Vec<Value>) -> Result<Done> {
         worktrees::name_the_current(editor, &mut arguments).await?;
     }
     let outcome = handler(editor, &arguments).await;
-    let refusal = outcome.as_ref().err().and_then(|error| error.data.clone());
+    let refusal = outcome.as_ref().err().and_then(|error| error.data.as_deref().cloned());
     *editor.refused.lock() = refusal.map(|refusal| Refused { command, arguments, refusal });
     outcome
 }

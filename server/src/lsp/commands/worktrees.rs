@@ -126,8 +126,8 @@ pub async fn cleanup(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 }
 
 pub async fn undo(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let worktree = editor.ask::<Undo>(arguments.parse()?).await?;
-    Done::new(format!("Restored {} in {}", name(&worktree), worktree.path.display()), worktree)
+    let undone = editor.ask::<Undo>(arguments.parse()?).await?;
+    Done::new(format!("Restored {} in {}", name(&undone.worktree), undone.worktree.path.display()), undone)
 }
 
 /// Without a digest it only shows what would be approved. That file's code action then gives the digest.

@@ -115,7 +115,10 @@ async fn take_back(call: &Call, made: Vec<Worktree>, old_branches: &[String]) {
     for Worktree { path, branch, .. } in made {
         let delete_branch = branch.map(|branch| !old_branches.contains(&format!("refs/heads/{branch}")));
         let target = Target { path: Some(path), ..Target::default() };
-        if let Err(error) = changes::cleanup(call.clone(), CleanupParams { target, force: true, delete_branch }).await {
+        if let Err(error) =
+            changes::cleanup(call.clone(), CleanupParams { target, force: true, delete_branch, waive: Vec::new() })
+                .await
+        {
             call.warn(&format!("A worktree of the task that did not start is still there: {error}"));
         }
     }

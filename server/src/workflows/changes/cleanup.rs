@@ -19,11 +19,11 @@ use crate::{
 
 pub async fn cleanup(call: Call, params: CleanupParams) -> Result<CleanedUp> {
     let site = Site::of(&call, &params.target).await?;
-    let options = CleanupOptions { force: params.force, delete_branch: params.delete_branch, only_merged: false };
-    remove(&site, options).await
+    let waiver = guards::waiver(params.force, &params.waive);
+    remove(&site, &CleanupOptions { waiver, delete_branch: params.delete_branch, only_merged: false }).await
 }
 
-async fn remove(site: &Site, options: CleanupOptions) -> Result<CleanedUp> {
+async fn remove(site: &Site, options: &CleanupOptions) -> Result<CleanedUp> {
     let mut checked = check(site, options).await?;
     if let Some(hook) = Hook::pre_remove(site)? {
         drop(checked);
@@ -34,12 +34,13 @@ async fn remove(site: &Site, options: CleanupOptions) -> Result<CleanedUp> {
     let leaving = occupants.clone();
     let removed = site.act(checked, move |cx, repo, cleanup| cleanup.run(cx, repo, &leaving)).await;
     let change::CleanedUp { undo_id, branch_deleted } = occupants.settle(removed)?;
-    Ok(CleanedUp { undo_id, branch_deleted })
+    Ok(CleanedUp { undo_id, branch_deleted, ignored: Vec::new() })
 }
 
-async fn check(site: &Site, options: CleanupOptions) -> Result<Checked<Cleanup>> {
-    let checked = site.check(move |cx, repo, worktree| Cleanup::check(cx, repo, worktree, options)).await;
-    guards::ahead_of(checked, site, options.force)
+async fn check(site: &Site, options: &CleanupOptions) -> Result<Checked<Cleanup>> {
+    let asked = options.clone();
+    let checked = site.check(move |cx, repo, worktree| Cleanup::check(cx, repo, worktree, asked)).await;
+    guards::ahead_of(checked, site, &options.waiver)
 }
 
 pub async fn sweep(call: Call, params: SweepParams) -> Result<Swept> {
@@ -64,8 +65,8 @@ pub async fn sweep(call: Call, params: SweepParams) -> Result<Swept> {
     for worktree in finished.await?.into_iter().rev() {
         let site = Site::new(&call, &repo, &worktree)?;
         let outcome = match params.dry_run {
-            true => check(&site, options).await.map(|_| None),
-            false => remove(&site, options).await.map(|removed| Some(removed.undo_id)),
+            true => check(&site, &options).await.map(|_| None),
+            false => remove(&site, &options).await.map(|removed| Some(removed.undo_id)),
         };
         let (path, branch) = (worktree.path.to_path_buf(), worktree.branch.map(|branch| branch.to_string()));
         match outcome {

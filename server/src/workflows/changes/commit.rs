@@ -2,7 +2,10 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use ramet_git::{Context, DiffOptions, Oid, Repository, Worktree, change::Uncommitted};
+use ramet_git::{
+    Context, DiffOptions, Oid, Repository, Worktree,
+    change::{Uncommitted, Waiver},
+};
 use ramet_protocol::{CommitParams, Committed, Error, ErrorKind, Result};
 
 use super::{
@@ -30,20 +33,25 @@ pub async fn commit_uncommitted(
 ) -> Result<Option<Oid>> {
     let site = Site::new(call, repo, worktree)?;
     let check = async || {
-        let include = included(params);
+        let (include, confirmed) = (included(params), params.confirmed.clone());
         let scan = move |cx: &Context, repo: &Repository, worktree: &Worktree| {
             let uncommitted = Uncommitted::scan(cx, repo, worktree, &include)?;
+            uncommitted.check_confirmed(cx, repo, confirmed.as_deref())?;
             uncommitted.check().map(|()| uncommitted)
         };
         let checked = site.check(scan).await;
         if checked.as_ref().is_ok_and(|uncommitted| uncommitted.is_empty()) {
             // No session can be caught half-way, but an edit that is not saved would be left out.
-            return guards::check_saved(&site, params.force).and(checked);
+            return guards::check_saved(&site, &waiver(params)).and(checked);
         }
-        guards::ahead_of(checked, &site, params.force)
+        guards::ahead_of(checked, &site, &waiver(params))
     };
     let (checked, message) = with_message(&site, params, check().await?, check()).await?;
     site.act(checked, move |cx, repo, uncommitted| uncommitted.commit(cx, repo, message.as_deref())).await
+}
+
+pub fn waiver(params: &CommitParams) -> Waiver {
+    guards::waiver(params.force, &params.waive)
 }
 
 pub fn included(params: &CommitParams) -> Vec<PathBuf> {

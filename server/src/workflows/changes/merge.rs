@@ -7,7 +7,7 @@ use ramet_git::{
 use ramet_protocol::{MergeParams, MergePreview, Merged, Result, Strategy};
 
 use super::{
-    commit::{Commits, given_message, included, with_message},
+    commit::{Commits, given_message, included, waiver, with_message},
     guards,
     hooks::Hook,
     occupants::Occupants,
@@ -50,16 +50,17 @@ pub async fn merge(call: Call, params: MergeParams) -> Result<Merged> {
         call.warn(&format!("{} is merged, but kept: something was written there meanwhile.", site.worktree.label()));
     }
     let path = site.worktree.path.to_path_buf();
-    Ok(Merged { commit: commit.to_string(), undo_id, into: into.to_string(), path, removed })
+    Ok(Merged { commit: commit.to_string(), undo_id, into: into.to_string(), path, removed, ignored: Vec::new() })
 }
 
 async fn check(site: &Site, params: &MergeParams) -> Result<Checked<Merge>> {
-    let options = options(params)?;
+    let (options, confirmed) = (options(params)?, params.commit.confirmed.clone());
     let checked = site.check(move |cx, repo, worktree| {
         let merge = Merge::look(cx, repo, worktree, options)?;
+        merge.uncommitted.check_confirmed(cx, repo, confirmed.as_deref())?;
         merge.check(cx, repo).map(|()| merge)
     });
-    guards::ahead_of(checked.await, site, params.commit.force)
+    guards::ahead_of(checked.await, site, &waiver(&params.commit))
 }
 
 fn options(params: &MergeParams) -> Result<MergeOptions> {
@@ -71,7 +72,7 @@ fn options(params: &MergeParams) -> Result<MergeOptions> {
             Strategy::Rebase => change::Strategy::Rebase,
         },
         keep: params.keep,
-        force: params.commit.force,
+        waiver: waiver(&params.commit),
         include: included(&params.commit),
     })
 }
@@ -103,6 +104,8 @@ pub async fn preview(call: Call, params: MergeParams) -> Result<MergePreview> {
             new_files: uncommitted.new_files.iter().map(path_text).collect(),
             needs_review: uncommitted.concerns.iter().map(|concern| path_text(&concern.path)).collect(),
             conflicts: preview.conflicts.iter().map(path_text).collect(),
+            ignored: Vec::new(),
+            fingerprint: Some(uncommitted.fingerprint(cx, &repo)?),
         })
     })
     .await

@@ -1,5 +1,6 @@
 //! Committing, merging, cleaning up and undoing.
 
+mod busy;
 mod checkpoints;
 mod cleanup;
 mod commit;
@@ -17,7 +18,7 @@ pub use cleanup::cleanup;
 pub use commit::commit_uncommitted;
 use ramet_protocol::{
     CleanupWorktree, CommitWorktree, EmptyTrash, ListCheckpoints, ListHistory, ListTrash, MergeWorktree, PreviewMerge,
-    Rewind, SweepWorktrees, SyncWorktree, Undo,
+    RestoreTrash, Rewind, SweepWorktrees, SyncWorktree, Undo,
 };
 pub use upkeep::remember;
 
@@ -33,6 +34,7 @@ pub fn routes(routes: &mut Routes) {
     routes.request(Undo, undo::undo);
     routes.request(ListHistory, undo::history);
     routes.request(ListTrash, undo::trash);
+    routes.request(RestoreTrash, undo::restore);
     routes.request(EmptyTrash, undo::empty_trash);
     routes.request(ListCheckpoints, checkpoints::list);
     routes.request(Rewind, checkpoints::rewind);

@@ -4,7 +4,7 @@ use ramet_git::change::{self, Syncing, Uncommitted};
 use ramet_protocol::{CommitParams, Result, Synced};
 
 use super::{
-    commit::{Commits, included, with_message},
+    commit::{Commits, included, waiver, with_message},
     guards,
     site::{Checked, Site},
 };
@@ -35,7 +35,9 @@ pub async fn sync(call: Call, params: CommitParams) -> Result<Synced> {
 async fn check(site: &Site, params: &CommitParams) -> Result<Checked<Syncing>> {
     let include = included(params);
     let checked = site.check(move |cx, repo, worktree| Syncing::check(cx, repo, worktree, &include)).await?;
-    guards::check_undisturbed(site, params.force || !checked.has_work())?;
+    if checked.has_work() {
+        guards::check_undisturbed(site, &waiver(params))?;
+    }
     Ok(checked)
 }
 

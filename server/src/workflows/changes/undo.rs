@@ -1,11 +1,12 @@
 //! Undo, the history of operations, and the trash.
 
 use ramet_git::{
-    Error, ErrorKind,
+    Error, ErrorKind, WorktreePath,
     change::{self, Record, State},
 };
 use ramet_protocol::{
-    EmptyTrashParams, History, Operation, RepoParams, Result, Trash, TrashEntry, UndoParams, Worktree,
+    EmptyTrashParams, History, Operation, RepoParams, RestoreParams, Restored, Result, Trash, TrashEntry, UndoParams,
+    Undone,
 };
 
 use super::{evicted, upkeep};
@@ -14,7 +15,7 @@ use crate::{
     workflows::{git, listing, targets},
 };
 
-pub async fn undo(call: Call, params: UndoParams) -> Result<Worktree> {
+pub async fn undo(call: Call, params: UndoParams) -> Result<Undone> {
     let repo = targets::repository(&call, params.repo).await?;
     upkeep::remember(&call, &repo).await;
     let (service, changed) = (call.service.clone(), repo.clone());
@@ -25,9 +26,15 @@ pub async fn undo(call: Call, params: UndoParams) -> Result<Worktree> {
         changed.announce_change();
         let worktrees = changed.worktrees(&cx.uncancellable())?;
         let gone = || Error::new(ErrorKind::NotFound, format!("it is undone, but {} is gone", header.path));
-        worktrees.into_iter().find(|worktree| worktree.path == header.path).ok_or_else(gone)
+        worktrees
+            .into_iter()
+            .find(|worktree| worktree.path == header.path)
+            .map(|it| (it, header.summary.clone()))
+            .ok_or_else(gone)
     });
-    listing::describe(&call, &repo, restored.await?).await
+    let (worktree, summary) = restored.await?;
+    let worktree = listing::describe(&call, &repo, worktree).await?;
+    Ok(Undone { worktree, summary, missing: Vec::new(), can_set_up: false })
 }
 
 pub async fn history(call: Call, params: RepoParams) -> Result<History> {
@@ -42,6 +49,17 @@ pub async fn trash(call: Call, params: RepoParams) -> Result<Trash> {
     git::blocking(&call, move |_| Ok(change::trash(&repo))).await.map(listed)
 }
 
+pub async fn restore(call: Call, params: RestoreParams) -> Result<Restored> {
+    let repo = targets::repository(&call, params.repo).await?;
+    let to = call.client.root().unwrap_or(repo.root()).join(params.to);
+    git::blocking(&call, move |cx| {
+        let to = WorktreePath::new(to);
+        let missing = change::salvage(cx, &repo, &params.undo_id, &to)?;
+        Ok(Restored { path: to.to_path_buf(), missing: missing.iter().map(git::path_text).collect() })
+    })
+    .await
+}
+
 pub async fn empty_trash(call: Call, params: EmptyTrashParams) -> Result<Trash> {
     let repo = targets::repository(&call, params.repo).await?;
     git::blocking(&call, move |cx| change::empty_trash(cx, &repo, params.undo_ids.as_deref())).await.map(listed)
@@ -51,6 +69,9 @@ fn listed(entries: Vec<change::TrashEntry>) -> Trash {
     let entry = |change::TrashEntry { record, bytes }| TrashEntry {
         bytes,
         only_copy: record.only_copy,
+        folder: change::folder_of(&record),
+        ignored: Vec::new(),
+        expired: false,
         operation: operation(record),
     };
     Trash { entries: entries.into_iter().map(entry).collect() }

@@ -1,11 +1,11 @@
 //! A new worktree, ready to use.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use ramet_git::{BranchName, Context, NewWorktree, remote::PullRequestHead};
 use ramet_protocol::{CreateParams, Error, ErrorKind, Result, SessionState, Worktree};
 
-use super::{folder::base_dir, spare, stranger};
+use super::{folder::base_dir, set_up::start_set_up, spare, stranger};
 use crate::{
     call::Call,
     config::{Finish, Settings},
@@ -127,24 +127,6 @@ fn with_prefix(cx: &Context, repo: &OpenRepo, prefix: &str, name: &str) -> ramet
     let reader = repo.reader(cx)?;
     let exists = reader.branch_tip(&plain)?.is_some() || reader.only_remote_branch(name)?.is_some();
     if exists { Ok(plain) } else { BranchName::new(format!("{prefix}{name}")) }
-}
-
-/// Starts the `post-create` hook in a worktree, if there is such a hook.
-pub async fn start_set_up(call: &Call, settings: &Settings, worktree: &Worktree) -> Result<Option<Arc<Session>>> {
-    settings.require_trust(&["hooks.post-create"])?;
-    let Some(line) = settings.hooks.post_create.as_deref().filter(|line| !line.trim().is_empty()) else {
-        return Ok(None);
-    };
-    let variables: BTreeMap<_, _> = worktree.base.iter().map(|base| ("RAMET_BASE".to_owned(), base.clone())).collect();
-    let session = terminals::start_shell_line(call, "post-create", &worktree.path, line, variables).await?;
-    let hook = session.clone();
-    // Only a set-up that fails needs the user.
-    tokio::spawn(async move {
-        if hook.finished().await.success() {
-            hook.edit(|record| record.unseen = false);
-        }
-    });
-    Ok(Some(session))
 }
 
 /// Carrying would take the files from under an agent, which would go on without them.

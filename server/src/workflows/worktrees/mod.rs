@@ -4,13 +4,16 @@ mod compare;
 mod create;
 mod folder;
 mod list;
+mod set_up;
 mod spare;
 mod stranger;
 
-pub use create::{create_worktree, start_set_up};
+pub use create::create_worktree;
 use ramet_protocol::{
-    CreateWorktree, DiffWorktree, ListBranches, ListConflicts, ListWorktrees, PrepareWorktree, SwitchWorktree,
+    CreateWorktree, DiffWorktree, ListBranches, ListConflicts, ListWorktrees, PrepareWorktree, SetUpWorktree,
+    SwitchWorktree,
 };
+pub use set_up::start_set_up;
 
 use super::targets;
 use crate::{call::Call, routes::Routes};
@@ -20,6 +23,7 @@ pub fn routes(routes: &mut Routes) {
     routes.request(ListBranches, list::branches);
     routes.request(SwitchWorktree, list::switch);
     routes.request(CreateWorktree, |call, params| async move { Ok(create_worktree(&call, params).await?.worktree) });
+    routes.request(SetUpWorktree, set_up::run_again);
     routes.request(PrepareWorktree, spare::prepare);
     routes.request(DiffWorktree, compare::diff);
     routes.request(ListConflicts, compare::conflicts);

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use super::difference::{self, Difference};
 use super::journal::{Event, Kind};
 use super::steps::{Journal, Removal};
-use super::{commit, disk, merged, objects, slim, state, submodules};
+use super::{Waiver, commit, disk, merged, objects, slim, state, submodules};
 use crate::{Context, Error, ErrorKind, Repository, Result, Status, Worktree};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct CleanupOptions {
-    /// Takes uncommitted work, and commits that no branch holds.
-    pub force: bool,
+    /// May let it take uncommitted work, and commits that no branch holds.
+    pub waiver: Waiver,
     /// `None` deletes the branch only if it is merged.
     pub delete_branch: Option<bool>,
     /// Refuses a worktree that is not merged, although its branch would keep the commits.
@@ -43,10 +43,10 @@ impl Cleanup {
     pub fn check(cx: &Context, repo: &Repository, worktree: &Worktree, options: CleanupOptions) -> Result<Self> {
         check_removable(cx, repo, worktree)?;
         let status = scan(cx, repo, worktree)?;
-        if status.is_dirty() && !options.force {
-            return Err(Error::new(ErrorKind::Dirty, format!("{} has uncommitted work", worktree.label()))
-                .hint("Commit or merge it, or force the cleanup; undo brings it back.")
-                .paths(status.paths()));
+        if status.is_dirty() {
+            let refusal = Error::new(ErrorKind::Dirty, format!("{} has uncommitted work", worktree.label()))
+                .hint("Commit or merge it, or force the cleanup; undo brings it back.");
+            options.waiver.require("dirty", refusal.paths(status.paths()))?;
         }
         let stays = worktree.branch.is_some() && options.delete_branch == Some(false);
         let is_merged = !stays && merged::is_merged(cx, repo, worktree)?;
@@ -60,10 +60,10 @@ impl Cleanup {
         let deletes_branch = worktree.branch.is_some() && options.delete_branch.unwrap_or(is_merged);
         let lets_go = deletes_branch || worktree.branch.is_none();
         let takes_commits = lets_go && !is_merged && !is_held_elsewhere(cx, repo, worktree)?;
-        if takes_commits && !options.force {
+        if takes_commits {
             let cause = format!("{} has commits that no other branch holds", worktree.label());
-            return Err(Error::new(ErrorKind::Unmerged, cause)
-                .hint("Merge them or keep them on a branch, or force the cleanup; undo brings them back."));
+            let hint = "Merge them or keep them on a branch, or force the cleanup; undo brings them back.";
+            options.waiver.require("unmerged", Error::new(ErrorKind::Unmerged, cause).hint(hint))?;
         }
         Ok(Self { worktree: worktree.clone(), status, deletes_branch, takes_commits })
     }

@@ -1,6 +1,7 @@
 //! Commits what is uncommitted in a worktree, as `git add -A && git commit` would, after checking what that adds.
 
 use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use super::journal::Kind;
@@ -64,6 +65,17 @@ impl Uncommitted {
         git.args([format!("-p{head}"), format!("-p{}", sync.theirs), snapshot.tree.to_string()]).oid()
     }
 
+    /// Stands for all that committing would give. It does not change when that is staged or committed.
+    pub fn fingerprint(&self, cx: &Context, repo: &Repository) -> Result<String> {
+        let snapshot = repo.snapshot_of(cx, &self.worktree, &self.status)?;
+        let mut hasher = DefaultHasher::new();
+        for path in &snapshot.skipped {
+            let file = disk::file_at(&self.worktree.path, path);
+            (path, file.map(|file| (file.len(), file.modified().ok()))).hash(&mut hasher);
+        }
+        Ok(format!("{}-{:x}", snapshot.tree, hasher.finish()))
+    }
+
     pub fn diff(&self, cx: &Context, repo: &Repository, options: &DiffOptions) -> Result<Diff> {
         repo.diff(cx, difference::or_empty_tree(repo, self.worktree.head), self.snapshot(cx, repo)?, options)
     }
@@ -89,6 +101,17 @@ impl Uncommitted {
                 .paths(unresolved));
         }
         if self.concerns.is_empty() { Ok(()) } else { Err(review::refusal(&self.concerns)) }
+    }
+
+    /// Refuses if the files are not those of the preview that the user said yes to.
+    pub fn check_confirmed(&self, cx: &Context, repo: &Repository, confirmed: Option<&str>) -> Result<()> {
+        match confirmed {
+            Some(confirmed) if confirmed != self.fingerprint(cx, repo)? => {
+                let cause = format!("the files of {} have changed since you saw them", self.worktree.label());
+                Err(Error::new(ErrorKind::Moved, cause).hint("Look at them again, and confirm that."))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A sync's conflict counts as resolved once the file has no markers, and has been edited or staged.

@@ -22,6 +22,7 @@ mod replay;
 mod reserve;
 mod restorable;
 mod review;
+mod salvage;
 mod signing;
 mod slim;
 mod state;
@@ -30,6 +31,7 @@ mod submodules;
 mod sync;
 mod trash;
 mod undo;
+mod waiver;
 
 pub use carry::carry;
 pub use checkpoints::{Checkpoint, checkpoints, rewind, take_checkpoint, turn_trees};
@@ -41,10 +43,12 @@ pub use merged::is_finished;
 pub use recovery::{lock, recover};
 pub use reserve::update_reserve;
 pub use review::Concern;
+pub use salvage::{folder_of, salvage};
 pub use slim::is_cache;
 pub use steps::{Creation, Journal, Record};
 pub use sync::{Synced, Syncing};
 pub use trash::{TrashEntry, empty_trash, history, tidy_trash, trash};
 pub use undo::undo;
+pub use waiver::Waiver;
 
 use crate::crash::crash_point;

@@ -11,7 +11,7 @@ use gix::objs::Exists;
 use super::difference::{self, SUBMODULE};
 use super::disk;
 use super::journal::Workbench;
-use crate::{Git, IoContext, Oid, Repository, Result, Worktree};
+use crate::{Error, ErrorKind, Git, IoContext, Oid, Repository, Result, Worktree};
 
 const PACKS: &str = "packs";
 /// In the record: the default branch's commit whose history the packs leave out.
@@ -28,6 +28,11 @@ pub fn of(repo: &Repository) -> Result<gix::odb::Handle> {
 pub fn in_git_dir(repo: &Repository, git_dir: &Path) -> Result<gix::odb::Handle> {
     let dir = git_dir.join("objects");
     gix::odb::at(&dir, repo.object_hash()).at(&dir)
+}
+
+pub fn history_is_gone() -> Error {
+    Error::new(ErrorKind::NotFound, "git has dropped the history that the worktree was built on")
+        .hint("That happens when a branch is rewritten and its reflog expires.")
 }
 
 /// Keeps the blobs that are staged in a worktree, and says whether there are any.

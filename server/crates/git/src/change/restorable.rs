@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use super::difference::{self, Difference, Entry, SYMLINK};
 use super::{crash_point, disk, objects, submodules};
-use crate::{Error, ErrorKind, IoContext, Oid, Repository, Result};
+use crate::{IoContext, Oid, Repository, Result};
 
 /// In the record: links to LFS objects, which `git lfs prune` cannot take away. Each is named as a blob would be.
 const LFS: &str = "lfs";
@@ -79,18 +79,26 @@ impl Shelf {
         Ok(())
     }
 
-    /// Writes the deleted files again. Each appears whole or not at all.
+    /// Writes the deleted files again, or refuses if git has dropped the content of one.
     pub fn refill(&self, repo: &Repository, record_dir: &Path) -> Result<()> {
+        let lost = self.refill_what_is_left(repo, record_dir, self.files.parent().unwrap_or(record_dir))?;
+        if lost.is_empty() { Ok(()) } else { Err(objects::history_is_gone()) }
+    }
+
+    /// Returns the files whose content git has dropped. The others appear whole, by way of a draft in `scratch`.
+    pub fn refill_what_is_left(&self, repo: &Repository, record_dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
         let listed = difference::load(&self.list)?;
         let mut git_dirs = vec![repo.common_dir().to_owned()];
         git_dirs.extend(self.modules.iter().flat_map(|modules| submodules::repositories_in(modules)));
         crash_point();
-        listed.par_chunks(2048).enumerate().try_for_each(|(number, chunk)| {
+        let refill = |(number, chunk): (usize, &[Difference])| {
             let stores: Vec<_> =
                 git_dirs.iter().filter_map(|git_dir| objects::in_git_dir(repo, git_dir).ok()).collect();
-            let (draft, mut buffer) = (self.files.with_file_name(format!("draft-{number}")), Vec::new());
+            let (draft, mut buffer) = (scratch.join(format!(".ramet-draft-{number}")), Vec::new());
+            let mut lost = Vec::new();
             disk::remove_file(&draft)?;
-            for (path, Entry { mode, id }) in chunk.iter().filter_map(|it| Some((self.files.join(&it.path), it.to?))) {
+            for (name, Entry { mode, id }) in chunk.iter().filter_map(|it| Some((&it.path, it.to?))) {
+                let (path, lfs_object) = (self.files.join(name), lfs_link(record_dir, id));
                 if disk::exists(&path) {
                     continue;
                 }
@@ -102,22 +110,19 @@ impl Shelf {
                         continue;
                     }
                     fs::write(&draft, blob.data).at(&path)?;
+                } else if lfs_object.exists() {
+                    reflink_copy::reflink_or_copy(lfs_object, &draft).at(&path)?;
                 } else {
-                    let object =
-                        Some(lfs_link(record_dir, id)).filter(|it| it.exists()).ok_or_else(|| self.is_lost())?;
-                    reflink_copy::reflink_or_copy(object, &draft).at(&path)?;
+                    lost.push(name.clone());
+                    continue;
                 }
                 fs::set_permissions(&draft, Permissions::from_mode(mode))
                     .and_then(|()| fs::rename(&draft, &path))
                     .at(&path)?;
             }
-            Ok(())
-        })
-    }
-
-    fn is_lost(&self) -> Error {
-        Error::new(ErrorKind::NotFound, "git has dropped the history that the worktree was built on")
-            .hint(format!("Its uncommitted and ignored files are still in {}.", self.files.display()))
+            Ok(lost)
+        };
+        Ok(listed.par_chunks(2048).enumerate().map(refill).collect::<Result<Vec<_>>>()?.concat())
     }
 }
 

@@ -159,12 +159,12 @@ impl Merge {
         let Some(now) = journal.worktree(&self.worktree().path)?.filter(|now| now.head == Some(head)) else {
             return Ok(None);
         };
-        if !was_slow && !self.options.force {
+        if !was_slow && !self.options.waiver.lifts("dirty") {
             return Ok(Some(Status::default()));
         }
         let mut status = journal.repo.status(&journal.cx, &now)?;
         submodules::pass_over_stale(&journal.cx, &now.path, &mut status)?;
-        Ok(Some(status).filter(|status| self.options.force || !status.is_dirty()))
+        Ok(Some(status).filter(|status| self.options.waiver.lifts("dirty") || !status.is_dirty()))
     }
 }
 

@@ -10,7 +10,7 @@ pub use landing::{Merged, Messages};
 pub use rehearsal::Preview;
 
 use super::commit::Uncommitted;
-use super::{cleanup, review, state};
+use super::{Waiver, cleanup, review, state};
 use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Repository, Result, Worktree};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,8 +27,8 @@ pub struct MergeOptions {
     pub into: Option<BranchName>,
     pub strategy: Strategy,
     pub keep: bool,
-    /// Removes the worktree although something uncommitted is left in it, such as work inside a submodule.
-    pub force: bool,
+    /// May let the worktree go although something uncommitted is left in it, such as work inside a submodule.
+    pub waiver: Waiver,
     pub include: Vec<PathBuf>,
 }
 
@@ -89,16 +89,16 @@ impl Merge {
             self.check_by_rehearsal(cx, repo)?;
         }
         self.uncommitted.check()?;
-        if self.options.keep || self.options.force {
+        if self.options.keep {
             return Ok(());
         }
         let dirty = self.uncommitted.dirty_submodules(cx)?;
         if dirty.is_empty() {
             return Ok(());
         }
-        Err(Error::new(ErrorKind::Dirty, format!("submodules of {} have uncommitted work", self.worktree().label()))
-            .hint("Commit it inside each submodule first, or keep the worktree.")
-            .paths(dirty))
+        let cause = format!("submodules of {} have uncommitted work", self.worktree().label());
+        let hint = "Commit it inside each submodule first, or keep the worktree.";
+        self.options.waiver.require("dirty", Error::new(ErrorKind::Dirty, cause).hint(hint).paths(dirty))
     }
 
     fn attributes_from(&self) -> &Path {

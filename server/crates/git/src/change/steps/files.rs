@@ -1,6 +1,6 @@
 //! The step that replaces some of a worktree's files. The old ones are kept byte for byte.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +21,7 @@ impl Files {
     pub fn save(journal: &mut Journal, worktree: &WorktreePath, differences: &[Difference]) -> Result<Self> {
         let step = Self { worktree: worktree.clone(), slot: journal.new_slot()? };
         let differences: Vec<_> = differences.iter().filter_map(Difference::of_files).collect();
-        disk::link_files(worktree, differences.iter().map(|difference| &difference.path), &step.saved(journal))?;
+        disk::link_files(worktree, differences.iter().map(|difference| &difference.path), &step.saved(&journal.dir))?;
         difference::store(&journal.slot(&step.slot).join("differences"), &differences)?;
         journal.announce(step.clone())?;
         journal.record.sync().map(|()| step)
@@ -37,8 +37,8 @@ impl Files {
         difference::store(&journal.slot(&self.slot).join("differences"), &differences)
     }
 
-    fn saved(&self, journal: &Journal) -> PathBuf {
-        journal.slot(&self.slot).join("saved")
+    pub fn saved(&self, record_dir: &Path) -> PathBuf {
+        record_dir.join(&self.slot).join("saved")
     }
 
     fn differences(&self, journal: &Journal) -> Result<Vec<Difference>> {
@@ -57,7 +57,7 @@ impl Files {
         if journal.worktree(&self.worktree)?.is_none() {
             return Ok(());
         }
-        let (checkout, saved) = (journal.checkout(&self.worktree), self.saved(journal));
+        let (checkout, saved) = (journal.checkout(&self.worktree), self.saved(&journal.dir));
         let mut back = checkout.untouched_since(&self.differences(journal)?, occasion != Occasion::Undo)?;
         for difference in &mut back {
             // What comes back is the file that was saved, be it an ignored one that no tree had.
