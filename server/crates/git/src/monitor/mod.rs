@@ -170,6 +170,19 @@ impl Monitor {
         self.tracked(worktree).lock().snapshot(cx, &self.repo, worktree)
     }
 
+    /// Deletes every snapshot, checkpoints included, and the spare: each may hold a file that git has purged.
+    pub fn clear_snapshots(&self) -> Result<()> {
+        {
+            // With these held, no forecast or snapshot is under way. Each worktree notices the clearing by itself.
+            let (forecast, _) = &mut *self.forecast.lock();
+            let all_tracked = self.all_tracked();
+            let _held: Vec<_> = all_tracked.values().map(|tracked| tracked.lock()).collect();
+            *forecast = Forecast::default();
+            self.repo.clear_snapshot_dir()?;
+        }
+        self.spare.discard()
+    }
+
     /// Which worktrees would conflict with their base or with each other.
     pub fn conflicts(&self, cx: &Context) -> Result<Vec<Conflict>> {
         let (forecast, told) = &mut *self.forecast.lock();

@@ -21,6 +21,8 @@ pub(super) struct Tracked {
     changed_at: Instant,
     snapshot: Option<(Instant, Snapshot)>,
     parts: Parts,
+    /// Of the private object folder, when `snapshot` and `parts` were made.
+    generation: Option<Stamp>,
     /// Differs whenever HEAD or the uncommitted work does.
     pub version: u64,
 }
@@ -39,8 +41,8 @@ struct Seen {
 
 impl Tracked {
     pub fn new(watched: Watched) -> Self {
-        let (seen, checkout, snapshot, parts, version) = Default::default();
-        Self { watched, seen, checkout, changed_at: Instant::now(), snapshot, parts, version }
+        let (seen, checkout, snapshot, parts, generation, version) = Default::default();
+        Self { watched, seen, checkout, changed_at: Instant::now(), snapshot, parts, generation, version }
     }
 
     /// Shows every write that has returned.
@@ -72,6 +74,10 @@ impl Tracked {
 
     pub fn snapshot(&mut self, cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Snapshot> {
         let status = self.status(cx, repo, worktree)?;
+        let generation = repo.snapshot_generation();
+        if generation != self.generation {
+            (self.snapshot, self.parts, self.generation) = (None, Parts::default(), generation);
+        }
         if let Some((used, snapshot)) = &mut self.snapshot {
             let renew = |objects: Objects| self.parts.renew(&objects) && objects.renew(snapshot.commit);
             if used.elapsed() >= RENEW_AFTER && repo.snapshot_objects().is_ok_and(renew) {

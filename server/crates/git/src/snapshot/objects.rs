@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use gix::objs::{FindExt, Write, WriteTo};
 use gix::odb::HeaderExt;
 
+use crate::stamp::Stamp;
 use crate::{Context, Git, IoContext, Oid, Repository, Result, files, sys};
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -46,6 +47,21 @@ impl Repository {
             files::replace(&alternates, b"../../objects\n")?;
         }
         Ok(dir)
+    }
+
+    /// Differs once the folder has been cleared, by this daemon or another.
+    pub(crate) fn snapshot_generation(&self) -> Option<Stamp> {
+        Stamp::at(&self.snapshot_dir().ok()?.join("info/alternates"))
+    }
+
+    /// Deletes every private object. An empty folder takes the place of the old one at once.
+    pub(crate) fn clear_snapshot_dir(&self) -> Result<()> {
+        let (dir, doomed) = (self.snapshot_dir()?, self.private_path().join("objects-cleared"));
+        files::present(std::fs::remove_dir_all(&doomed)).at(&doomed)?;
+        std::fs::rename(&dir, &doomed).at(&dir)?;
+        let renewed = self.snapshot_dir();
+        std::fs::remove_dir_all(&doomed).at(&doomed)?;
+        renewed.map(drop)
     }
 
     pub(crate) fn snapshot_objects(&self) -> Result<Objects> {

@@ -103,6 +103,18 @@ impl Spare {
         self.remove().map(|()| false)
     }
 
+    /// Removes it now, after waiting for it if it is being made.
+    pub(crate) fn discard(&self) -> Result<()> {
+        let mut guard = self.guard.lock();
+        if Manifest::read(&self.dir()).is_none() {
+            return Ok(());
+        }
+        let is_in_use = || Error::new(ErrorKind::Busy, "another daemon is using the spare checkout").hint("Try again.");
+        let _lock = self.lock_out_other_daemons().ok_or_else(is_in_use)?;
+        *guard = None;
+        self.remove()
+    }
+
     /// Moves it to a new worktree's folder, which holds only `.git`. `None` if there is no spare that will do.
     pub(crate) fn claim(
         &self,

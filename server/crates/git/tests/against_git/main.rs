@@ -1,5 +1,6 @@
 //! What this crate works out in its own process must be what git says, after any sequence of edits.
 
+mod clearing;
 mod forecast;
 mod status;
 mod watches;
