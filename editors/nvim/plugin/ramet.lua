@@ -43,7 +43,7 @@ vim.api.nvim_create_autocmd('CmdlineChanged', {
 })
 
 vim.api.nvim_create_autocmd('UIEnter', {
-  desc = 'Connect to ramet inside a git repository',
+  desc = 'Connect to ramet once Neovim is in a git repository, or opens a file in one',
   group = group,
   once = true,
   callback = vim.schedule_wrap(function()

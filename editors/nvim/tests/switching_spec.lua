@@ -78,16 +78,18 @@ T['language servers follow'] = function(box)
     vim.cmd.edit('README.md')
     vim.lsp.start({ name = 'by-hand', cmd = server, root_dir = vim.fn.getcwd() })
   ]])
-  nvim:command('Ramet switch login')
-  expect.becomes(function()
-    return nvim:lua([[
-      local roots = {}
-      for _, client in ipairs(vim.lsp.get_clients()) do
-        roots[client.name .. ' ' .. client.root_dir] = vim.lsp.buf_is_attached(0, client.id)
-      end
-      return roots
-    ]])
-  end, { ['enabled ' .. login] = true, ['by-hand ' .. login] = true })
+  for _, root in ipairs({ login, box.repo, login }) do
+    nvim:command('Ramet switch ' .. root)
+    expect.becomes(function()
+      return nvim:lua([[
+        local roots = {}
+        for _, client in ipairs(vim.lsp.get_clients()) do
+          roots[client.name .. ' ' .. client.root_dir] = vim.lsp.buf_is_attached(0, client.id)
+        end
+        return roots
+      ]])
+    end, { ['enabled ' .. root] = true, ['by-hand ' .. root] = true })
+  end
 end
 
 T['the editor leaves a worktree that something else removes'] = function(box)

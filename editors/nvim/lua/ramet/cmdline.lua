@@ -74,7 +74,8 @@ function M.execute(typed)
     return message.error({ message = (':Ramet %s %s (see :help :Ramet)'):format(name, problem) })
   end
   call.bang, call.layout = typed.bang, window.layout(typed.smods)
-  call.worktree, call.sessions = vim.b.ramet_worktree, vim.b.ramet_session and { vim.b.ramet_session }
+  call.worktree = vim.b.ramet_worktree or vim.w.ramet_worktree
+  call.sessions = vim.b.ramet_session and { vim.b.ramet_session }
   if ranged then
     call.sessions = nil
     call.excerpt = {

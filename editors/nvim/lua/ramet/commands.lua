@@ -77,7 +77,7 @@ M.all = {
     argument = 'worktree',
     flags = { merged = 'switch', force = 'switch', ['delete-branch'] = 'switch' },
   },
-  undo = { 'removal' },
+  undo = { 'removal', argument = 'word', flags = { any = 'switch' } },
   history = { 'removal' },
   rewind = { 'removal', argument = 'worktree' },
   trash = { 'removal' },

@@ -73,6 +73,12 @@ local function edit(composition)
   return written or async.stop()
 end
 
+---@param kind string
+---@return boolean
+function M.has_draft(kind)
+  return drafts[kind] ~= nil
+end
+
 --- Hands `body` to `deliver`, and keeps it as a draft unless that returns.
 ---@async
 ---@param kind string

@@ -1,13 +1,14 @@
 --- Tells the server which files are open, for diagnostics, and which are unsaved, since those stop merge and cleanup.
 local client = require('ramet.client')
+local config = require('ramet.config')
 local state = require('ramet.state')
 local text = require('ramet.text')
 
 local M = {}
 
 local MAX_TEXT_BYTES = 2 * 1024 * 1024
---- The first edit is reported at once, and later ones when the user pauses for this long.
-local PAUSE_MS = 500
+--- The first edit is reported at once, and later ones after this long.
+local DELAY_MS = 500
 
 ---@class (private) ramet.Document
 ---@field name string The buffer's.
@@ -17,7 +18,7 @@ local PAUSE_MS = 500
 
 local documents = {} ---@type table<integer, ramet.Document> What the server has been told, by buffer.
 local watched = {} ---@type table<integer, boolean>
---- The worktrees seen so far. Other files are none of the server's business, and it may be on another machine.
+--- The worktrees that the server has named. If it is on another machine, other files are none of its business.
 local folders = {} ---@type table<string, true>
 local timer = assert(vim.uv.new_timer())
 
@@ -65,7 +66,7 @@ end
 
 ---@param delay_ms integer
 local function sync_in(delay_ms)
-  if not (timer:is_active() and timer:get_due_in() == 0) then
+  if not timer:is_active() or timer:get_due_in() > delay_ms then
     timer:start(delay_ms, 0, vim.schedule_wrap(M.sync))
   end
 end
@@ -76,7 +77,7 @@ local function watch(buffer)
   watched[buffer] = watched[buffer]
     or vim.api.nvim_buf_attach(buffer, false, {
       on_lines = function()
-        sync_in(documents[buffer] and documents[buffer].modified and PAUSE_MS or 0)
+        sync_in(documents[buffer] and documents[buffer].modified and DELAY_MS or 0)
       end,
       on_detach = function()
         watched[buffer] = nil
@@ -92,7 +93,7 @@ local function is_in_worktree(path)
       return true
     end
   end
-  return false
+  return not config.get().root and vim.fs.root(path, '.git') ~= nil
 end
 
 ---@param buffer integer

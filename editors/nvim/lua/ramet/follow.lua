@@ -1,6 +1,7 @@
 --- Moves the editor from one worktree to another: working folders, buffers, cursors and language servers.
 local async = require('ramet.async')
 local documents = require('ramet.documents')
+local message = require('ramet.message')
 local notices = require('ramet.notices')
 local state = require('ramet.state')
 local text = require('ramet.text')
@@ -14,7 +15,12 @@ local M = {}
 ---@field cursor [integer, integer]
 ---@field servers vim.lsp.ClientConfig[]
 
+---@class (private) ramet.Parked A buffer that a switch has taken off the list, with its undo history, marks and jumps.
+---@field servers vim.lsp.ClientConfig[] Those that it had, to start again when it is next shown.
+---@field autocmd integer
+
 local arrivals = {} ---@type table<integer, ramet.Arrival>
+local parked = {} ---@type table<integer, ramet.Parked>
 
 ---@param relocate ramet.Relocate
 ---@param fallback string For a subfolder that the new worktree lacks.
@@ -59,7 +65,7 @@ end
 ---@param relocate ramet.Relocate
 ---@return vim.lsp.ClientConfig[]
 local function moved_servers(buffer, relocate)
-  local configs = arrivals[buffer] and arrivals[buffer].servers or {}
+  local configs = vim.list_slice(arrivals[buffer] and arrivals[buffer].servers or {})
   for _, server in ipairs(vim.lsp.get_clients({ bufnr = buffer })) do
     if not vim.lsp.is_enabled(server.name) then
       table.insert(configs, vim.tbl_extend('force', server.config, { name = server.name }))
@@ -70,9 +76,10 @@ local function moved_servers(buffer, relocate)
     :map(function(config)
       local root = config.root_dir and relocate(config.root_dir)
       if root then
-        config.root_dir, config.workspace_folders = root, nil
-        config.cmd_cwd = config.cmd_cwd and (relocate(config.cmd_cwd) or config.cmd_cwd)
-        return config
+        local moved = vim.tbl_extend('force', config, { root_dir = root })
+        moved.workspace_folders = nil
+        moved.cmd_cwd = config.cmd_cwd and (relocate(config.cmd_cwd) or config.cmd_cwd)
+        return moved
       end
     end)
     :totable()
@@ -88,62 +95,146 @@ local function on_arrival(buffer, arrival)
     once = true,
     nested = true,
     callback = function()
-      arrivals[buffer] = nil
-      vim.fn.cursor(arrival.cursor[1], arrival.cursor[2] + 1)
-      for _, config in ipairs(arrival.servers) do
-        vim.lsp.start(config, { bufnr = buffer })
+      if arrivals[buffer] == arrival then
+        arrivals[buffer] = nil
+        vim.fn.cursor(arrival.cursor[1], arrival.cursor[2] + 1)
+        for _, config in ipairs(arrival.servers) do
+          vim.lsp.start(config, { bufnr = buffer })
+        end
       end
     end,
   })
 end
 
+--- Lists a parked buffer again.
+---@param buffer integer
+---@return vim.lsp.ClientConfig[] servers
+local function unpark(buffer)
+  local entry = parked[buffer]
+  if not entry then
+    return {}
+  end
+  parked[buffer] = nil
+  vim.api.nvim_del_autocmd(entry.autocmd)
+  vim.bo[buffer].buflisted = true
+  return entry.servers
+end
+
+--- Takes a buffer off the list and its language servers, without unloading it.
+---@param buffer integer
+---@param relocate ramet.Relocate
+local function park(buffer, relocate)
+  local servers = vim.list_extend(unpark(buffer), arrivals[buffer] and arrivals[buffer].servers or {})
+  arrivals[buffer] = nil
+  for _, server in ipairs(vim.lsp.get_clients({ bufnr = buffer })) do
+    if server.root_dir and relocate(server.root_dir) then
+      table.insert(servers, vim.tbl_extend('force', server.config, { name = server.name }))
+      vim.lsp.buf_detach_client(buffer, server.id)
+    end
+  end
+  vim.bo[buffer].buflisted = false
+  local autocmd = vim.api.nvim_create_autocmd('BufWinEnter', {
+    buffer = buffer,
+    nested = true,
+    callback = function()
+      for _, config in ipairs(unpark(buffer)) do
+        vim.lsp.start(config, { bufnr = buffer })
+      end
+      -- An old jump or mark leads here, to a file that looks just like the current worktree's.
+      local owner = state.owner(documents.path(buffer) or '')
+      if owner and owner ~= state.current() and not vim.w.ramet_worktree then
+        vim.schedule(function()
+          message.brief('This file is in ' .. text.worktree(owner), vim.log.levels.WARN)
+        end)
+      end
+    end,
+  })
+  parked[buffer] = { servers = servers, autocmd = autocmd }
+end
+
+--- Shows the file `path` in the windows that show `old`.
 ---@param old integer
+---@param windows integer[]
 ---@param path string
 ---@param relocate ramet.Relocate
 ---@return integer? new Nil if a window refused it.
-local function replace(old, path, relocate)
+local function replace(old, windows, path, relocate)
   local new = vim.fn.bufadd(path)
+  local servers = unpark(new)
   vim.bo[new].buflisted = vim.bo[new].buflisted or vim.bo[old].buflisted
   if #vim.fn.win_findbuf(new) == 0 then
     local cursor = arrivals[old] and arrivals[old].cursor or vim.api.nvim_buf_get_mark(old, '"')
-    on_arrival(new, { cursor = cursor, servers = moved_servers(old, relocate) })
+    on_arrival(new, { cursor = cursor, servers = vim.list_extend(servers, moved_servers(old, relocate)) })
   end
-  for _, window in ipairs(vim.fn.win_findbuf(old)) do
-    local view = vim.api.nvim_win_call(window, vim.fn.winsaveview)
-    if not pcall(vim.api.nvim_win_set_buf, window, new) then
+  for _, window in ipairs(windows) do
+    local shown = vim.api.nvim_win_call(window, function()
+      local view = vim.fn.winsaveview()
+      -- Without `hide`, 'nohidden' would unload the old buffer, and with it its undo history.
+      local ok = pcall(vim.cmd.buffer, { count = new, mods = { hide = true, keepalt = true, keepjumps = true } })
+      vim.fn.winrestview(view)
+      return ok
+    end)
+    if not shown then
       return nil
     end
-    vim.api.nvim_win_call(window, function()
-      vim.fn.winrestview(view)
-    end)
-  end
-  arrivals[old] = nil
-  if vim.api.nvim_buf_is_valid(old) then
-    vim.api.nvim_buf_delete(old, {})
   end
   return new
 end
 
+---@param buffer integer
+---@param windows integer[]
+---@param target string
+---@return string?
+local function reason_to_stay(buffer, windows, target)
+  if vim.bo[buffer].modified then
+    return 'modified'
+  elseif vim.fn.filereadable(target) == 0 then
+    return 'not there'
+  end
+  for _, window in ipairs(windows) do
+    if vim.wo[window].diff then
+      return 'in a diff'
+    end
+  end
+end
+
 ---@param relocate ramet.Relocate
+---@param removed boolean The old worktree is gone, so there is no way back to its buffers.
 ---@return string[] stayed Why each buffer that stays does.
-local function move_buffers(relocate)
-  local stayed, alternate = {}, vim.fn.bufnr('#')
-  local new_alternate = alternate ---@type integer?
+local function move_buffers(relocate, removed)
+  local stayed, unlisted = {}, {} ---@type string[], integer[]
+  local counterparts = {} ---@type table<integer, integer>
   for buffer in vim.iter(vim.api.nvim_list_bufs()):filter(vim.api.nvim_buf_is_valid) do
     local path = documents.path(buffer)
     local target = path and relocate(path)
-    if path and target and (vim.bo[buffer].buflisted or vim.api.nvim_buf_is_loaded(buffer)) then
-      local reason = vim.bo[buffer].modified and 'modified' or vim.fn.filereadable(target) == 0 and 'not there'
-      local new = not reason and replace(buffer, target, relocate) or nil
-      if not new then
+    -- A review's pane shows its own worktree's file, wherever the editor goes.
+    local windows = vim.tbl_filter(function(window)
+      return not vim.w[window].ramet_worktree
+    end, target and vim.fn.win_findbuf(buffer) or {})
+    if path and target and (vim.bo[buffer].buflisted or #windows > 0 or vim.bo[buffer].modified) then
+      local reason = reason_to_stay(buffer, windows, target)
+      counterparts[buffer] = not reason and replace(buffer, windows, target, relocate) or nil
+      if not counterparts[buffer] then
         table.insert(stayed, ('%s (%s)'):format(vim.fs.basename(path), reason or 'its window is fixed'))
-      elseif buffer == alternate then
-        new_alternate = new
       end
+    elseif target and removed then
+      table.insert(unlisted, buffer)
     end
   end
-  if new_alternate and vim.api.nvim_buf_is_valid(new_alternate) then
-    vim.fn.setreg('#', new_alternate)
+  for _, window in ipairs(vim.api.nvim_list_wins()) do
+    vim.api.nvim_win_call(window, function()
+      local alternate = counterparts[vim.fn.bufnr('#')]
+      if alternate then
+        vim.fn.setreg('#', alternate)
+      end
+    end)
+  end
+  for buffer in vim.iter(vim.list_extend(vim.tbl_keys(counterparts), unlisted)):filter(vim.api.nvim_buf_is_valid) do
+    if removed then
+      vim.api.nvim_buf_delete(buffer, {})
+    elseif #vim.fn.win_findbuf(buffer) == 0 and vim.bo[buffer].buflisted then
+      park(buffer, relocate)
+    end
   end
   return stayed
 end
@@ -164,7 +255,7 @@ function M.move(from, to, worktrees)
   end
   local was_there = relocate(state.folder)
   move_folders(relocate, to)
-  local stayed = move_buffers(relocate)
+  local stayed = move_buffers(relocate, not state.is_local(from.path))
   for _, server in ipairs(vim.lsp.get_clients()) do
     if server.root_dir and relocate(server.root_dir) and not next(server.attached_buffers) then
       server:stop()

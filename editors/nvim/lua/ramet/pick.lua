@@ -38,21 +38,23 @@ end
 ---@async
 ---@param call ramet.Call
 ---@return ramet.Worktree?
+---@return string? repo
 local function named_worktree(call)
   local session = call.sessions and state.session(call.sessions[1])
   local name = call.argument or call.worktree or session and session.worktree
   if not name then
     return nil
   end
-  local worktrees = state.worktrees
-  if vim.startswith(name, '/') and not state.owner(name) then
-    worktrees = client.request('worktree/list', { repo = name }).worktrees
+  local list = { repo = state.repo, worktrees = state.worktrees }
+  if vim.startswith(name, '/') and not state.worktree(name) then
+    list = client.request('worktree/list', { repo = name })
   end
-  return called(worktrees, name, { 'branch', 'path' })[1]
+  local worktree = called(list.worktrees, name, { 'branch', 'path' })[1]
     or async.fail(
       ('No worktree has the branch or path "%s"'):format(name),
       ':Ramet lists them, and :Ramet new makes one.'
     )
+  return worktree, list.repo
 end
 
 --- With nothing named, takes the current worktree if it `fits`, and else asks.
@@ -65,8 +67,9 @@ end
 function M.worktree(call, prompt, fits)
   client.connect()
   state.load_worktrees()
-  local worktree = named_worktree(call)
+  local worktree, repo = named_worktree(call)
   if not worktree then
+    repo = state.repo
     if state.problem then
       error(state.problem)
     end
@@ -77,7 +80,7 @@ function M.worktree(call, prompt, fits)
     worktree = vim.list_contains(fitting, state.current()) and state.current()
       or ask.select(prompt, fitting, text.worktree)
   end
-  return worktree, { repo = state.owner(worktree.path) and state.repo or worktree.path, path = worktree.path }
+  return worktree, { repo = repo, path = worktree.path }
 end
 
 ---@param worktree ramet.Worktree
@@ -132,10 +135,11 @@ function M.named_sessions(call, fits)
     if #matches == 0 then
       async.fail(('No session has the name or branch "%s"'):format(name), ':Ramet lists them.')
     end
+    -- Another project's task of the same name never stands in for this one's.
     matches = prefer(function(session)
       return session.repo == state.repo
-    end, prefer(fits, matches))
-    table.insert(found, one_of(('Which "%s"?'):format(name), matches))
+    end, matches)
+    table.insert(found, one_of(('Which "%s"?'):format(name), prefer(fits, matches)))
   end
   return vim.list.unique(found, function(session)
     return session.id

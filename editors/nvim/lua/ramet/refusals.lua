@@ -16,7 +16,7 @@ local M = {}
 ---@field run? async fun() Comes first. Without `retry`, the flow ends after it.
 ---@field finish? async fun() Does the job in another way, so the flow goes on with no result.
 
----@alias ramet.Ways async fun(params: table, paths: string[], method: string): ramet.Way[]
+---@alias ramet.Ways async fun(params: table, paths: string[], err: ramet.Error): ramet.Way[]
 
 --- After this long, the user may be typing something else.
 local MOVED_ON_MS = 1000
@@ -28,21 +28,12 @@ local takes_the_keys = {
   ['worktree/preview'] = 'the confirmation',
 }
 
-local forcible =
-  { 'worktree/commit', 'worktree/merge', 'worktree/publish', 'worktree/cleanup', 'worktree/sync', 'worktree/rewind' }
-
---- Adds a forced retry to `ways`, where the method has one that has not been tried.
----@param ways ramet.Way[]
----@param label string
----@param params table
----@param method string
----@return ramet.Way[]
-local function or_force(ways, label, params, method)
-  if vim.list_contains(forcible, method) and not params.force then
-    table.insert(ways, { label, retry = { force = true } })
-  end
-  return ways
-end
+--- What to call going ahead, by the kind of refusal.
+local waivers = {
+  dirty = 'Remove it anyway (undo brings it back)',
+  unmerged = 'Remove it anyway (undo brings it back)',
+  unsavedBuffers = 'Go on without the unsaved changes',
+}
 
 ---@param session ramet.Session
 ---@return ramet.Way
@@ -86,30 +77,29 @@ function M.list_files(title, folder, paths)
 end
 
 ---@type ramet.Ways
-local function unfinished_work(params, _, method)
+local function unfinished_work(params)
   local review = {
     'Review it',
     run = function()
       vim.cmd.Ramet({ 'review', vim.fn.escape(params.path, ' \\') })
     end,
   }
-  return or_force({ review }, 'Remove it anyway (undo brings it back)', params, method)
+  return { review }
 end
 
 ---@type table<string, ramet.Ways>
 local common = {
   dirty = unfinished_work,
   unmerged = unfinished_work,
-  busy = function(params, _, method)
-    local ways = open_sessions(params, state.is_running)
-    return #ways > 0 and or_force(ways, 'Go ahead anyway', params, method) or ways
+  busy = function(params)
+    return open_sessions(params, state.is_running)
   end,
   hookFailed = function(params)
     return open_sessions(params, function(session)
       return (session.exitCode or 0) ~= 0
     end)
   end,
-  unsavedBuffers = function(params, paths, method)
+  unsavedBuffers = function(params, paths)
     local buffers = vim
       .iter(paths)
       :map(function(path)
@@ -126,7 +116,7 @@ local common = {
         end
       end,
     }
-    return or_force(#buffers > 0 and { save } or {}, 'Go on without the unsaved changes', params, method)
+    return #buffers > 0 and { save } or {}
   end,
   needsReview = function(params, paths)
     local include = vim.list_extend(vim.list_slice(params.include or {}), paths)
@@ -156,9 +146,10 @@ local common = {
 ---@async
 ---@param method string
 ---@param params table
----@param own? table<string, ramet.Ways> The caller's own ways, by kind.
+---@param own? table<string, ramet.Ways> The caller's own ways, by kind, or under `any` for every refusal.
+---@param confirm_again? async fun(err: ramet.Error): string? Gives a new `confirmed`, when the files have changed.
 ---@return any result
-function M.request(method, params, own)
+function M.request(method, params, own, confirm_again)
   client.connect()
   documents.sync()
   local asked_at = vim.uv.now()
@@ -174,10 +165,15 @@ function M.request(method, params, own)
   -- A pull request can be checked out with nothing approved, so its own question comes first.
   local undecided = params.pr and params.trust == nil
   if kind == 'untrusted' and not undecided and trust.approve(params.repo or params.cwd) then
-    return M.request(method, params, own)
+    return M.request(method, params, own, confirm_again)
+  elseif kind == 'moved' and params.confirmed and confirm_again then
+    return M.request(method, vim.tbl_extend('force', params, { confirmed = confirm_again(err) }), own, confirm_again)
   end
-  local find_ways = (own or {})[kind] or common[kind]
-  local ways = find_ways and find_ways(params, err.data.paths or {}, method) or {}
+  local find_ways = kind and ((own or {})[kind] or (own or {}).any or common[kind])
+  local ways = find_ways and find_ways(params, err.data.paths or {}, err) or {}
+  if err.data and err.data.waive then
+    table.insert(ways, { waivers[kind] or 'Go ahead anyway', retry = { waive = err.data.waive } })
+  end
   if #ways == 0 then
     error(err)
   end
@@ -191,7 +187,7 @@ function M.request(method, params, own)
   if not way.retry then
     async.stop()
   end
-  return M.request(method, vim.tbl_extend('force', params, way.retry), own)
+  return M.request(method, vim.tbl_extend('force', params, way.retry), own, confirm_again)
 end
 
 return M

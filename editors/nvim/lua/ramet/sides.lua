@@ -93,6 +93,16 @@ function M.open(title, params, files)
   local view = { params = params, files = files, left = left, right = window.open(window.scratch('new', {}), 'vsplit') }
   local list = window.scratch('review/' .. title, vim.tbl_map(text.changed_file, files))
   local pane = window.open(list, 'split', math.min(#files, 8) + 1)
+  -- A file's buffer may be in other windows too, so it is the windows that belong to the review.
+  vim.w[left].ramet_worktree, vim.w[view.right].ramet_worktree = params.path, params.path
+  vim.api.nvim_create_autocmd('BufWipeout', {
+    buffer = list,
+    callback = function()
+      for side in vim.iter({ left, view.right }):filter(vim.api.nvim_win_is_valid) do
+        vim.w[side].ramet_worktree = nil
+      end
+    end,
+  })
   window.plain(pane)
   vim.wo[pane][0].cursorline, vim.wo[pane][0].winfixheight = true, true
   vim.wo[pane][0].winbar = '%#RametMuted#<Tab> next  <S-Tab> previous  <CR> go to the file  m merge  P publish  q close'
@@ -127,12 +137,11 @@ function M.open(title, params, files)
       vim.cmd.Ramet(name)
     end)
   end
-  local repo = state.owner(params.path) and state.repo
   vim.api.nvim_create_autocmd('User', {
     pattern = 'RametChanged',
     nested = true,
     callback = function()
-      if repo and repo == state.repo and not state.worktree(params.path) then
+      if not state.is_local(params.path) then
         close()
       end
       return not vim.api.nvim_win_is_valid(pane)

@@ -43,6 +43,24 @@
 ---@field oldContent? string
 ---@field newContent? string
 
+---@class ramet.Preview
+---@field path string
+---@field into string
+---@field commits integer
+---@field dirty boolean
+---@field files ramet.ChangedFile[]
+---@field newFiles string[]
+---@field conflicts string[]
+---@field ignored? string[]
+---@field fingerprint? string
+
+---@class ramet.Operation
+---@field undoId string
+---@field summary string
+---@field path string
+---@field time integer
+---@field undone boolean
+
 ---@class ramet.Conflict
 ---@field branches string[]
 ---@field paths string[]
@@ -67,4 +85,4 @@
 ---@class ramet.Error
 ---@field message string
 ---@field code? integer
----@field data? {kind?: string, hint?: string, paths?: string[]}
+---@field data? {kind?: string, hint?: string, paths?: string[], waive?: string[], undoId?: string}

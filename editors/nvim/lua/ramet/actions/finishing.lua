@@ -8,6 +8,7 @@ local message = require('ramet.message')
 local pick = require('ramet.pick')
 local prompting = require('ramet.actions.prompting')
 local refusals = require('ramet.refusals')
+local removal = require('ramet.actions.removal')
 local review = require('ramet.actions.review')
 local state = require('ramet.state')
 local text = require('ramet.text')
@@ -18,6 +19,13 @@ local M = {}
 ---@return table
 local function with(...)
   return vim.tbl_extend('force', ...)
+end
+
+--- The kind of a worktree's commit message, under which one that was not used is kept.
+---@param target ramet.Target
+---@return string
+local function message_kind(target)
+  return 'message' .. target.path
 end
 
 --- Lets the user edit the message that the commit would get, then runs `finish` with it.
@@ -33,9 +41,8 @@ local function with_message(target, given, finish)
     client.request('config/set', { key = 'commit.generator', value = 'agent' })
     suggested = refusals.request('worktree/message', target)
   end
-  local kind = 'message/' .. vim.fs.basename(target.path)
   compose.write(
-    { kind = kind, title = 'Commit message', text = suggested.message, filetype = 'gitcommit' },
+    { kind = message_kind(target), title = 'Commit message', text = suggested.message, filetype = 'gitcommit' },
     function(body)
       if body == '' then
         return message.brief('The message is empty: nothing was done')
@@ -45,30 +52,69 @@ local function with_message(target, given, finish)
   )
 end
 
---- Asks before committing and going on, with the new files listed. Returns unless the user reviews or cancels.
+---@class (private) ramet.Confirmation
+---@field question string
+---@field removes? boolean The worktree may go to the trash.
+
+--- Asks, with the preview's files listed below `lead`. Returns unless the user reviews or cancels.
 ---@async
----@param call ramet.Call
----@param question string
----@param preview {path: string, commits: integer, dirty: boolean, files: ramet.ChangedFile[], newFiles: string[]}
+---@param confirmation ramet.Confirmation
+---@param lead string[]
+---@param preview ramet.Preview
 ---@param choices table[]
----@return table choice With `edit` if the user wants to edit the message.
-local function confirm(call, question, preview, choices)
-  if call.bang then
-    return choices[1]
-  end
+---@return table choice
+local function decide(confirmation, lead, preview, choices)
   local commits = text.count(preview.commits, 'commit')
   local uncommitted = preview.commits > 0 and commits .. ', and uncommitted work' or 'Uncommitted work'
-  local details = { preview.dirty and uncommitted .. ', which is committed first' or commits }
+  local details = vim.list_extend(lead, { preview.dirty and uncommitted .. ', which is committed first' or commits })
+  local ignored = confirmation.removes and preview.ignored or {}
   vim.list_extend(details, text.section('New files to commit:', preview.newFiles))
+  vim.list_extend(details, text.section('Ignored files that exist nowhere else, and go to the trash:', ignored))
   vim.list_extend(details, text.section('Changes:', vim.tbl_map(text.changed_file, preview.files)))
   local look = { 'Review the changes first' }
-  local edit = preview.dirty and with(choices[1], { 'Edit the commit message first', edit = true }) or nil
-  local choice = ask.decide(question, details, vim.list_extend(choices, { look, edit }))
+  local choice = ask.decide(confirmation.question, details, vim.list_extend(choices, { look }))
   if choice == look then
     review.review({ flags = {}, worktree = preview.path })
     async.stop()
   end
   return choice
+end
+
+--- Asks before committing and going on, unless the call has a bang.
+---@async
+---@param call ramet.Call
+---@param confirmation ramet.Confirmation
+---@param preview ramet.Preview
+---@param choices table[]
+---@return table choice With `edit` if the user wants to edit the message.
+local function confirm(call, confirmation, preview, choices)
+  if call.bang then
+    return choices[1]
+  elseif preview.dirty then
+    table.insert(choices, with(choices[1], { 'Edit the commit message first', edit = true }))
+  end
+  return decide(confirmation, {}, preview, choices)
+end
+
+--- Makes the function that asks again when the files are no longer those that the user confirmed.
+---@param confirmation ramet.Confirmation
+---@param shown ramet.Preview
+---@param params table Of `worktree/preview`.
+---@return async fun(err: ramet.Error): string?
+local function confirm_again(confirmation, shown, params)
+  return function(err)
+    local before = {}
+    for _, file in ipairs(shown.files) do
+      before[text.changed_file(file)] = true
+    end
+    shown = refusals.request('worktree/preview', { repo = params.repo, path = params.path, into = params.into })
+    local news = vim.tbl_filter(function(line)
+      return not before[line]
+    end, vim.tbl_map(text.changed_file, shown.files))
+    local lead = vim.list_extend({ text.line(err.message) }, text.section('Not in the list that you saw:', news))
+    decide(confirmation, lead, shown, { { 'Go on with the files as they are now' } })
+    return shown.fingerprint
+  end
 end
 
 --- Runs `finish` with the message from the call, the user's edit, or none.
@@ -78,7 +124,7 @@ end
 ---@param edit? boolean
 ---@param finish async fun(message?: string)
 local function conclude(call, target, edit, finish)
-  if edit then
+  if edit or not call.bang and not call.text and compose.has_draft(message_kind(target)) then
     with_message(target, call.text, finish)
   else
     finish(call.text)
@@ -98,20 +144,11 @@ function M.commit(call)
   end)
 end
 
----@async
----@param params table
----@return {base: string, conflicts: string[], undoId?: string}
-local function sync(params)
-  local synced = refusals.request('worktree/sync', { repo = params.repo, path = params.path, force = params.force }, {
-    conflict = M.unresolved,
-  })
-  follow.reload(params.path)
-  return synced
-end
-
 --- The way forward from conflicts that are in the files already.
----@type ramet.Ways
-function M.unresolved(params, paths)
+---@param params table
+---@param paths string[]
+---@return ramet.Way[]
+local function list_conflicts(params, paths)
   local list = {
     'List the files',
     run = function()
@@ -119,6 +156,17 @@ function M.unresolved(params, paths)
     end,
   }
   return { list }
+end
+
+---@async
+---@param params table
+---@return {base: string, conflicts: string[], undoId?: string}
+local function sync(params)
+  local synced = refusals.request('worktree/sync', { repo = params.repo, path = params.path, force = params.force }, {
+    conflict = list_conflicts,
+  })
+  follow.reload(params.path)
+  return synced
 end
 
 ---@async
@@ -134,12 +182,16 @@ function M.sync(call)
   end
 end
 
----@type ramet.Ways
-local function resolve(params, paths, method)
+--- The ways forward from a merge that would conflict.
+---@async
+---@param params table
+---@param paths string[]
+---@return ramet.Way[]
+local function resolve(params, paths)
   state.refresh()
   local call = { flags = {}, worktree = params.path }
   local syncing = (state.owner(params.path) or {}).operation ~= nil
-  local ways = syncing and M.unresolved(params, paths, method)
+  local ways = syncing and list_conflicts(params, paths)
     or { {
       'Sync, and resolve the conflicts myself',
       run = function()
@@ -172,8 +224,8 @@ end
 ---@param into string
 ---@return ramet.Ways
 local function make_room(into)
-  return function(_, paths)
-    local checkout = vim.iter(state.worktrees):find(function(worktree)
+  return function(params, paths)
+    local checkout = vim.iter(client.request('worktree/list', { repo = params.repo }).worktrees):find(function(worktree)
       return worktree.branch == into
     end)
     local list = {
@@ -204,7 +256,7 @@ function M.merge(call)
   local name = text.worktree(worktree)
   if #preview.conflicts > 0 then
     local details = text.section(('%s would conflict with %s in:'):format(name, preview.into), preview.conflicts)
-    return ask.decide('What now?', details, resolve(params, preview.conflicts, 'worktree/merge')).run()
+    return ask.decide('What now?', details, resolve(params, preview.conflicts)).run()
   end
 
   local verbs = { squash = 'Squash and merge', rebase = 'Rebase and merge' }
@@ -216,14 +268,23 @@ function M.merge(call)
     table.insert(choices, { verbs.squash, strategy = 'squash', edit = true })
     table.insert(choices, { verbs.rebase, strategy = 'rebase' })
   end
-  local choice = confirm(call, ('Merge %s into %s?'):format(name, preview.into), preview, choices)
+  local confirmation = { question = ('Merge %s into %s?'):format(name, preview.into), removes = not params.keep }
+  local choice = confirm(call, confirmation, preview, choices)
   conclude(call, target, choice.edit, function(body)
     params = with(params, { message = body, keep = choice.keep, strategy = choice.strategy })
-    local merged =
-      refusals.request('worktree/merge', params, { conflict = resolve, wouldOverwrite = make_room(preview.into) })
+    params.confirmed, confirmation.removes = not call.bang and preview.fingerprint or nil, not params.keep
+    local ways = { conflict = resolve, wouldOverwrite = make_room(preview.into) }
+    local merged = refusals.request('worktree/merge', params, ways, confirm_again(confirmation, preview, params))
     state.load_worktrees()
     follow.reload('')
-    message.brief(('Merged %s into %s (:Ramet undo takes it back)'):format(name, merged.into))
+    local kept = (merged.removed or params.keep) and '' or '; its worktree stays, as there is newer work in it'
+    local news = ('Merged %s into %s%s (%s takes it back)'):format(
+      name,
+      merged.into,
+      kept,
+      removal.hint(target, merged)
+    )
+    message.brief(news, kept ~= '' and vim.log.levels.WARN or nil)
   end)
 end
 
@@ -236,11 +297,14 @@ function M.publish(call)
   if not draft then
     table.insert(choices, 1, { 'Push, and open or update the pull request' })
   end
-  local choice = confirm(call, ('Publish %s?'):format(name), refusals.request('worktree/preview', target), choices)
+  local confirmation = { question = ('Publish %s?'):format(name) }
+  local preview = refusals.request('worktree/preview', target)
+  local choice = confirm(call, confirmation, preview, choices)
   conclude(call, target, choice.edit, function(body)
     local params =
       with(target, { message = body, draft = choice.draft, forceWithLease = call.flags['force-with-lease'] and true })
-    local published = refusals.request('worktree/publish', params)
+    params.confirmed = not call.bang and preview.fingerprint or nil
+    local published = refusals.request('worktree/publish', params, nil, confirm_again(confirmation, preview, target))
     local lines = { ('Pushed %s to %s'):format(name, published.remote), published.url or published.notice }
     table.insert(lines, published.compareUrl)
     message.show(table.concat(lines, published.url and ': ' or '\n'))

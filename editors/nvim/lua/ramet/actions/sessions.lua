@@ -178,8 +178,14 @@ end
 ---@param call ramet.Call
 function M.kill(call)
   local session = pick.session(call, 'Kill')
-  if state.is_running(session) and not call.bang then
-    ask.decide(('End %s and everything that it started?'):format(text.session(session)), {}, { { 'Kill it' } })
+  local queued = vim.tbl_map(function(item)
+    return item.text
+  end, client.request('queue/list', { id = session.id }).items)
+  if not call.bang and (session.state ~= 'exited' or #queued > 0) then
+    local question = state.is_running(session) and 'End %s and everything that it started?'
+      or 'Delete %s, which then cannot be resumed?'
+    local details = text.section(('Its queue goes with it, %s:'):format(text.count(#queued, 'prompt')), queued)
+    ask.decide(question:format(text.session(session)), details, { { 'Kill it' } })
   end
   client.request('pty/kill', { id = session.id })
 end

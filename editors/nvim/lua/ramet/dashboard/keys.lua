@@ -116,7 +116,7 @@ local sections = {
     'Other',
     {
       { 'X', 'Remove worktree, session or prompt', remove },
-      { 'u', 'Undo the last merge or cleanup', 'undo' },
+      { 'u', 'Undo the last merge or cleanup', 'undo', flags = { any = {} } },
       { 'U', 'Undo an earlier one', 'history' },
       {
         'gr',
