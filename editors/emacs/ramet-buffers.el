@@ -26,6 +26,9 @@
   "This buffer's `ramet--document', or nil if the server does not know it.")
 (put 'ramet--document 'permanent-local t)
 
+(defvar ramet--document-hook nil
+  "Hook run in a buffer when the server has been told of it.")
+
 (defconst ramet--longest-text 2000000
   "How many characters a buffer may have for its text to be sent.")
 
@@ -62,7 +65,8 @@
           (text (if (buffer-modified-p) "\0" (ramet--buffer-text))))
       (setq ramet--document (ramet--make-document :file buffer-file-name :path path :tick tick :modified t))
       (add-hook 'after-change-functions #'ramet--after-change nil t)
-      (ramet--notify-document 'textDocument/didOpen `(:languageId "" :version ,tick :text ,text)))))
+      (ramet--notify-document 'textDocument/didOpen `(:languageId "" :version ,tick :text ,text))
+      (run-hooks 'ramet--document-hook))))
 
 (defun ramet--report-buffer ()
   "Tell the server whatever it has not heard about the current buffer."
@@ -103,17 +107,30 @@
 
 (defun ramet--after-change (&rest _)
   "Report a first change at once, and later ones a little later."
-  (when (and ramet--document (not (ramet--document-modified ramet--document)))
-    (save-match-data (ramet--report-buffer)))
+  (with-current-buffer (or (buffer-base-buffer) (current-buffer))
+    (when (and ramet--document (not (ramet--document-modified ramet--document)))
+      (save-match-data (ramet--report-buffer))))
   (unless ramet--report-timer
     (setq ramet--report-timer (run-at-time 0.5 nil #'ramet--report-buffers))))
 (put 'ramet--after-change 'permanent-local-hook t)
+
+(defun ramet--watch-indirect-buffer ()
+  "Hear of the edits to a file's text in an indirect buffer.
+They do not run the hooks of the buffer that visits the file."
+  (when (and (buffer-base-buffer) (buffer-local-value 'ramet--document (buffer-base-buffer)))
+    (add-hook 'after-change-functions #'ramet--after-change nil t)))
+
+(defun ramet--disown-document ()
+  "Keep a cloned buffer from closing the document of the one that it copies."
+  (setq ramet--document nil))
 
 (defun ramet--track-buffers ()
   "Report buffers for as long as there is a connection."
   (let ((change (if (ramet--connected-p) #'add-hook #'remove-hook)))
     (dolist (hook '(find-file-hook after-save-hook after-revert-hook after-set-visited-file-name-hook))
       (funcall change hook #'ramet--report-buffer))
+    (funcall change 'first-change-hook #'ramet--watch-indirect-buffer)
+    (funcall change 'clone-indirect-buffer-hook #'ramet--disown-document)
     (funcall change 'kill-buffer-hook #'ramet--close-document))
   (dolist (buffer (buffer-list))
     (when (buffer-live-p buffer)

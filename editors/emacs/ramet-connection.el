@@ -79,6 +79,12 @@ ended is no error here: `ramet--disconnected' deals with it."
 (defvar ramet--failed-attempts 0
   "How many attempts to connect have failed in a row.")
 
+(defvar ramet--remark nil
+  "The last message that the server had shown.")
+
+(defvar ramet--postscript nil
+  "A line for `ramet--say' to add to its message, or nil.")
+
 ;;;; File names
 
 (defun ramet--server-path (file)
@@ -98,10 +104,14 @@ ended is no error here: `ramet--disconnected' deals with it."
   "Return the server's path that the file URI names."
   (decode-coding-string (url-unhex-string (string-remove-prefix "file://" uri) t) 'utf-8))
 
+(defvar-local ramet--fallback-folder nil
+  "The server's folder that stands in while `default-directory' does not exist.")
+
 (defun ramet--here ()
   "Return the server's name for `default-directory'."
   (directory-file-name
-   (or (ramet--server-path default-directory)
+   (or (and ramet--fallback-folder (not (file-directory-p default-directory)) ramet--fallback-folder)
+       (ramet--server-path default-directory)
        (user-error "%s is not on the server's machine; see `ramet-remote-prefix'" default-directory))))
 
 ;;;; Connecting
@@ -190,16 +200,23 @@ forecast conflicts are underlined, and unsaved buffers stop a merge."
     (when (slot-value server 'ready)
       (message "ramet: connection lost; reconnecting")
       (run-hooks 'ramet-connection-hook))
-    (setq ramet--retry-timer
-          (run-at-time (min 30 (* 0.5 (expt 2 (min ramet--failed-attempts 6)))) nil #'ramet--reconnect))
-    (cl-incf ramet--failed-attempts)))
+    (ramet--retry-later)))
+
+(defun ramet--retry-later ()
+  "Plan an attempt to connect.
+The first comes soon, since unsaved buffers stop nothing until it succeeds."
+  (setq ramet--retry-timer
+        (run-at-time (min 30 (* 0.05 (expt 2 (min ramet--failed-attempts 10)))) nil #'ramet--reconnect))
+  (cl-incf ramet--failed-attempts))
 
 (defun ramet--reconnect ()
   "Connect again, if that is still wanted."
   (when (and ramet-mode (not ramet--server))
-    (with-demoted-errors "ramet: %S"
-      (let ((default-directory "/"))
-        (ramet--connect)))))
+    (condition-case nil
+        (let ((default-directory "/"))
+          (ramet--connect))
+      ;; The program is missing for a moment while it is upgraded.
+      (error (ramet--retry-later)))))
 
 (defun ramet--wait (predicate)
   "Handle the server's messages until PREDICATE is satisfied."
@@ -238,12 +255,13 @@ forecast conflicts are underlined, and unsaved buffers stop a merge."
 
 (defun ramet--say (format &rest arguments)
   "Show FORMAT with ARGUMENTS in the echo area as a message of ramet's."
-  (message "ramet: %s" (apply #'format-message format arguments)))
+  (message "ramet: %s%s" (apply #'format-message format arguments)
+           (if ramet--postscript (concat "\n" ramet--postscript) "")))
 
 (defun ramet--hear (_server method params)
   "Pass on the server's notification METHOD, which has PARAMS."
   (pcase method
-    ('window/showMessage (ramet--say "%s" (plist-get params :message)))
+    ('window/showMessage (ramet--say "%s" (setq ramet--remark (plist-get params :message))))
     ('$/progress
      (let* ((value (plist-get params :value))
             (step (or (plist-get value :message) (plist-get value :title)))

@@ -12,6 +12,7 @@
 ;;; Code:
 
 (require 'ramet-buffers)
+(require 'ramet-preview)
 (require 'ramet-terminal)
 
 (defvar ramet--cancellers nil
@@ -51,13 +52,16 @@ Otherwise give the NEWS, and leave it to `ramet-continue'."
          (reply nil)
          (in-background nil)
          (cancel nil)
+         (earlier-remark ramet--remark)
          (finish (lambda ()
                    (if-let* ((error (cadr reply)))
                        (ramet--when-attended (ramet--describe-error error)
                                              (lambda () (ramet--refused error method params on-success)))
                      (when (string-prefix-p "worktree/" (symbol-name method))
                        (ramet--each-document #'ramet--revert-if-stale))
-                     (funcall on-success (car reply))))))
+                     ;; The outcome would replace what the server has just said, so that is said again below it.
+                     (let ((ramet--postscript (and (not (eq ramet--remark earlier-remark)) ramet--remark)))
+                       (funcall on-success (car reply)))))))
     (setq cancel
           (ramet--send method params
                        (lambda (result error)
@@ -138,15 +142,27 @@ Ask the session AGENT to resolve any conflicts, or else visit the first."
                                                                   (car files))))
                    (ramet--say "%s" news))))))))))
 
+(defun ramet--describe-missing (result)
+  "Return a clause on what did not come back according to RESULT, or nil."
+  (when-let* ((missing (ramet--items result :missing)))
+    (concat ", without " (ramet--one-line (string-join missing ", ")))))
+
+(defun ramet--restore (repo id)
+  "Ask for a folder, and copy the files of the trash entry ID of REPO into it."
+  (let ((folder (read-directory-name "Restore into the new folder: " (file-name-directory (ramet--file-name repo)))))
+    (ramet--perform 'trash/restore
+                    (list :repo repo :undoId id
+                          :to (directory-file-name (or (ramet--server-path folder)
+                                                       (user-error "%s is not on the server's machine" folder))))
+                    (lambda (restored)
+                      (ramet--say "restored the files into %s"
+                                  (concat (plist-get restored :path) (ramet--describe-missing restored)))))))
+
 (defun ramet--ways-forward (data method params retry)
   "Return the choices after a refusal with DATA of METHOD with PARAMS.
 Each is a list of a key, a name and a function.  RETRY sends the request
 again, with the params that it is given in addition."
   (let* ((target (cl-loop for key in '(:repo :path :branch) append (list key (plist-get params key))))
-         (force (and (memq method '( worktree/commit worktree/merge worktree/publish
-                                       worktree/cleanup worktree/sync worktree/rewind))
-                     (not (plist-get params :force))
-                     `((?f "force" ,(lambda () (funcall retry :force t))))))
          (sessions (lambda ()
                      (ramet--list-sessions)
                      (when-let* ((worktree (ramet--find-worktree target)))
@@ -163,7 +179,7 @@ again, with the params that it is given in addition."
        `((?i "include them"
              ,(lambda () (funcall retry :include (vconcat (plist-get params :include) (plist-get data :paths)))))))
       (`("unsavedBuffers" ,_)
-       `((?s "save them" ,(lambda () (ramet--offer-to-save target) (funcall retry))) ,@force))
+       `((?s "save them" ,(lambda () (ramet--offer-to-save target) (funcall retry)))))
       ('("conflict" worktree/merge)
        (let ((agent (seq-find #'ramet--promptable-p (funcall sessions))))
          `((?s "sync and resolve" ,(lambda () (ramet--sync target)))
@@ -173,26 +189,35 @@ again, with the params that it is given in addition."
                            (seq-doseq (id (plist-get params :ids))
                              (ramet--request 'queue/add :id id :text (plist-get params :text)))
                            (ramet--say "queued")))))
-      (`("busy" ,_) (append (funcall open (car (funcall sessions))) force))
-      (`(,(or "dirty" "unmerged") ,_) force)
-      (`("hookFailed" ,_) (funcall open (car (funcall sessions)))))))
+      ((guard (plist-get data :undoId))
+       `((?r "restore its files into another folder"
+             ,(lambda () (ramet--restore (plist-get params :repo) (plist-get data :undoId))))))
+      (`(,(or "busy" "hookFailed") ,_) (funcall open (car (funcall sessions)))))))
 
 (defun ramet--refused (error method params on-success)
   "Offer the ways on from ERROR, which answered METHOD with PARAMS.
 ON-SUCCESS gets the result if one of them leads to it.  Outside a command,
 and with no way on, signal a `user-error'."
-  (let* ((retry (lambda (&rest more)
-                  (ramet--perform method
-                                  (append more (cl-loop for (key value) on params by #'cddr
-                                                        unless (plist-member more key) append (list key value)))
-                                  on-success)))
-         (ways (and this-command (ramet--ways-forward (plist-get error :data) method params retry)))
-         (description (ramet--describe-error error)))
-    (unless ways
-      (user-error "%s" description))
-    (let* ((choices `(,@(mapcar #'butlast ways) (?q "quit")))
-           (way (assq (car (read-multiple-choice (concat description "\nNext") choices)) ways)))
-      (if way (funcall (nth 2 way)) (message nil)))))
+  (let ((retry (lambda (&rest more)
+                 (ramet--perform method
+                                 (append more (cl-loop for (key value) on params by #'cddr
+                                                       unless (plist-member more key) append (list key value)))
+                                 on-success)))
+        (data (plist-get error :data))
+        (description (ramet--describe-error error)))
+    (cond ((not this-command) (user-error "%s" description))
+          ((and (equal (plist-get data :kind) "moved") (plist-get params :confirmed))
+           (let ((verb (capitalize (string-remove-prefix "worktree/" (symbol-name method)))))
+             (funcall retry :confirmed
+                      (plist-get (ramet--confirm-preview verb params (plist-get error :message)) :fingerprint))))
+          (t
+           (let* ((waive (plist-get data :waive))
+                  (ways (or (append (ramet--ways-forward data method params retry)
+                                    (and waive `((?f "force" ,(lambda () (funcall retry :waive waive))))))
+                            (user-error "%s" description)))
+                  (choices `(,@(mapcar #'butlast ways) (?q "quit")))
+                  (way (assq (car (read-multiple-choice (concat description "\nNext") choices)) ways)))
+             (if way (funcall (nth 2 way)) (message nil)))))))
 
 (provide 'ramet-perform)
 ;;; ramet-perform.el ends here

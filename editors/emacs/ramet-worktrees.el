@@ -12,6 +12,9 @@
 (require 'diff-mode)
 (require 'ramet-perform)
 
+(defvar-local ramet--diff-subject nil
+  "The worktree's path and the scope of this diff.  Two projects may share a title.")
+
 (defun ramet--counterpart (from to)
   "Return the current buffer's counterpart in the worktree at TO.
 FROM is the path of its own worktree.  The counterpart visits the same file,
@@ -78,16 +81,20 @@ A new branch starts at BASE, which a prefix argument asks for."
 (defun ramet--show-diff (params title)
   "Show the diff that PARAMS ask for, in a buffer named for TITLE."
   (let* ((diff (apply #'ramet--request 'worktree/diff :patch t :contents :json-false params))
-         (patch (plist-get diff :patch)))
+         (patch (plist-get diff :patch))
+         (subject (list (plist-get diff :worktree) (plist-get params :lastTurn))))
     (if (seq-empty-p patch)
         (ramet--say "no changes in %s" title)
-      (pop-to-buffer (format "*ramet diff: %s*" title))
+      (pop-to-buffer (or (seq-find (lambda (buffer) (equal subject (buffer-local-value 'ramet--diff-subject buffer)))
+                                   (buffer-list))
+                         (generate-new-buffer (format "*ramet diff: %s*" title))))
       (let ((inhibit-read-only t))
         (erase-buffer)
         (insert patch))
       (setq default-directory (file-name-as-directory (ramet--file-name (plist-get diff :worktree)))
             buffer-read-only t)
       (diff-mode)
+      (setq ramet--diff-subject subject)
       (setq-local revert-buffer-function (lambda (&rest _) (ramet--show-diff params title)))
       (set-buffer-modified-p nil)
       (goto-char (point-min)))))

@@ -136,7 +136,8 @@
   (ramet-new "topic")
   (insert "mine")
   (let ((buffer (current-buffer)))
-    (ramet-test-type "M-x ramet-cleanup RET RET y RET f")
+    ;; The second refusal is about the lock file that Emacs keeps beside a modified one.
+    (ramet-test-type "M-x ramet-cleanup RET RET y RET f f")
     (should-not (ramet-test-read (ramet-test-in "topic" "cart.txt")))
     (should (ramet-test-shows "mineone" buffer))))
 
@@ -152,6 +153,168 @@
     (should (string-search "main" (overlay-get overlay 'after-string))))
   (ramet-test-type "M-x ramet-merge RET RET y RET RET s")
   (should (ramet-test-shows "<<<<<<<" (current-buffer))))
+
+;;;; Typed text and what was shown
+
+(defun ramet-test-meanwhile (function &rest keys)
+  "Type KEYS, among which <f5> is the moment at which FUNCTION is called."
+  (keymap-global-set "<f5>" (lambda () (interactive) (funcall function)))
+  (unwind-protect (apply #'ramet-test-type keys)
+    (keymap-global-unset "<f5>")))
+
+(defun ramet-test-questions (function)
+  "Call FUNCTION, and return the text shown beside each question that it asked."
+  (let* ((shown nil)
+         (note (lambda ()
+                 (when (equal (buffer-name) "*ramet question*")
+                   (push (buffer-substring-no-properties (point-min) (point-max)) shown)))))
+    (add-hook 'kill-buffer-hook note)
+    (unwind-protect (funcall function)
+      (remove-hook 'kill-buffer-hook note))
+    (nreverse shown)))
+
+(ramet-deftest ramet-a-file-that-comes-after-the-confirmation-is-asked-about
+  (ramet-new "topic")
+  (ramet-test-write "shop/.git/info/exclude" "*.notes\n")
+  (ramet-test-write (ramet-test-in "topic" "my.notes") "mine\n")
+  (ramet-test-write (ramet-test-in "topic" "new.txt") "new\n")
+  (cl-flet ((add (name) (lambda () (ramet-test-write (ramet-test-in "topic" name) "late\n"))))
+    (should-error (ramet-test-meanwhile (add "late.txt") "M-x ramet-merge RET RET y RET SPC typed <f5> RET n RET")
+                  :type 'user-error)
+    (should-not (ramet-test-read "shop/new.txt"))
+    (let ((shown (ramet-test-questions
+                  (lambda () (ramet-test-meanwhile (add "later.txt") "M-x ramet-merge RET RET y RET <f5> RET y RET")))))
+      (should (equal (mapcar (lambda (text) (and (string-search "later.txt" text) t)) shown) '(nil t)))))
+  (should (ramet-test-read "shop/later.txt"))
+  (should (equal (ramet-test-run "git" "log" "-1" "--format=%s") "Agent work typed")))
+
+(ramet-deftest ramet-force-lifts-only-what-was-shown
+  (ramet-task "topic" '("fake") "await never")
+  (ramet-test-eventually (ramet-test-prompts "topic"))
+  (ramet-test-eventually (string-search "working" (ramet-mode-line)))
+  (ramet-switch "topic")
+  (let ((create-lockfiles nil))
+    (insert "mine"))
+  (ramet-test-type "M-x ramet-cleanup RET RET y RET f q")
+  (should (ramet-test-read (ramet-test-in "topic" "cart.txt")))
+  (ramet-test-type "M-x ramet-cleanup RET RET y RET f f")
+  (should-not (ramet-test-read (ramet-test-in "topic" "cart.txt"))))
+
+(ramet-deftest ramet-saving-after-a-review-writes-only-what-was-edited
+  (ramet-test-commit "gone.txt" "gone\n")
+  (ramet-new "topic")
+  (shell-command "printf 'caf\\351\\n' > menu.txt; printf '%%PDF\\0\\377\\r\\n' > scan.bin")
+  (let ((hashes (ramet-test-run "git" "-C" default-directory "hash-object" "menu.txt" "scan.bin")))
+    (dolist (name '("menu.txt" "scan.bin" "gone.txt" "cart.txt"))
+      (find-file name))
+    (save-window-excursion (ramet-review))
+    (delete-file "gone.txt")
+    (ramet-test-visit (ramet-test-in "topic" "cart.txt"))
+    (insert "mine")
+    (ramet-test-type "M-x ramet-merge RET RET ! y RET RET")
+    (should (equal (ramet-test-run "git" "rev-parse" "main:menu.txt" "main:scan.bin") hashes)))
+  (should (string-prefix-p "mine" (ramet-test-read "shop/cart.txt")))
+  (should-not (ramet-test-read "shop/gone.txt")))
+
+(ramet-deftest ramet-two-projects-keep-their-reviews-apart
+  (ramet-test-run "git" "clone" "." "../blog")
+  (cl-flet ((review (project)
+              (ramet-test-visit (concat project "/cart.txt"))
+              (ramet-new "topic")
+              (ramet-test-write (format "%s.worktrees/topic/%s.txt" project project) "new\n")
+              (ramet-review "topic")
+              (current-buffer)))
+    (let ((first (review "shop")))
+      (review "blog")
+      (switch-to-buffer first)
+      (should (ramet-test-shows "shop.txt" first))))
+  (ramet-test-type "M-x ramet-merge RET RET y RET RET")
+  (should (ramet-test-read "shop/shop.txt"))
+  (should-not (ramet-test-read "blog/blog.txt")))
+
+(ramet-deftest ramet-buffers-leave-a-worktree-that-another-program-removes
+  (ramet-new "topic")
+  (ramet-test-eventually (gethash ramet--linked-worktree ramet--repos))
+  (ramet-test-run "ramet" "cleanup" "topic")
+  (ramet-test-eventually (equal (buffer-file-name (window-buffer)) (ramet-test-path "shop/cart.txt")))
+  (should-not (get-file-buffer (ramet-test-path (ramet-test-in "topic" "cart.txt")))))
+
+(ramet-deftest ramet-a-left-over-buffer-does-not-make-its-folder-again
+  (ramet-new "topic")
+  (insert "mine")
+  (ramet-test-eventually (gethash ramet--linked-worktree ramet--repos))
+  (ramet-test-run "ramet" "cleanup" "topic" "--force")
+  (ramet-test-eventually ramet--fallback-folder)
+  (should (string-search "has been removed" (cadr (should-error (ramet-test-type "C-x C-s y RET") :type 'user-error))))
+  (should-not (file-exists-p (ramet-test-path (ramet-test-in "topic" ""))))
+  (ramet-test-type "M-x ramet-undo RET RET C-x C-s")
+  (should (string-prefix-p "mine" (ramet-test-read (ramet-test-in "topic" "cart.txt")))))
+
+(ramet-deftest ramet-an-edit-in-an-indirect-buffer-is-unsaved
+  (ramet-new "topic")
+  (let ((create-lockfiles nil))
+    (dolist (clone '(nil t))
+      (let ((indirect (make-indirect-buffer (current-buffer) "indirect" clone)))
+        (with-current-buffer indirect
+          (insert "mine"))
+        (ramet-test-eventually (string-search "unsaved" (ramet-test-run "ramet" "merge" "topic" "--keep")))
+        (kill-buffer indirect))
+      (should (string-search "unsaved" (cadr (should-error (ramet-cleanup "topic") :type 'user-error))))
+      (save-buffer)
+      (ramet-commit "topic" "Saved"))))
+
+(ramet-deftest ramet-the-guard-holds-from-outside-a-repository-and-after-a-crash-or-restart
+  (ramet-test-run "git" "worktree" "add" "-b" "topic" (ramet-test-path (ramet-test-in "topic" "")))
+  (let ((default-directory (ramet-test-path "")))
+    (ramet-mode 1))
+  (ramet-test-visit (ramet-test-in "topic" "cart.txt"))
+  (let ((create-lockfiles nil))
+    (insert "mine"))
+  (dolist (end (list #'ignore
+                     (lambda (pid) (signal-process pid 'SIGKILL))
+                     (lambda (_) (ramet-test-run "ramet" "stop" "--yes"))))
+    (let ((pid (plist-get (ramet--request 'ramet/status) :pid)))
+      (funcall end pid)
+      (unless (eq end #'ignore)
+        (ramet-test-eventually
+         (and (ramet--connected-p)
+              (not (eql pid (or (ignore-error user-error (plist-get (ramet--request 'ramet/status) :pid)) pid)))))))
+    (should (string-search "unsaved" (ramet-test-run "ramet" "cleanup" "topic")))))
+
+(ramet-deftest ramet-switching-keeps-undo-history-and-the-mark
+  (ramet-test-type "C-SPC mine C-x C-s")
+  (ramet-new "topic")
+  (ramet-switch "main")
+  (should (= (mark t) 1))
+  (primitive-undo 9 buffer-undo-list)
+  (should (string-prefix-p "one" (buffer-string))))
+
+(ramet-deftest ramet-deleting-an-interrupted-session-shows-its-queue
+  (ramet-test-task "topic" "ask" "waiting")
+  (ramet-queue "topic" "a long thought")
+  (signal-process (plist-get (ramet--request 'ramet/status) :pid) 'SIGKILL)
+  (ramet-test-eventually (equal (plist-get (car ramet--sessions) :state) "interrupted"))
+  (should (string-search "a long thought"
+                         (car (ramet-test-questions
+                               (lambda () (should-error (ramet-test-type "M-x ramet-kill RET RET n RET")))))))
+  (should (length= (plist-get (ramet--request 'queue/list :id "topic") :items) 1)))
+
+;;;; Undo
+
+(ramet-deftest ramet-undo-in-a-task-leaves-other-tasks-alone
+  (ramet-new "other")
+  (ramet-test-write (ramet-test-in "other" "new.txt") "new\n")
+  (ramet-new "topic")
+  (ramet-merge "other")
+  (should-error (ramet-test-type "M-x ramet-undo RET RET") :type 'user-error)
+  (should (ramet-test-read "shop/new.txt"))
+  (with-current-buffer (messages-buffer)
+    (goto-char (point-max))
+    (re-search-backward "ramet-undo \\([^ ]+\\) takes it back")
+    (setq kill-ring (list (match-string 1))
+          kill-ring-yank-pointer kill-ring))
+  (ramet-test-type "M-x ramet-undo RET C-y TAB RET")
+  (should-not (ramet-test-read "shop/new.txt")))
 
 ;;;; Questions
 

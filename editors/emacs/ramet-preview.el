@@ -1,0 +1,53 @@
+;;; ramet-preview.el --- Showing the work that is about to be committed  -*- lexical-binding: t -*-
+
+;; SPDX-License-Identifier: MIT
+
+;;; Commentary:
+
+;; The user confirms a list of files.  Its fingerprint goes with the request, so
+;; that the server refuses if the files have changed since.
+
+;;; Code:
+
+(require 'ramet-read)
+
+(defun ramet--describe-files (preview)
+  "Return a line on each changed file in PREVIEW, those with a warning first."
+  (let ((warnings (make-hash-table :test #'equal)))
+    (pcase-dolist (`(,key . ,warning) '((:newFiles . "  untracked") (:needsReview . "  untracked, needs review")
+                                        (:conflicts . "  would conflict")))
+      (seq-doseq (path (plist-get preview key))
+        (puthash path warning warnings)))
+    (cl-flet ((warning (file) (gethash (plist-get file :path) warnings "")))
+      (mapcar (lambda (file)
+                (format "%-9s %s  %s%s" (plist-get file :status) (ramet--one-line (plist-get file :path))
+                        (if (plist-get file :added)
+                            (format "+%d -%d" (plist-get file :added) (plist-get file :removed))
+                          "binary")
+                        (propertize (warning file) 'face 'warning)))
+              (sort (plist-get preview :files) :key #'warning :reverse t)))))
+
+(defun ramet--confirm-preview (verb params &optional news)
+  "Show the work in the worktree that PARAMS name, and ask whether to VERB it.
+NEWS comes first.  Return the preview on a yes."
+  (let* ((preview (apply #'ramet--request 'worktree/preview
+                         (cl-loop for key in '(:repo :path :branch) append (list key (plist-get params key)))))
+         (name (ramet--worktree-name preview))
+         (ignored (and (equal verb "Merge") (not (plist-get params :keep)) (ramet--items preview :ignored))))
+    (unless (ramet--confirm (format "%s%s against %s%s%s" (if news (concat news "\n") "") name (plist-get preview :into)
+                                    (pcase (plist-get preview :commits)
+                                      (0 "")
+                                      (1 ", 1 commit")
+                                      (count (format ", %d commits" count)))
+                                    (if (ramet--true-p preview :dirty) ", with uncommitted work" ""))
+                            (append (mapcar (lambda (path)
+                                              (format "ignored   %s  %s" (ramet--one-line path)
+                                                      (propertize "exists nowhere else, goes to the trash" 'face 'warning)))
+                                            ignored)
+                                    (ramet--describe-files preview))
+                            (format "%s %s? " verb name))
+      (user-error "Nothing was changed"))
+    preview))
+
+(provide 'ramet-preview)
+;;; ramet-preview.el ends here
