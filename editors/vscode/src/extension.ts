@@ -16,6 +16,8 @@ import { Arrangement } from "./window/arrangement";
 import { Diffs } from "./window/diffs";
 import { Folders } from "./window/folders";
 import { Layout } from "./window/layout";
+import { Leftovers } from "./window/leftovers";
+import { Reviews } from "./window/reviews";
 import { Terminals } from "./window/terminals";
 
 export function activate(extension: vscode.ExtensionContext): void {
@@ -28,14 +30,17 @@ export function activate(extension: vscode.ExtensionContext): void {
   const server = own(new Server(log, answer));
   const store = own(new Store(server));
   const terminals = own(new Terminals(server, store, extension));
-  const diffs = own(new Diffs(server, store, extension.workspaceState));
+  const reviews = own(new Reviews(store, extension.workspaceState));
+  const diffs = own(new Diffs(server, store, reviews));
+  const leftovers = own(new Leftovers(server, reviews, extension.workspaceState));
   const arrangement = new Arrangement(server, store, terminals, memory);
-  const folders = own(new Folders(store, arrangement, memory));
+  const folders = own(new Folders(store, arrangement, leftovers, memory));
   const layout = own(new Layout(server, store, terminals, diffs, arrangement));
   const [drafts, pages] = [own(new Drafts()), own(new Pages())];
+  const unsent = new Unsent();
 
   extension.subscriptions.push(
-    registerCommands({ server, store, terminals, diffs, folders, layout, unsent: new Unsent(), drafts, pages, memory }),
+    registerCommands({ server, store, terminals, diffs, reviews, folders, layout, unsent, drafts, pages, memory }),
     new Panel(server, store),
     showStatusBar(server, store),
     showNotices(server, store),

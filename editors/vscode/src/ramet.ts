@@ -7,6 +7,7 @@ import type { Pages } from "./ui/pages";
 import type { Diffs } from "./window/diffs";
 import type { Folders } from "./window/folders";
 import type { Layout } from "./window/layout";
+import type { Reviews } from "./window/reviews";
 import type { Terminals } from "./window/terminals";
 
 /** What a command works with. */
@@ -15,6 +16,7 @@ export interface Ramet {
   readonly store: Store;
   readonly terminals: Terminals;
   readonly diffs: Diffs;
+  readonly reviews: Reviews;
   readonly folders: Folders;
   readonly layout: Layout;
   readonly unsent: Unsent;

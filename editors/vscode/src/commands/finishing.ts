@@ -1,11 +1,12 @@
-import { type Node, target } from "../model/nodes";
-import type { CommitParams, MergeParams, PublishParams } from "../protocol";
+import { type Node, type Place, target } from "../model/nodes";
+import type { MergePreview } from "../protocol";
 import type { Ramet } from "../ramet";
+import { refusalOf } from "../server/errors";
 import { openInBrowser } from "../ui/browser";
-import { choice, pickMany } from "../ui/inputs";
-import { notify, runs } from "../ui/messages";
+import { cancel, choice, pickMany } from "../ui/inputs";
+import { notify, runs, withProgress } from "../ui/messages";
 import { count, firstFew, worktreeName } from "../ui/text";
-import { confirmFinish } from "./finishForm";
+import { type Contents, confirmFinish } from "./finishForm";
 import { attempt, waysOutOfConflict } from "./refusals";
 import { chooseProject, chooseWorktree, isLinked } from "./targets";
 
@@ -18,80 +19,86 @@ export async function finish(ramet: Ramet, node?: Node): Promise<void> {
 export async function commit(ramet: Ramet, node?: Node): Promise<void> {
   const place = await chooseWorktree(ramet, node, "Worktree to commit", ({ worktree }) => worktree.dirty);
   const name = worktreeName(place.worktree);
-  const { params, written } = await confirmFinish<CommitParams>(ramet, place, {
-    title: `Commit in ${name}`,
-    variants: [{ label: "Commit", params: {} }],
-    files: [],
-    dirty: true,
-  });
-  const { commit } = await attempt(ramet, "worktree/commit", params, {
-    title: `Committing in ${name}`,
-    place,
-    written,
-  });
+  const look = async (): Promise<Contents> => {
+    const { files = [], newFiles = [], needsReview, fingerprint } = (await previewIfAny(ramet, place)) ?? {};
+    const isNew = new Set(newFiles);
+    const added = files.filter(({ path }) => isNew.has(path));
+    return { title: `Commit in ${name}`, files: added, noun: "new file", dirty: true, needsReview, fingerprint };
+  };
+  const { commit } = await confirmFinish(
+    ramet,
+    "worktree/commit",
+    { variants: [{ label: "Commit", params: {} }], look },
+    { title: `Committing in ${name}`, place },
+  );
   void notify("Information", `Everything in ${name} is committed, as ${commit.slice(0, 7)}.`);
 }
 
 export async function merge(ramet: Ramet, node?: Node): Promise<void> {
   const place = await chooseWorktree(ramet, node, "Worktree to merge", isLinked);
   const name = worktreeName(place.worktree);
-  const preview = await attempt(ramet, "worktree/preview", target(place), { title: `Checking ${name}`, place });
-  const { into, files, dirty, conflicts } = preview;
-  if (conflicts.length > 0) {
+  const look = async (): Promise<Contents> => {
+    const preview = await attempt(ramet, "worktree/preview", target(place), { title: `Checking ${name}`, place });
+    const { into, conflicts } = preview;
+    if (conflicts.length === 0) return { ...preview, title: `Merge ${name} into ${into}` };
     const message = `${name} would conflict with ${into} in ${firstFew(conflicts)}. Bring ${into} into it and resolve them there.`;
     void notify("Warning", message, waysOutOfConflict(place));
-    return;
-  }
-
-  const { params, written } = await confirmFinish<MergeParams>(ramet, place, {
-    title: `Merge ${name} into ${into}`,
-    variants: [
-      { label: "Merge", params: {} },
-      { label: "Squash and Merge", params: { strategy: "squash" } },
-      { label: "Rebase and Merge", params: { strategy: "rebase" } },
-      { label: "Merge and Keep the Worktree", params: { keep: true } },
-    ],
-    files,
-    dirty,
-    preview,
-  });
+    return cancel();
+  };
+  const variants = [
+    { label: "Merge", params: {} },
+    { label: "Squash and Merge", params: { strategy: "squash" } },
+    { label: "Rebase and Merge", params: { strategy: "rebase" } },
+    { label: "Merge and Keep the Worktree", params: { keep: true } },
+  ] as const;
   await ramet.folders.removing(place, async () => {
-    const merged = await attempt(ramet, "worktree/merge", params, { title: `Merging ${name}`, place, written });
-    if (merged.removed) await ramet.diffs.closeAll(place);
-    const message = `Merged ${name} into ${merged.into}${merged.removed ? "" : ", and kept its worktree"}.`;
-    return { repo: place.repo, undoId: merged.undoId, message };
+    const how = { title: `Merging ${name}`, place };
+    const { into, removed, undoId, ignored } = await confirmFinish(ramet, "worktree/merge", { variants, look }, how);
+    const message = `Merged ${name} into ${into}${removed ? "" : ", and kept its worktree"}.`;
+    return { repo: place.repo, undoId, message, ignored };
   });
 }
 
 export async function publish(ramet: Ramet, node?: Node): Promise<void> {
   const place = await chooseWorktree(ramet, node, "Worktree to publish", isLinked);
   const name = worktreeName(place.worktree);
-  const [{ files }] = await Promise.all([
-    attempt(ramet, "worktree/diff", { ...target(place), contents: false }, { title: `Checking ${name}`, place }),
-    ramet.store.refreshRepository(place.repo),
-  ]);
-  const { params, written } = await confirmFinish<PublishParams>(ramet, place, {
-    title: `Publish ${name}`,
-    variants: [
-      { label: "Push and Open a Pull Request", params: {} },
-      { label: "Push and Open a Draft Pull Request", params: { draft: true } },
-      { label: "Force Push With Lease and Open a Pull Request", params: { forceWithLease: true } },
-    ],
-    files,
-    dirty: ramet.store.placeAt(place.worktree.path)?.worktree.dirty ?? true,
-  });
-  const { remote, url, notice, compareUrl } = await attempt(ramet, "worktree/publish", params, {
-    title: `Publishing ${name}`,
-    place,
-    written,
-    // A rejected push has no kind of its own.
-    also: ({ hint }) => ({
-      "Force With Lease": hint.includes("force-with-lease") && (() => ({ forceWithLease: true })),
-    }),
-  });
+  const look = async (): Promise<Contents> => {
+    // The fingerprint comes first, so that a file written between the two requests is refused and not taken unseen.
+    const { dirty = place.worktree.dirty, needsReview, fingerprint } = (await previewIfAny(ramet, place)) ?? {};
+    const how = { title: `Checking ${name}`, place };
+    const { files } = await attempt(ramet, "worktree/diff", { ...target(place), contents: false }, how);
+    return { title: `Publish ${name}`, files, dirty, needsReview, fingerprint };
+  };
+  const variants = [
+    { label: "Push and Open a Pull Request", params: {} },
+    { label: "Push and Open a Draft Pull Request", params: { draft: true } },
+    { label: "Force Push With Lease and Open a Pull Request", params: { forceWithLease: true } },
+  ] as const;
+  const { remote, url, notice, compareUrl } = await confirmFinish(
+    ramet,
+    "worktree/publish",
+    { variants, look },
+    {
+      title: `Publishing ${name}`,
+      place,
+      // A rejected push has no kind of its own.
+      also: ({ hint }) => ({
+        "Force With Lease": hint.includes("force-with-lease") && (() => ({ forceWithLease: true })),
+      }),
+    },
+  );
   void notify("Information", `Pushed ${name} to ${remote}. ${notice ?? ""}`.trim(), {
     "Open Pull Request": url !== undefined && (() => openInBrowser(url)),
     "Create Pull Request": compareUrl !== undefined && (() => openInBrowser(compareUrl)),
+  });
+}
+
+/** A worktree with no local branch to merge into, such as the main checkout, can still be committed or published. */
+function previewIfAny({ server }: Ramet, place: Place): Promise<MergePreview | undefined> {
+  const title = `Checking ${worktreeName(place.worktree)}`;
+  return withProgress(server, title, "worktree/preview", target(place)).catch((error: unknown) => {
+    if (refusalOf(error)) return undefined;
+    throw error;
   });
 }
 
@@ -100,14 +107,14 @@ export async function cleanup(ramet: Ramet, node?: Node): Promise<void> {
   const place = await chooseWorktree(ramet, node, "Worktree to clean up", isLinked);
   const name = worktreeName(place.worktree);
   await ramet.folders.removing(place, async () => {
-    const { undoId, branchDeleted } = await attempt(ramet, "worktree/cleanup", target(place), {
+    const { undoId, branchDeleted, ignored } = await attempt(ramet, "worktree/cleanup", target(place), {
       title: `Cleaning up ${name}`,
       place,
     });
-    await ramet.diffs.closeAll(place);
     return {
       repo: place.repo,
       undoId,
+      ignored,
       message: `Removed the worktree of ${name}${branchDeleted ? " and its branch" : ""}.`,
     };
   });
@@ -125,7 +132,9 @@ export async function cleanupMerged(ramet: Ramet, node?: Node): Promise<void> {
   const worktrees = await pickMany("Merged worktrees to clean up", choices, "No worktree is merged and ready to go.");
   const { removed, kept } = await attempt(ramet, "worktree/sweep", { repo, worktrees }, { title: "Cleaning up" });
   const left = kept.map((swept) => ` Kept ${worktreeName(swept)}: ${swept.reason ?? ""}`).join("");
+  const undoId = removed.length === 1 ? removed[0]?.undoId : undefined;
   void notify("Information", `Removed ${count(removed.length, "worktree")}.${left}`, {
-    "Undo…": runs("ramet.undo", node),
+    Undo: undoId !== undefined && runs("ramet.undo", { kind: "operation", repo, undoId } satisfies Node),
+    "Undo…": removed.length > 1 && runs("ramet.undo", node),
   });
 }

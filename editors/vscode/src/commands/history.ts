@@ -1,17 +1,73 @@
+import { isAbsolute } from "node:path";
 import { type Node, target } from "../model/nodes";
 import type { Ramet } from "../ramet";
-import { choice, pickMany, pickOne } from "../ui/inputs";
-import { confirm, notify } from "../ui/messages";
-import { count, moment, phrases, worktreeName } from "../ui/text";
-import { offerUndo } from "../window/folders";
+import { askLine, choice, pickMany, pickOne } from "../ui/inputs";
+import { confirm, notify, runs } from "../ui/messages";
+import { count, firstFew, moment, phrases, worktreeName } from "../ui/text";
+import { offerUndo, openInNewWindow } from "../window/folders";
 import { attempt } from "./refusals";
 import { chooseProject, chooseWorktree } from "./targets";
 
 export async function undo(ramet: Ramet, node?: Node): Promise<void> {
   const repo = await chooseProject(ramet, node);
   const undoId = node?.kind === "operation" ? node.undoId : await pickOperation(ramet, repo);
-  const worktree = await attempt(ramet, "worktree/undo", { repo, undoId }, { title: "Undoing" });
-  void notify("Information", `Restored ${worktreeName(worktree)}.`);
+  const worktree = await attempt(
+    ramet,
+    "worktree/undo",
+    { repo, undoId },
+    {
+      title: "Undoing",
+      also: ({ undoId }) => ({
+        "Restore Into a Folder…":
+          undoId !== undefined && runs("ramet.restore", { kind: "operation", repo, undoId } satisfies Node),
+      }),
+    },
+  );
+  const { missing = [], canSetUp } = worktree;
+  void notify(
+    missing.length > 0 ? "Warning" : "Information",
+    `Restored ${worktreeName(worktree)}.${lacking(missing)}`,
+    {
+      "Run Set-up": canSetUp && runs("ramet.setUp", { kind: "worktree", place: { repo, worktree } } satisfies Node),
+    },
+  );
+}
+
+/** Copies a removed worktree's files out of the trash, which works where an undo is refused. */
+export async function restore(ramet: Ramet, node?: Node): Promise<void> {
+  const repo = await chooseProject(ramet, node);
+  const undoId = node?.kind === "operation" ? node.undoId : await pickTrashed(ramet, repo);
+  const to = await askLine({
+    title: "Restore Into a Folder",
+    prompt: "A folder that is empty or does not exist",
+    value: `${repo}-restored`,
+    validateInput: (text) => (isAbsolute(text.trim()) ? undefined : "Enter a full path."),
+  });
+  const again = runs("ramet.restore", { kind: "operation", repo, undoId } satisfies Node);
+  const { path, missing } = await attempt(
+    ramet,
+    "trash/restore",
+    { repo, undoId, to },
+    {
+      title: "Restoring the files",
+      also: ({ kind }) => ({ "Choose Another Folder…": kind !== "notFound" && again }),
+    },
+  );
+  void notify("Information", `The files are in ${path}.${lacking(missing)}`, {
+    "Open in New Window": () => openInNewWindow(path),
+  });
+}
+
+function lacking(missing: readonly string[]): string {
+  return missing.length > 0 ? ` This did not come back: ${missing.join(", ")}` : "";
+}
+
+async function pickTrashed({ server }: Ramet, repo: string): Promise<string> {
+  const { entries } = await server.request("trash/list", { repo });
+  const choices = entries.map(({ undoId, summary, time, ignored = [] }) =>
+    choice(undoId, { label: summary, description: phrases(moment(time), firstFew(ignored)) }),
+  );
+  return pickOne("Files to restore", choices, "The trash is empty.");
 }
 
 async function pickOperation({ server }: Ramet, repo: string): Promise<string> {
@@ -69,12 +125,19 @@ export async function emptyTrash(ramet: Ramet, node?: Node): Promise<void> {
   const unique = picked
     .filter(({ onlyCopy }) => onlyCopy)
     .map(({ summary }) => `The only copy of some work: ${summary}`);
-  const detail = [...unique, "This cannot be undone."].join("\n");
+  const ignored = picked.flatMap(({ ignored = [] }) => ignored);
+  const snapshots = picked.length === entries.length;
+  const detail = [
+    ...unique,
+    ...(ignored.length > 0 ? [`Ignored files that exist nowhere else: ${firstFew(ignored)}`] : []),
+    ...(snapshots ? ["The checkpoints that Rewind goes back to are deleted too."] : []),
+    "This cannot be undone.",
+  ].join("\n");
   if (await confirm(`Delete ${count(picked.length, "item")} for good?`, detail, "Delete")) {
     await attempt(
       ramet,
       "trash/empty",
-      { repo, undoIds: picked.map(({ undoId }) => undoId) },
+      { repo, undoIds: picked.map(({ undoId }) => undoId), snapshots },
       { title: "Emptying the trash" },
     );
   }

@@ -41,9 +41,9 @@ export function registerCommands(ramet: Ramet): vscode.Disposable {
 }
 
 /** An editor's menus pass its URI, which names a worktree only if the editor is a review. */
-function subjectOf({ diffs: { reviewed } }: Ramet, argument: unknown): Node | undefined {
+function subjectOf({ reviews: { active } }: Ramet, argument: unknown): Node | undefined {
   if (argument instanceof Entry) return argument.row;
-  if (argument instanceof vscode.Uri) return reviewed && { kind: "worktree", place: reviewed };
+  if (argument instanceof vscode.Uri) return active && { kind: "worktree", place: active };
   return argument instanceof Object && "kind" in argument ? (argument as Node) : undefined;
 }
 

@@ -5,6 +5,7 @@ import type { Node } from "../model/nodes";
 import type { Ramet } from "../ramet";
 import { askLine, cancel, choice, pickOne } from "../ui/inputs";
 import { confirm } from "../ui/messages";
+import { openInNewWindow } from "../window/folders";
 import { attempt } from "./refusals";
 import { chooseProject, projectChoice } from "./targets";
 import { approveSettings } from "./trust";
@@ -18,23 +19,19 @@ export async function addProject({ server }: Ramet): Promise<void> {
   await server.request("project/open", { repo: (picked?.[0] ?? cancel()).fsPath });
 }
 
-export async function recentProjects({ server }: Ramet): Promise<void> {
+export async function recentProjects({ server, folders }: Ramet): Promise<void> {
   const { recent } = await server.request("project/list", {});
   const { path, name } = await pickOne("Recent project", recent.map(projectChoice), "No project has been opened yet.");
   const act = await pickOne<() => Thenable<unknown>>(`Open ${name} in`, [
     choice(() => server.request("project/open", { repo: path }), { label: "The Panel" }),
-    choice(() => openFolder(path, { forceReuseWindow: true }), { label: "This Window" }),
-    choice(() => openFolder(path, { forceNewWindow: true }), { label: "New Window" }),
+    choice(() => folders.leaveFor(path), { label: "This Window" }),
+    choice(() => openInNewWindow(path), { label: "New Window" }),
   ]);
   await act();
 }
 
 export async function openProjectInNewWindow(ramet: Ramet, node?: Node): Promise<void> {
-  await openFolder(await chooseProject(ramet, node), { forceNewWindow: true });
-}
-
-function openFolder(path: string, where: object): Thenable<unknown> {
-  return vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(path), where);
+  await openInNewWindow(await chooseProject(ramet, node));
 }
 
 export async function renameProject(ramet: Ramet, node?: Node): Promise<void> {

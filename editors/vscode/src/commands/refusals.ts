@@ -1,7 +1,9 @@
 // A refusal is shown with its hint, and with a button for each way forward.
-import * as vscode from "vscode";
+import { sep } from "node:path";
 import { byUrgency } from "../model/attention";
 import type { Node, Place } from "../model/nodes";
+import { contains } from "../model/paths";
+import { saveFiles } from "../model/tabs";
 import type { Written } from "../model/unsent";
 import type { Refusal } from "../protocol";
 import type { Ramet } from "../ramet";
@@ -13,14 +15,15 @@ import { firstFew, MOST_NAMED } from "../ui/text";
 import { approveSettings } from "./trust";
 
 /** What a way forward adds to the request when it is sent again. */
-interface Amendment {
-  force?: boolean;
+export interface Amendment {
+  waive?: string[];
+  confirmed?: string;
   include?: string[];
   trust?: boolean;
   forceWithLease?: boolean;
 }
 
-interface Attempt {
+export interface Attempt {
   /** Shown with the progress. */
   readonly title: string;
   readonly place?: Place;
@@ -30,16 +33,19 @@ interface Attempt {
   readonly written?: Written;
   /** Ways forward that only this request has. */
   readonly also?: (refusal: Refusal) => Buttons<Amendment | undefined>;
+  /** Runs `save`, which saves these files so that the request can be sent again. */
+  readonly saving?: (paths: readonly string[], save: () => Promise<void>) => Promise<Amendment>;
 }
 
-const FORCEABLE: readonly Method[] = [
-  "worktree/commit",
-  "worktree/publish",
-  "worktree/merge",
-  "worktree/cleanup",
-  "worktree/sync",
-  "worktree/rewind",
-];
+/** The files are no longer those that the user confirmed. `granted` is what they have allowed since. */
+export class Outdated extends Error {
+  constructor(
+    message: string,
+    readonly granted: Pick<Amendment, "waive" | "include">,
+  ) {
+    super(message);
+  }
+}
 
 /** Sends a request until it succeeds, or the user takes no way forward that sends it again. */
 export async function attempt<M extends Method>(
@@ -56,6 +62,9 @@ export async function attempt<M extends Method>(
     const refusal = refusalOf(error);
     if (!refusal) throw error;
     const message = messageOf(error);
+    if (refusal.kind === "moved" && params.confirmed !== undefined) {
+      throw new Outdated(message, { waive: params.waive, include: params.include });
+    }
     const unnamed = refusal.paths?.filter((path) => !message.includes(path)) ?? [];
     const paths = firstFew(unnamed);
     // A notification runs lines together, which spoils a hook's output.
@@ -77,15 +86,13 @@ export function waysOutOfConflict(place: Place): Buttons<undefined> {
 
 function waysForward(
   ramet: Ramet,
-  { kind, paths = [] }: Refusal,
-  request: Amendment & { repo?: string; pr?: number; place?: Place; method: Method },
+  { kind, paths = [], waive }: Refusal,
+  request: Amendment & Attempt & { pr?: number; method: Method },
 ): Buttons<Amendment | undefined> {
   const { place, repo } = request;
-  const canForce = FORCEABLE.includes(request.method) && !request.force;
   // "Force" would read as a force push.
   const force = {
-    [request.method === "worktree/publish" ? "Publish Anyway" : "Force"]:
-      canForce && ((): Amendment => ({ force: true })),
+    [request.method === "worktree/publish" ? "Publish Anyway" : "Force"]: waive && ((): Amendment => ({ waive })),
   };
   const again = (): Amendment => ({});
   switch (kind) {
@@ -99,8 +106,12 @@ function waysForward(
       const session = sessions.find(({ state }) => state === "working" || state === "waiting");
       return { Open: session && runs("ramet.open", { kind: "session", session } satisfies Node), ...force };
     }
-    case "unsavedBuffers":
-      return { "Save All and Retry": () => vscode.workspace.saveAll().then(again), ...force };
+    case "unsavedBuffers": {
+      const isNamed = (file: string): boolean =>
+        (!place || contains(place.worktree.path, file)) && paths.some((path) => file.endsWith(sep + path));
+      const save = (): Promise<void> => saveFiles(isNamed);
+      return { "Save All and Retry": () => request.saving?.(paths, save) ?? save().then(again), ...force };
+    }
     case "needsReview":
       return {
         "Choose Files to Include…": async () => {

@@ -4,10 +4,13 @@ import type { Session, SpawnParams } from "../protocol";
 import type { Ramet } from "../ramet";
 import { askLine } from "../ui/inputs";
 import { confirm, notify, runs } from "../ui/messages";
-import { sessionTitle } from "../ui/text";
+import { count, firstFew, oneLine, sessionTitle } from "../ui/text";
 import { pickAgent } from "./agents";
 import { attempt } from "./refusals";
 import { chooseProject, chooseSession, chooseWorktree } from "./targets";
+
+/** How much of a queued prompt a dialog shows. */
+const QUOTED_LENGTH = 60;
 
 export async function open(ramet: Ramet, node?: Node): Promise<void> {
   await reveal(ramet, await chooseSession(ramet, node, "Session to open"));
@@ -106,8 +109,16 @@ export async function resume(ramet: Ramet, node?: Node): Promise<void> {
 
 export async function kill(ramet: Ramet, node?: Node): Promise<void> {
   const session = await chooseSession(ramet, node, "Session to end");
-  const detail = "Its program and all that it started are ended, and it cannot be resumed. Its files stay.";
-  if (isRunning(session) && !(await confirm(`End ${sessionTitle(session)}?`, detail, "End Session"))) return;
+  const { items } = await ramet.server.request("queue/list", { id: session.id });
+  const queued = firstFew(items.map(({ text }) => `"${oneLine(text).slice(0, QUOTED_LENGTH)}"`));
+  const detail = [
+    isRunning(session) && "Its program and all that it started are ended.",
+    "It cannot be resumed. Its files stay.",
+    items.length > 0 && `${count(items.length, "queued prompt")} will be lost: ${queued}.`,
+  ];
+  const hasNothingToLose = session.state === "exited" && session.agent === undefined && items.length === 0;
+  const question = `End ${sessionTitle(session)}?`;
+  if (!hasNothingToLose && !(await confirm(question, detail.filter(Boolean).join(" "), "End Session"))) return;
   await ramet.server.request("pty/kill", { id: session.id });
   ramet.terminals.close(session.id);
 }

@@ -54,6 +54,15 @@ export async function retrySetup(ramet: Ramet, node?: Node): Promise<void> {
   await showTasks(ramet, await attempt(ramet, "task/retry", target(place), { title, place }));
 }
 
+/** Runs the `post-create` hook again. */
+export async function setUp(ramet: Ramet, node?: Node): Promise<void> {
+  const place = await chooseWorktree(ramet, node, "Worktree to set up", isLinked);
+  const title = `Setting up ${worktreeName(place.worktree)}`;
+  const session = await attempt(ramet, "worktree/setUp", target(place), { title, place });
+  await ramet.store.refreshSessions();
+  await ramet.terminals.open(session, true);
+}
+
 export async function checkOutPullRequest(ramet: Ramet, node?: Node): Promise<void> {
   const repo = await chooseProject(ramet, node);
   const number = await askLine({

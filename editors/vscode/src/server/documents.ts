@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { fileOf, unsavedUris } from "../model/tabs";
 import type { Server } from "./server";
 
 /** In characters. A message past the server's 32 MiB would end the connection, and JSON may spend 6 bytes on each. */
@@ -41,8 +42,8 @@ export class Documents implements vscode.Disposable {
       const uri = document.uri.toString();
       if (!this.shared.has(uri) && isShareable(document)) this.open(uri, document.getText(), document.isDirty);
     }
-    // Notebooks, custom editors and huge files have no text to share, and must be guarded all the same.
-    const standIns = unsavedTabs().flatMap((uri) => (this.shared.has(uri) ? [] : [uri + STAND_IN]));
+    // Notebooks, custom editors, huge files and new files have no text to share, and must be guarded all the same.
+    const standIns = unsavedFileUris().flatMap((uri) => (this.shared.has(uri) ? [] : [uri + STAND_IN]));
     for (const uri of this.shared) if (isStandIn(uri) && !standIns.includes(uri)) this.close(uri);
     for (const uri of standIns) if (!this.shared.has(uri)) this.open(uri, STAND_IN, true);
   }
@@ -85,11 +86,8 @@ function isShareable(document: vscode.TextDocument): boolean {
   );
 }
 
-function unsavedTabs(): string[] {
-  return vscode.window.tabGroups.all
-    .flatMap(({ tabs }) => tabs.filter(({ isDirty }) => isDirty))
-    .flatMap(({ input }) => {
-      const { modified, uri = modified } = (input ?? {}) as { modified?: vscode.Uri; uri?: vscode.Uri };
-      return uri?.scheme === "file" ? [uri.toString()] : [];
-    });
+function unsavedFileUris(): string[] {
+  return unsavedUris()
+    .flatMap((uri) => fileOf(uri) ?? [])
+    .map((path) => vscode.Uri.file(path).toString());
 }

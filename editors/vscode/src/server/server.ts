@@ -3,6 +3,7 @@ import { EventEmitter } from "node:events";
 import * as vscode from "vscode";
 import { CancellationToken, type MessageConnection, ProgressType } from "vscode-jsonrpc/node";
 import type * as lsp from "vscode-languageserver-protocol";
+import { unsavedUris } from "../model/tabs";
 import type { Methods } from "../protocol";
 import { connect, type Connection, Unavailable } from "./connection";
 import { messageOf } from "./errors";
@@ -128,11 +129,12 @@ export class Server implements vscode.Disposable {
     rpc.onRequest("ramet/ask", this.ask);
   }
 
-  /** Each try starts a daemon, so the pause grows while they keep ending. */
+  /** Each try starts a daemon, so the pause grows while they keep ending. Unsaved text is unguarded meanwhile. */
   private lost(status: Server["status"]): void {
     this.connection = this.attempt = undefined;
     if (status === "connecting" || status === "failed") {
-      this.retry = setTimeout(() => this.start(), this.retryMs);
+      const urgentMs = this.retryMs === FIRST_RETRY_MS ? 0 : FIRST_RETRY_MS;
+      this.retry = setTimeout(() => this.start(), unsavedUris().length > 0 ? urgentMs : this.retryMs);
       this.retryMs = Math.min(2 * this.retryMs, LONGEST_RETRY_MS);
     }
     this.setStatus(status);

@@ -13,10 +13,12 @@ export class Pages implements vscode.Disposable {
     vscode.workspace.onDidCloseTextDocument(({ uri }) => uri.scheme === SCHEME && this.texts.delete(uri.query)),
   );
 
-  async show(title: string, text: string): Promise<void> {
+  async show(title: string, text: string, preserveFocus = false): Promise<void> {
     const query = String(++this.serial);
     this.texts.set(query, text);
-    await vscode.window.showTextDocument(vscode.Uri.from({ scheme: SCHEME, path: title.replaceAll("/", "∕"), query }));
+    await vscode.window.showTextDocument(vscode.Uri.from({ scheme: SCHEME, path: title.replaceAll("/", "∕"), query }), {
+      preserveFocus,
+    });
   }
 
   dispose(): void {

@@ -1,3 +1,5 @@
+import { isUtf8 } from "node:buffer";
+import { readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import * as vscode from "vscode";
 import { type Place, target } from "../model/nodes";
@@ -7,44 +9,24 @@ import type { Server } from "../server/server";
 import { choice, pickOne } from "../ui/inputs";
 import { notify, withProgress } from "../ui/messages";
 import { worktreeName } from "../ui/text";
+import type { Reviews } from "./reviews";
 import { type Source, VERSION_SCHEME, versionOf, Versions } from "./versions";
 
 /** The multi-file diff loads every file before it shows the first, which takes minutes for thousands. */
 const MOST_REVIEWED = 200;
-/** In workspace state, since their tabs outlast a reload. */
-const REVIEWS = "reviews";
+/** In bytes. Larger files are not read to learn their encoding. */
+const LARGEST_EXAMINED = 32 << 20;
 
 /** Diff editors for a worktree's changes. */
 export class Diffs implements vscode.Disposable {
-  /** By title, since the API tells nothing else of a multi-file diff's tab. */
-  private readonly reviews: Map<string, Place>;
   private readonly versions: Versions;
-  private readonly subscriptions: vscode.Disposable;
 
   constructor(
     private readonly server: Server,
     store: Store,
-    private readonly memory: vscode.Memento,
+    private readonly reviews: Reviews,
   ) {
-    this.reviews = new Map(memory.get<[string, Place][]>(REVIEWS, []));
-    const showFinishButton = (): void => {
-      const place = this.reviewed;
-      const finish = place && !place.worktree.isMain && store.finish(place.repo);
-      void vscode.commands.executeCommand("setContext", "ramet.reviewFinish", finish);
-    };
     this.versions = new Versions(server, store);
-    this.subscriptions = vscode.Disposable.from(
-      this.versions,
-      store.onDidLoad(showFinishButton),
-      vscode.window.tabGroups.onDidChangeTabs(showFinishButton),
-      vscode.window.tabGroups.onDidChangeTabGroups(showFinishButton),
-    );
-  }
-
-  /** The worktree whose review is the active tab. */
-  get reviewed(): Place | undefined {
-    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
-    return tab && this.reviews.get(titleOf(tab));
   }
 
   /** Opens the multi-file diff of a worktree against its base, or of its last turn. */
@@ -61,23 +43,15 @@ export class Diffs implements vscode.Disposable {
     const paths = all.length > MOST_REVIEWED ? await pickPart(all.map(({ path }) => path)) : undefined;
     const { files, base } = await read({ ...request, paths });
     const stamp = lastTurn ? Date.now() : undefined;
-    const resources = files.map((file) => {
-      const sides = sidesOf(place, file, stamp);
-      for (const uri of sides) if (uri?.scheme === VERSION_SCHEME) this.versions.prime(uri, file);
-      return [onDisk(place, file.path), ...sides];
-    });
-    const title = lastTurn ? `${name}: last turn` : `${name} ↔ ${base ?? "base"}`;
-    await closeTabs((other) => other === title);
-    const open = allTabs().map(titleOf);
-    for (const other of this.reviews.keys()) if (!open.includes(other)) this.reviews.delete(other);
-    this.reviews.set(title, place);
-    void this.memory.update(REVIEWS, [...this.reviews]);
-    await vscode.commands.executeCommand("vscode.changes", title, resources);
-  }
-
-  /** Closes the reviews of a worktree that is gone. */
-  closeAll({ worktree }: Place): Promise<void> {
-    return closeTabs((title) => this.reviews.get(title)?.worktree.path === worktree.path);
+    const rows: Parameters<Reviews["open"]>[2] = [];
+    for (const file of files) {
+      const real = onDisk(place, file.path);
+      const [before, after] = sidesOf(place, file, stamp);
+      for (const uri of [before, after]) if (uri?.scheme === VERSION_SCHEME) this.versions.prime(uri, file);
+      const isReadOnly = after?.scheme === "file" && (await wouldBeGarbled(real));
+      rows.push([real, before, isReadOnly ? versionOf(real, { request, side: "onDisk" }) : after]);
+    }
+    await this.reviews.open(place, lastTurn ? `${name}: last turn` : `${name} ↔ ${base ?? "base"}`, rows);
   }
 
   async open(place: Place, file: ChangedFile, options: vscode.TextDocumentShowOptions = {}): Promise<void> {
@@ -88,7 +62,7 @@ export class Diffs implements vscode.Disposable {
   }
 
   dispose(): void {
-    this.subscriptions.dispose();
+    this.versions.dispose();
   }
 }
 
@@ -120,15 +94,13 @@ function sidesOf(place: Place, file: ChangedFile, stamp?: number): [vscode.Uri |
   ];
 }
 
-/** VS Code adds the number of files to the label. */
-function titleOf({ label }: vscode.Tab): string {
-  return label.replace(/ \([^()]*\)$/, "");
-}
-
-export function allTabs(): vscode.Tab[] {
-  return vscode.window.tabGroups.all.flatMap(({ tabs }) => tabs);
-}
-
-async function closeTabs(matches: (title: string) => boolean): Promise<void> {
-  await vscode.window.tabGroups.close(allTabs().filter((tab) => !tab.isDirty && matches(titleOf(tab))));
+/** Saving a file that was read as UTF-8 and is not, such as a PDF or Latin-1, replaces every byte that did not fit. */
+async function wouldBeGarbled(file: vscode.Uri): Promise<boolean> {
+  if (!vscode.workspace.getConfiguration("files", file).get("encoding", "utf8").startsWith("utf8")) return false;
+  try {
+    const found = await stat(file.fsPath);
+    return found.isFile() && found.size <= LARGEST_EXAMINED && !isUtf8(await readFile(file.fsPath));
+  } catch {
+    return false;
+  }
 }

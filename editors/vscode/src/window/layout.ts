@@ -3,11 +3,12 @@ import { relative, resolve } from "node:path";
 import * as vscode from "vscode";
 import { type Place, target } from "../model/nodes";
 import type { Store } from "../model/store";
+import { allTabs } from "../model/tabs";
 import type { Tab } from "../protocol";
 import type { Server } from "../server/server";
 import { isWebAddress } from "../ui/browser";
 import type { Arrangement } from "./arrangement";
-import { allTabs, type Diffs } from "./diffs";
+import type { Diffs } from "./diffs";
 import type { Terminals } from "./terminals";
 import { VERSION_SCHEME } from "./versions";
 

@@ -8,10 +8,15 @@ export const VERSION_SCHEME = "ramet-diff";
 /** A URI's query: all that is needed to fetch its content again, as after a reload. */
 export interface Source {
   readonly request: DiffParams;
-  readonly side: "oldContent" | "newContent";
+  /** `onDisk` is the file as it is now, where it must not be edited. */
+  readonly side: "oldContent" | "newContent" | "onDisk";
   /** Tells one turn's content from the next one's. */
   readonly stamp?: number;
 }
+
+const READ_ONLY = new vscode.MarkdownString(
+  "This is an earlier version, or a file that is not UTF-8. Open the file itself to edit it.",
+);
 
 export function versionOf(file: vscode.Uri, source: Source): vscode.Uri {
   return file.with({ scheme: VERSION_SCHEME, query: JSON.stringify(source) });
@@ -32,8 +37,12 @@ export class Versions implements vscode.FileSystemProvider, vscode.Disposable {
     private readonly store: Store,
   ) {
     this.subscriptions = vscode.Disposable.from(
-      vscode.workspace.registerFileSystemProvider(VERSION_SCHEME, this, { isCaseSensitive: true, isReadonly: true }),
+      vscode.workspace.registerFileSystemProvider(VERSION_SCHEME, this, {
+        isCaseSensitive: true,
+        isReadonly: READ_ONLY,
+      }),
       store.onDidChange(() => this.followBases()),
+      server.on("worktree/filesChanged", ({ worktree }) => this.followFiles(worktree)),
       vscode.workspace.onDidCloseTextDocument(({ uri }) => this.contents.delete(uri.toString())),
     );
   }
@@ -43,7 +52,8 @@ export class Versions implements vscode.FileSystemProvider, vscode.Disposable {
     void this.remember(uri, Promise.resolve(file));
   }
 
-  readFile(uri: vscode.Uri): Promise<Uint8Array> {
+  async readFile(uri: vscode.Uri): Promise<Uint8Array> {
+    if (sourceOf(uri).side === "onDisk") return vscode.workspace.fs.readFile(realFile(uri));
     const fetch = async (): Promise<ChangedFile | undefined> => {
       await this.server.ready();
       return (await this.server.request("worktree/diff", sourceOf(uri).request)).files[0];
@@ -52,6 +62,7 @@ export class Versions implements vscode.FileSystemProvider, vscode.Disposable {
   }
 
   async stat(uri: vscode.Uri): Promise<vscode.FileStat> {
+    if (sourceOf(uri).side === "onDisk") return vscode.workspace.fs.stat(realFile(uri));
     return { type: vscode.FileType.File, ctime: 0, mtime: this.mtime, size: (await this.readFile(uri)).length };
   }
 
@@ -71,15 +82,24 @@ export class Versions implements vscode.FileSystemProvider, vscode.Disposable {
 
   private remember(uri: vscode.Uri, fetched: Promise<ChangedFile | undefined>): Promise<Uint8Array> {
     const content = fetched.then(async (file) => {
+      const { side } = sourceOf(uri);
       // A file that no longer differs from the base is its own old side.
-      if (!file) return vscode.workspace.fs.readFile(uri.with({ scheme: "file", query: "" }));
-      const encoded = file[sourceOf(uri).side];
+      if (!file || side === "onDisk") return vscode.workspace.fs.readFile(realFile(uri));
+      const encoded = file[side];
       if (encoded === undefined) throw vscode.FileSystemError.Unavailable(`${file.path} is too large to compare.`);
       return Buffer.from(encoded, "base64");
     });
     this.contents.set(uri.toString(), content);
     content.catch(() => this.contents.delete(uri.toString()));
     return content;
+  }
+
+  private followFiles(worktree: string): void {
+    const shown = vscode.workspace.textDocuments
+      .map(({ uri }) => uri)
+      .filter((uri) => uri.scheme === VERSION_SCHEME && sourceOf(uri).side === "onDisk")
+      .filter((uri) => sourceOf(uri).request.path === worktree);
+    if (shown.length > 0) this.changed.fire(shown.map((uri) => ({ type: vscode.FileChangeType.Changed, uri })));
   }
 
   /** A sync or a rebase moves the base under the diffs that are open. */
@@ -114,6 +134,10 @@ export class Versions implements vscode.FileSystemProvider, vscode.Disposable {
 
 function sourceOf(uri: vscode.Uri): Source {
   return JSON.parse(uri.query) as Source;
+}
+
+function realFile(uri: vscode.Uri): vscode.Uri {
+  return uri.with({ scheme: "file", query: "" });
 }
 
 function refuse(): never {

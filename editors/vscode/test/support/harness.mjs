@@ -48,6 +48,11 @@ export function scenario(name, body) {
   });
 }
 
+/** The same with no second try, for what guards the user's work: a loss that comes only sometimes must fail. */
+export function strictScenario(name, body) {
+  test(name, () => play(name, body));
+}
+
 /**
  * In a browser the workbench can miss the folders of a workspace file that it has not
  * cached yet: its own Explorer then says "No Folder Opened", and extensions are given none.

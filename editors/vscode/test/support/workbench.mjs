@@ -102,7 +102,13 @@ export class Workbench {
 
   async pressOnRow(text, action) {
     await this.pointAt(text);
-    await this.row(text).getByRole("button", { name: action }).click();
+    const button = this.row(text).getByRole("button", { name: action });
+    // A row shows its buttons only under the pointer, and may have moved since.
+    await eventually(async () => {
+      await this.row(text).hover();
+      await button.waitFor(GLANCE);
+    });
+    await button.click();
   }
 
   async chooseInMenu(text, entry) {
@@ -183,6 +189,22 @@ export class Workbench {
     await this.input.locator("input[type=text]").fill(name);
     await this.takeResult(name);
     await this.tab(name).waitFor();
+  }
+
+  line(text) {
+    return this.editor.locator(".view-line", { hasText: text }).locator("visible=true").last();
+  }
+
+  /** Types at the end of the line that holds `text`. */
+  async append(text, more) {
+    await this.line(text).click({ position: { x: 5, y: 5 } });
+    await this.page.keyboard.press("End");
+    await this.page.keyboard.insertText(more);
+    await this.line(text + more).waitFor();
+  }
+
+  unsavedTab(text) {
+    return this.editor.locator(".tab.dirty", { hasText: text }).first();
   }
 
   /** Waits until the extension shows this worktree as the window's. */
