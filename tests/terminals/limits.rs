@@ -2,17 +2,22 @@
 
 use std::fs;
 
-use ramet_test_support::{Client, Sandbox, json, write};
+use ramet_test_support::{Client, Sandbox, json, wait_until, write};
 
 use crate::{attach, editor, exit_of, run, screen_with, text};
+
+/// One of the daemon's figures in Linux's /proc.
+fn kilobytes(client: &Client, name: &str) -> u32 {
+    let status = fs::read_to_string(format!("/proc/{}/status", client.daemon_pid())).unwrap();
+    status.split_whitespace().skip_while(|word| *word != name).nth(1).unwrap().parse().unwrap()
+}
 
 /// Checks the most that the daemon has ever held. Only Linux keeps that figure.
 #[track_caller]
 fn assert_stayed_small(client: &Client) {
     if cfg!(target_os = "linux") {
-        let status = fs::read_to_string(format!("/proc/{}/status", client.daemon_pid())).unwrap();
-        let peak = status.split_whitespace().skip_while(|word| *word != "VmHWM:").nth(1).unwrap();
-        assert!(peak.parse::<u32>().unwrap() < 100_000, "{peak} kB");
+        let peak = kilobytes(client, "VmHWM:");
+        assert!(peak < 100_000, "{peak} kB");
     }
 }
 
@@ -41,6 +46,51 @@ fn combining_marks_in_every_cell_take_little_memory() {
 #[test]
 fn colours_in_every_cell_take_little_memory() {
     fill_every_cell(120_000, |cell| format!("\x1b[1;3;4;9;38;2;200;200;{0};48;2;100;100;{0}mx", 100 + cell % 100));
+}
+
+/// Five clients attach to the largest terminal, with its history and both screens full, and read nothing until all
+/// have. Each brings the width that `columns` gives it.
+#[cfg(target_os = "linux")]
+fn attach_five_clients(character: char, columns: impl Fn(usize) -> usize) {
+    let (sandbox, client) = editor();
+    let cell = |cell: usize| format!("\x1b[1;3;4;9;38;2;200;200;{0};48;2;100;100;{0}m{character}", 100 + cell % 150);
+    let line = |line: usize| (line..line + 500).map(cell).collect::<String>() + "\r\n";
+    write(&sandbox.dir, "history", (0..300).map(line).collect::<String>());
+    write(&sandbox.dir, "cells", (0..120_000).map(cell).collect::<String>());
+    let command = ["sh", "-c", r"cat history cells; printf '\033[?1049h\033[H'; cat cells; printf END"];
+    let id = client.spawn(json!({ "command": command, "cols": 1000, "rows": 500, "attach": false }));
+    exit_of(&client, &id);
+    let before = kilobytes(&client, "VmRSS:");
+
+    let viewers = [(); 5].map(|()| sandbox.connect(&sandbox.dir));
+    for (number, viewer) in viewers.iter().enumerate() {
+        viewer.set_reading(false);
+        viewer.begin("pty/attach", json!({ "id": id, "cols": columns(number), "rows": 120 }));
+        // Requests begin in order, so the new name shows that the attach has.
+        let name = format!("viewer-{number}");
+        viewer.begin("pty/rename", json!({ "id": id, "name": name }));
+        wait_until("the attach", || client.session(&id)["name"] == name);
+    }
+    for viewer in &viewers {
+        viewer.set_reading(true);
+        viewer.event("pty/output", |output| output["reset"] == true);
+        assert!(viewer.printed(&id).len() > 8 << 20);
+    }
+    let peak = kilobytes(&client, "VmHWM:");
+    assert!(peak < 150_000, "{peak} kB");
+    wait_until("the memory to be given back", || kilobytes(&client, "VmRSS:") < before + 10_000);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn five_clients_on_the_largest_screen_take_little_memory() {
+    attach_five_clients('x', |_| 1000);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn five_clients_of_different_sizes_take_little_memory() {
+    attach_five_clients('漢', |number| 1000 - 2 * number);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The connected clients, and notifications to all of them.
 
+mod backlog;
 mod client;
 mod outbox;
 

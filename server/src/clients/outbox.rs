@@ -1,17 +1,20 @@
 //! The frames on their way to one client, in order.
 
 use std::{
-    collections::VecDeque,
     io,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
+use ramet_terminal::Redraw;
 use tokio::{io::Interest, net::unix::OwnedWriteHalf, sync::Notify};
 
+use super::backlog::Backlog;
 use crate::sys::{self, Shutdown};
 
 /// Terminal output is held back long before this, so only a client that has hung gets here. It is disconnected.
+/// One redraw does not count, since it alone can be larger.
 const MAX_BACKLOG: usize = 16 << 20;
 const MAX_BACKLOG_STALL: Duration = Duration::from_secs(5);
 
@@ -23,35 +26,52 @@ pub struct Outbox {
 }
 
 struct Queue {
-    bytes: VecDeque<u8>,
+    bytes: Backlog,
     last_progress: Instant,
     closed: bool,
 }
 
 impl Outbox {
     pub fn new(socket: OwnedWriteHalf) -> Self {
-        let queue = Mutex::new(Queue { bytes: VecDeque::new(), last_progress: Instant::now(), closed: false });
+        let queue = Mutex::new(Queue { bytes: Backlog::default(), last_progress: Instant::now(), closed: false });
         Self { socket, queue, filled: Notify::new(), drained: Notify::new() }
     }
 
     /// Sends a whole frame. It never blocks: what the socket does not take at once waits for `deliver`.
     pub fn push(&self, mut frame: &[u8]) {
-        let mut queue = self.queue.lock();
-        if queue.bytes.len() > MAX_BACKLOG && queue.last_progress.elapsed() > MAX_BACKLOG_STALL {
-            sys::shut_down(self.socket.as_ref(), Shutdown::Both);
-            self.discard(&mut queue);
-        }
-        if queue.closed {
-            return;
-        }
+        let Some(mut queue) = self.open_queue() else { return };
         if queue.bytes.is_empty() {
-            queue.last_progress = Instant::now();
             frame = &frame[sys::write_now(self.socket.as_ref(), frame).unwrap_or(0)..];
         }
         if !frame.is_empty() {
-            queue.bytes.extend(frame);
+            queue.bytes.push(frame);
             self.filled.notify_one();
         }
+    }
+
+    /// Sends a frame that has a redraw, in base64, between `head` and `tail`.
+    pub fn push_redraw(&self, head: &[u8], redraw: Arc<Redraw>, tail: &[u8]) {
+        let Some(mut queue) = self.open_queue() else { return };
+        queue.bytes.push(head);
+        queue.bytes.push_redraw(redraw);
+        queue.bytes.push(tail);
+        drop(queue);
+        let _ = self.write_some();
+        self.filled.notify_one();
+    }
+
+    /// `None` if the client is gone, or has hung and is let go now.
+    fn open_queue(&self) -> Option<MutexGuard<'_, Queue>> {
+        let mut queue = self.queue.lock();
+        let backlog = queue.bytes.len() - queue.bytes.next_redraw_len();
+        if backlog > MAX_BACKLOG && queue.last_progress.elapsed() > MAX_BACKLOG_STALL {
+            self.disconnect();
+            self.discard(&mut queue);
+        }
+        if queue.bytes.is_empty() {
+            queue.last_progress = Instant::now();
+        }
+        (!queue.closed).then_some(queue)
     }
 
     /// How many bytes wait for the client to read.
@@ -96,21 +116,23 @@ impl Outbox {
         self.discard(&mut self.queue.lock());
     }
 
+    /// Ends the connection both ways, so that what the client sends from now on fails.
+    pub fn disconnect(&self) {
+        sys::shut_down(self.socket.as_ref(), Shutdown::Both);
+    }
+
     fn discard(&self, queue: &mut Queue) {
         queue.closed = true;
-        queue.bytes = VecDeque::new();
+        queue.bytes = Backlog::default();
         self.drained.notify_waiters();
     }
 
     fn write_some(&self) -> io::Result<()> {
         let mut queue = self.queue.lock();
         if !queue.bytes.is_empty() {
-            let written = sys::write_now(self.socket.as_ref(), queue.bytes.as_slices().0)?;
-            queue.bytes.drain(..written);
+            let written = sys::write_now(self.socket.as_ref(), queue.bytes.front())?;
+            queue.bytes.consume(written);
             queue.last_progress = Instant::now();
-            if queue.bytes.is_empty() {
-                queue.bytes.shrink_to(1 << 20);
-            }
             self.drained.notify_waiters();
         }
         Ok(())

@@ -1,6 +1,7 @@
 //! Terminal hosting against tmux, node-pty with xterm.js, and a raw PTY.
 
 mod hosts;
+mod largest_screen;
 mod streams;
 
 use std::{
@@ -60,6 +61,7 @@ pub fn compare() {
     report::row("100 sessions of 10,000 lines, MB", Better::Lower, 1, &[memory, vec![None]].concat());
     report::row("Their idle CPU, %", Better::Lower, HOSTS.len(), &[idle, vec![None]].concat());
     connecting(&history);
+    largest_screen::measure();
 }
 
 fn on_fresh_host<R>(start: Start, measure: impl FnOnce(&mut dyn Host) -> R) -> R {

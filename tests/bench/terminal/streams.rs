@@ -57,3 +57,14 @@ pub fn tui(frames: usize) -> String {
     };
     (0..frames).map(&mut frame).collect()
 }
+
+/// Rows of 1,000 columns in which every character is wide and has colours of its own.
+pub fn coloured_wide(rows: usize) -> String {
+    let mut random = Random(3);
+    let mut cell = || {
+        let [red, green, blue, back_red, back_green, back_blue] = [(); 6].map(|()| random.below(256));
+        let character = char::from_u32(0x4e00 + random.below(20_000) as u32).unwrap();
+        format!("\x1b[38;2;{red};{green};{blue};48;2;{back_red};{back_green};{back_blue}m{character}")
+    };
+    (0..rows).map(|_| (0..500).map(|_| cell()).collect::<String>()).collect::<Vec<_>>().join("\r\n")
+}

@@ -19,5 +19,5 @@ pub use console::Console;
 pub use mark::Mark;
 pub use process::{ProcessTree, SideJob, leave_session, paths_in_use};
 pub use pty::{Exit, Process, Program, Pty, SpawnError, Supply};
-pub use screen::{ColorQuery, Notice, Screen};
+pub use screen::{ColorQuery, Notice, Redraw, Screen};
 pub use size::Size;

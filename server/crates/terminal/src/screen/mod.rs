@@ -26,6 +26,7 @@ use history::History;
 use memchr::memchr;
 use packed::PackedGrid;
 pub use queries::ColorQuery;
+pub use redraw::Redraw;
 use scanner::Token;
 
 use crate::agent::{ScreenText, Signal};

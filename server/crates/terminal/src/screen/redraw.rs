@@ -6,6 +6,22 @@ use vte::ansi::{CharsetIndex, NamedColor, Rgb, StandardCharset};
 
 use super::emulator::{self, Emulator, Grid, TAB_WIDTH};
 use super::paint::{self, Joint, put};
+use crate::sys;
+
+/// An ordinary screen with its full history is smaller.
+const LARGE: usize = 2 << 20;
+
+/// A redraw on its way to clients. Dropping a large one gives the memory that it took to make back to the system.
+pub struct Redraw(pub Vec<u8>);
+
+impl Drop for Redraw {
+    fn drop(&mut self) {
+        if self.0.len() > LARGE {
+            self.0 = Vec::new();
+            sys::release_memory();
+        }
+    }
+}
 
 pub fn everything(emulator: &Emulator) -> Vec<u8> {
     let mut bytes = emulator.history.last_lines(usize::MAX);
