@@ -55,6 +55,10 @@ impl Home {
         self.state_dir.join("ramet.log")
     }
 
+    pub fn unsaved_lists(&self) -> PathBuf {
+        self.state_dir.join("unsaved")
+    }
+
     /// A link to the binary, which acts as git's and ssh's askpass program under that name.
     pub fn askpass_program(&self) -> PathBuf {
         self.state_dir.join(ASKPASS_NAME)

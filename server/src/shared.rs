@@ -24,7 +24,7 @@ impl Shared {
     pub fn open(home: Home) -> Self {
         Self {
             state: Store::open(home.state_file()),
-            clients: Clients::default(),
+            clients: Clients::new(&home),
             config_files: ConfigFiles::new(home.config_file.clone()),
             activity: Activity::default(),
             home,

@@ -1,4 +1,4 @@
-use ramet_test_support::{Sandbox, Value, json, wait_for_exit};
+use ramet_test_support::{Client, Sandbox, Value, json, wait_for_exit};
 
 #[test]
 fn initialize_names_the_protocol() {
@@ -24,7 +24,14 @@ fn no_params_may_be_spelt_four_ways() {
 #[test]
 fn a_bad_message_gets_an_error_and_the_connection_goes_on() {
     let sandbox = Sandbox::new();
-    let client = sandbox.connect(&sandbox.dir);
+    let plain = sandbox.serve();
+    plain.initialize(None, json!({}));
+    for client in [sandbox.connect(&sandbox.dir), plain] {
+        send_bad_messages(&client);
+    }
+}
+
+fn send_bad_messages(client: &Client) {
     let deep = "[".repeat(100_000);
     let bodies = [
         ("{", -32700),
@@ -65,7 +72,7 @@ fn serve_ends_on_exit_and_on_end_of_input() {
 }
 
 #[test]
-fn serve_fails_when_the_daemon_dies() {
+fn serve_fails_when_the_daemon_of_a_client_that_speaks_ramet_dies() {
     let sandbox = Sandbox::new();
     let client = sandbox.connect(&sandbox.dir);
     client.crash_daemon();

@@ -124,6 +124,7 @@ fn a_refusal_adds_its_way_forward() {
     editor.call("worktree/switch", json!({ "branch": "main" }));
     editor.pick(&file, "Force").unwrap();
     assert!(!worktree.exists());
+    editor.expect_message("ramet.undo \"");
     editor.run("ramet.undo", json!([]));
 
     assert_eq!(
@@ -134,6 +135,29 @@ fn a_refusal_adds_its_way_forward() {
     editor.pick(&file, "Include .env.production and merge topic").unwrap();
     assert!(editor.repo.join(".env.production").exists());
     assert!(!editor.titles(&file)[0].starts_with("Include"));
+}
+
+#[test]
+fn force_lifts_only_what_was_shown() {
+    let editor = Editor::new();
+    let (worktree, file) = (editor.new_worktree("topic"), editor.repo.join(CART));
+    editor.open_as(&worktree.join(CART), "unsaved\n");
+    assert_eq!(editor.try_run("ramet.cleanup", json!([])).unwrap_err().paths, [CART]);
+    editor.open_as(&worktree.join("README.md"), "typed after the refusal\n");
+    assert_eq!(editor.pick(&file, "Force").unwrap_err().paths, ["README.md"]);
+    editor.pick(&file, "Force").unwrap();
+    assert!(!worktree.exists());
+}
+
+#[test]
+fn a_refusal_offers_nothing_in_another_repository() {
+    let editor = Editor::new();
+    let other = editor.sandbox.repo_with("other", &[]);
+    write(editor.new_worktree("login"), "new.txt", "new\n");
+    editor.try_run("ramet.cleanup", json!(["login"])).unwrap_err();
+    let offers_force = |file| editor.titles(file).iter().any(|title| title.starts_with("Force"));
+    let files = [editor.repo.join(CART), other.join(CART)];
+    assert_eq!(files.each_ref().map(|file| offers_force(file)), [true, false]);
 }
 
 #[test]
@@ -201,7 +225,12 @@ fn an_editor_that_shows_documents_confirms_every_new_file() {
         assert!(fs::read_to_string(&page).unwrap().contains(&format!("+ {verb} late.txt\n")));
         assert_eq!(commits(), before);
 
+        write(&worktree, &format!("{verb}-first.txt"), "rewritten\n");
         editor.pick(&page, "Yes").unwrap();
+        editor.expect_message("The files have changed");
+        assert_eq!(commits(), before);
+
+        editor.pick(&editor.shown_file(), "Yes").unwrap();
         assert_eq!(editor.shown_file(), file);
         assert_ne!(commits(), before);
     }

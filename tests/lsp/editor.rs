@@ -7,7 +7,7 @@ use std::{
 };
 
 use lsp_types::Url;
-use ramet_test_support::{Client, FAKE_AGENT, Refusal, Sandbox, Value, json};
+use ramet_test_support::{Client, FAKE_AGENT, Refusal, Sandbox, Value, json, wait_for_exit};
 
 pub const CART: &str = "src/cart.txt";
 
@@ -50,6 +50,24 @@ impl Editor {
         let client = self.sandbox.serve();
         client.initialize(root, json!({}));
         Self { client, ..self }
+    }
+
+    pub fn signal(&self, name: &str, pid: u64) {
+        self.sandbox.run(&self.repo, "sh", &["-c", &format!("kill -{name} {pid}")]);
+    }
+
+    /// Ends the daemon with SIGKILL, and returns the pid that it had.
+    pub fn kill_daemon(&self) -> u64 {
+        let daemon = self.daemon_pid();
+        self.signal("KILL", daemon);
+        wait_for_exit(daemon);
+        daemon
+    }
+
+    /// Runs a `ramet` command that must succeed.
+    #[track_caller]
+    pub fn shell(&self, args: &[&str]) -> String {
+        self.sandbox.run(&self.repo, "ramet", args)
     }
 
     /// Gives the repository a bare `origin`, and returns that.

@@ -4,4 +4,6 @@ mod agents;
 mod commands;
 mod editor;
 mod forecast;
+mod leftovers;
+mod reconnect;
 mod unsaved;

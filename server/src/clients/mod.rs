@@ -3,6 +3,7 @@
 mod backlog;
 mod client;
 mod outbox;
+mod unsaved_list;
 
 use std::{
     any::Any,
@@ -16,6 +17,9 @@ pub use outbox::Outbox;
 use parking_lot::Mutex;
 use ramet_protocol::Notification;
 use tokio::sync::mpsc;
+pub use unsaved_list::UnsavedList;
+
+use crate::home::Home;
 
 /// A broadcast notification, as heard inside the daemon.
 #[derive(Clone)]
@@ -31,13 +35,17 @@ impl Event {
     }
 }
 
-#[derive(Default)]
 pub struct Clients {
+    unsaved_lists: PathBuf,
     connected: DashMap<ClientId, Arc<Client>>,
     listeners: Mutex<Vec<mpsc::UnboundedSender<Event>>>,
 }
 
 impl Clients {
+    pub fn new(home: &Home) -> Self {
+        Self { unsaved_lists: home.unsaved_lists(), connected: DashMap::new(), listeners: Mutex::default() }
+    }
+
     pub fn add(&self, client: Arc<Client>) {
         self.connected.insert(client.id, client);
     }
@@ -72,9 +80,12 @@ impl Clients {
         events
     }
 
-    /// The files below `folder` that any editor holds unsaved changes to.
+    /// The files below `folder` that any editor holds unsaved changes to, also one that has yet to reconnect.
     pub fn unsaved_files_in(&self, folder: &Path) -> Vec<PathBuf> {
-        let mut files: Vec<_> = self.connected.iter().flat_map(|client| client.unsaved_files.lock().clone()).collect();
+        // In this order, an editor that reconnects meanwhile is found in one or the other.
+        let is_connected = |id: &str| id.parse().is_ok_and(|id| self.connected.contains_key(&id));
+        let mut files = unsaved_list::files_of_absent_editors(&self.unsaved_lists, is_connected);
+        files.extend(self.connected.iter().flat_map(|client| client.unsaved_files.lock().clone()));
         files.retain(|file| file.starts_with(folder));
         files.sort();
         files.dedup();

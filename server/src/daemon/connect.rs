@@ -5,7 +5,9 @@ use std::{
     fs::File,
     io::{self, ErrorKind},
     os::unix::{self, net::UnixStream},
+    path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::LazyLock,
 };
 
 use ramet_protocol::{Bytes, PROTOCOL_VERSION};
@@ -26,6 +28,9 @@ const DAEMON_VARIABLES: [&str; 7] =
 /// macOS's limit, which is below Linux's.
 const MAX_SOCKET_PATH: usize = 103;
 
+/// Looked up once and early: after an upgrade has replaced the file, Linux no longer gives its path.
+static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| env::current_exe().unwrap_or_else(|_| "ramet".into()));
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Caller {
     Editor,
@@ -39,6 +44,7 @@ pub struct Connection {
 }
 
 pub fn connect_or_start(home: &Home, caller: Caller) -> io::Result<Connection> {
+    let program = &*PROGRAM;
     if let Some(connection) = connect(home, caller)? {
         return Ok(connection);
     }
@@ -49,7 +55,7 @@ pub fn connect_or_start(home: &Home, caller: Caller) -> io::Result<Connection> {
     if let Some(connection) = connect(home, caller)? {
         return Ok(connection);
     }
-    let complaint = start_daemon(home)?;
+    let complaint = start_daemon(program, home)?;
     connect(home, caller)?.ok_or_else(|| {
         let log = home.log_file();
         io::Error::other(format!("the daemon did not start (its log is {}): {}", log.display(), complaint.trim()))
@@ -66,7 +72,7 @@ pub fn connect(home: &Home, caller: Caller) -> io::Result<Option<Connection>> {
             _ => return Err(at(&home.state_dir.join(SOCKET_NAME))(error)),
         },
     };
-    let DaemonHello { protocol, version, pid } = &connection.daemon;
+    let DaemonHello { protocol, version, pid, .. } = &connection.daemon;
     if *protocol != PROTOCOL_VERSION {
         return Err(io::Error::other(format!(
             "the running daemon is ramet {version}, which ramet {VERSION} cannot talk to. When its agents are done, \
@@ -103,12 +109,12 @@ fn greet(socket: UnixStream, caller: Caller) -> io::Result<Connection> {
 }
 
 /// Returns what the daemon printed. It closes its stderr once it listens.
-fn start_daemon(home: &Home) -> io::Result<String> {
+fn start_daemon(program: &Path, home: &Home) -> io::Result<String> {
     let is_passed_on = |name: &str| DAEMON_VARIABLES.contains(&name) || name.starts_with("RAMET_TEST_");
-    let mut command = Command::new(env::current_exe()?);
+    let mut command = Command::new(program);
     command.arg("daemon").current_dir(&home.state_dir).stdin(Stdio::null()).stdout(Stdio::null());
     command.env_clear().envs(env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_passed_on)));
     command.envs(home.chosen.iter().map(|dir| (HOME_VARIABLE, dir)));
     sys::detach(&mut command);
-    Ok(String::from_utf8_lossy(&command.output()?.stderr).into_owned())
+    Ok(String::from_utf8_lossy(&command.output().map_err(at(program))?.stderr).into_owned())
 }

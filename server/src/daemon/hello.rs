@@ -20,10 +20,13 @@ pub struct ClientHello {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct DaemonHello {
     pub protocol: u32,
     pub version: String,
     pub pid: u32,
+    /// The daemon's name for this connection.
+    pub client_id: Option<String>,
 }
 
 /// Both ends check: the daemon runs commands for its clients, and a client hands over its environment.

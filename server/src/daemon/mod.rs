@@ -73,6 +73,10 @@ async fn serve(home: Home) -> io::Result<()> {
     routes.on_stop.run(service.clone()).await;
     service.state.retry();
     service.state.saved().await;
+    // Before `ramet stop` returns, so that `ramet serve` keeps any later request for the next daemon.
+    for editor in service.clients.all().iter().filter(|client| !client.is_command && !client.speaks_ramet()) {
+        editor.outbox.disconnect();
+    }
     Ok(())
 }
 
@@ -122,7 +126,8 @@ async fn welcome(socket: UnixStream, service: Arc<Service>, routes: Arc<Routes>)
         environment.set(HOME_VARIABLE, &service.home.state_dir);
     }
     let client = Arc::new(Client::new(Outbox::new(writer), environment, hello.is_command));
-    client.send(&DaemonHello { protocol: PROTOCOL_VERSION, version: VERSION.into(), pid: process::id() });
+    let client_id = Some(client.id.to_string());
+    client.send(&DaemonHello { protocol: PROTOCOL_VERSION, version: VERSION.into(), pid: process::id(), client_id });
     rpc::serve(service, routes, client, socket, frames).await;
     Ok(())
 }

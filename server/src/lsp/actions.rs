@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::{
     arguments::Refused,
     commands,
-    documents::Document,
+    documents::{Document, Removed},
     editor::Editor,
     scratch::Subject,
     sessions::{self, label},
@@ -40,28 +40,68 @@ pub async fn offer(editor: &Editor, uri: &Url, range: Range) -> Vec<CodeActionOr
     let text = editor.documents.lock().get(uri).map(|document| document.text.clone());
     let mut menu = Menu::default();
     let Some(document) = Document::new(uri, text.unwrap_or_default()) else { return menu.0 };
-    if let Some(refused) = &*editor.refused.lock() {
+    let subject = editor.scratch.lock().subject(&document.path);
+    let removal = editor.documents.lock().removal_of(&document).cloned();
+    let here = match (&subject, &removal) {
+        (Some(Subject::Review(worktree)), _) => Some(worktree.clone()),
+        (_, Some(removal)) => Some(removal.main_checkout.clone()),
+        _ => document.worktree.clone(),
+    };
+    let refused = refused_in(editor, here.clone()).await;
+    if let Some(refused) = &refused {
         ways_forward(&mut menu, refused);
     }
-    let subject = editor.scratch.lock().subject(&document.path);
+    if let Some(removal) = &removal {
+        for_leftover(&mut menu, removal, &document.path);
+    }
+    if let Some(worktree) = &*editor.needs_set_up.lock() {
+        menu.add(format!("Set up {} again", commands::name(worktree)), "ramet.setUp", [json!(worktree.path)]);
+    }
     // Outside a repository there is nothing to offer, which is no error.
     let _ = match subject {
         Some(Subject::Prompt(repo)) => for_prompt(&mut menu, editor, repo, &document).await,
-        Some(Subject::Review(worktree)) => for_worktrees(&mut menu, editor, Some(worktree), None).await,
+        Some(Subject::Review(_)) => for_worktrees(&mut menu, editor, here, None).await,
         Some(Subject::Question { title, command, arguments }) => {
             menu.add(title, command, arguments);
             Ok(())
         }
-        None => for_worktrees(&mut menu, editor, document.worktree.clone(), quote(&document, range)).await,
+        None => for_worktrees(&mut menu, editor, here, quote(&document, range)).await,
     };
-    if let Some(refused) = &*editor.refused.lock() {
+    if let Some(refused) = &refused {
         force(&mut menu, refused);
     }
     menu.0
 }
 
+/// The last refusal, unless `folder` is in another repository, where its branch's name could be another task's.
+async fn refused_in(editor: &Editor, folder: Option<PathBuf>) -> Option<Refused> {
+    let refused = editor.refused.lock().clone()?;
+    if folder.is_some()
+        && let Ok(here) = editor.main_checkout(folder).await
+        && refused.repo.as_ref().is_some_and(|repo| *repo != here)
+    {
+        return None;
+    }
+    Some(refused)
+}
+
+fn for_leftover(menu: &mut Menu, removal: &Removed, file: &Path) {
+    let options = json!({ "repo": removal.main_checkout });
+    if removal.counterpart(file).is_file() {
+        menu.add(
+            "Go to this file in the main checkout",
+            "ramet.switch",
+            [json!(removal.main_checkout), options.clone()],
+        );
+    }
+    menu.add(format!("Undo: {}", removal.summary), "ramet.undo", [json!(removal.undo_id), options]);
+}
+
 fn ways_forward(menu: &mut Menu, refused: &Refused) {
-    let Refused { command, arguments, refusal } = refused;
+    let Refused { command, arguments, refusal, repo } = refused;
+    if let Some(undo_id) = &refusal.undo_id {
+        menu.add("Restore its files into a new folder", "ramet.restore", [json!(undo_id), json!({ "repo": repo })]);
+    }
     let again = |options: Value| [json!(arguments.0), options];
     let paths = refusal.paths.clone().unwrap_or_default();
     match refusal.kind {
@@ -76,7 +116,7 @@ fn ways_forward(menu: &mut Menu, refused: &Refused) {
             menu.add(
                 format!("Sync, to resolve the conflicts in {}", paths.join(", ")),
                 "ramet.sync",
-                [json!(arguments.0)],
+                again(json!({ "confirmed": null })),
             );
         }
         ErrorKind::NeedsReview => {
@@ -95,16 +135,12 @@ fn ways_forward(menu: &mut Menu, refused: &Refused) {
 
 /// It comes last, since editors preselect the first action.
 fn force(menu: &mut Menu, refused: &Refused) {
-    use ErrorKind::{Busy, Dirty, Unmerged, UnsavedBuffers};
-    let Refused { command, arguments, refusal } = refused;
-    if matches!(refusal.kind, Dirty | Unmerged | UnsavedBuffers | Busy)
-        && matches!(*command, "ramet.commit" | "ramet.merge" | "ramet.publish" | "ramet.cleanup" | "ramet.sync")
-        && !arguments.0.contains_key("force")
-    {
+    let Refused { command, arguments, refusal, .. } = refused;
+    if let Some(waive) = &refusal.waive {
         menu.add(
             format!("Force: {} all the same", what_was(refused)),
             command,
-            [json!(arguments.0), json!({ "force": true })],
+            [json!(arguments.0), json!({ "waive": waive })],
         );
     }
 }
@@ -132,7 +168,8 @@ async fn for_prompt(menu: &mut Menu, editor: &Editor, repo: Option<PathBuf>, dra
     if prompt.is_empty() {
         return Ok(());
     }
-    let repo = editor.ask::<ListWorktrees>(RepoParams { repo }).await?.repo;
+    let folder = repo.or_else(|| editor.documents.lock().latest_worktree());
+    let repo = editor.main_checkout(folder).await?;
     let options = json!({ "repo": repo, "draft": draft.path });
     for agent in commands::installed_agents(editor, Some(repo.clone())).await? {
         let arguments = [json!(prompt), Value::Null, json!(agent), options.clone()];

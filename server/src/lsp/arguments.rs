@@ -10,10 +10,13 @@ use serde_json::{Map, Value};
 #[derive(Clone)]
 pub struct Arguments(pub Map<String, Value>);
 
+#[derive(Clone)]
 pub struct Refused {
     pub command: &'static str,
     pub arguments: Arguments,
     pub refusal: Refusal,
+    /// The main checkout of the repository that the command was about.
+    pub repo: Option<PathBuf>,
 }
 
 impl Arguments {
@@ -37,7 +40,10 @@ impl Arguments {
     }
 
     pub fn parse<P: DeserializeOwned>(&self) -> Result<P> {
-        serde_path_to_error::deserialize(&self.0)
+        let mut params = self.0.clone();
+        // `true` skips the confirmation page. The methods take only a fingerprint.
+        params.retain(|name, value| name != "confirmed" || value.is_string());
+        serde_path_to_error::deserialize(params)
             .map_err(|error| Error::invalid_params(format!("bad arguments: {error}")))
     }
 

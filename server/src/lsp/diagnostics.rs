@@ -1,4 +1,4 @@
-//! Forecast conflicts on the lines of open files, and waiting agents, as diagnostics.
+//! Forecast conflicts on the lines of open files, left-over buffers and waiting agents, as diagnostics.
 
 use std::{
     collections::{BTreeSet, HashMap},
@@ -6,18 +6,21 @@ use std::{
     sync::Arc,
 };
 
-use lsp_types::{Diagnostic, PublishDiagnosticsParams, Range, Url};
+use lsp_types::{Diagnostic, Position, PublishDiagnosticsParams, Range, Url};
 use ramet_protocol::{
     Conflict, ConflictRegion, ConflictsChanged, FilesChanged, ListConflicts, RepoParams, Result, Target,
+    WorktreesChanged,
 };
 
-use super::{editor::Editor, findings::warning, sessions};
+use super::{editor::Editor, findings::warning, leftovers, sessions};
 
 /// Keeps up with the editor's documents, and with what others write to their files.
 pub fn follow_files(editor: Arc<Editor>) -> impl Future<Output = ()> {
     let mut events = editor.connection.service.clients.listen();
     async move {
         let mut up_to_date = BTreeSet::new();
+        // The editor may have been running when a worktree was removed under an earlier daemon.
+        leftovers::refresh(&editor, None).await;
         loop {
             tokio::select! {
                 biased;
@@ -27,6 +30,10 @@ pub fn follow_files(editor: Arc<Editor>) -> impl Future<Output = ()> {
                         editor.documents_changed.notify_one();
                     } else if let Some(written) = event.of::<FilesChanged>() {
                         editor.edit_documents(|documents| documents.compare_with_files(&written.worktree));
+                    } else if let Some(changed) = event.of::<WorktreesChanged>()
+                        && editor.documents.lock().any_worktree_changed()
+                    {
+                        leftovers::refresh(&editor, Some(changed.repo.clone())).await;
                     }
                 }
                 () = editor.documents_changed.notified() => {
@@ -82,6 +89,11 @@ pub fn publish(editor: &Editor) {
     let mut findings = editor.findings.lock();
     let mut wanted = HashMap::<Url, Vec<Diagnostic>>::new();
     for (uri, document) in documents.iter() {
+        if let Some(removal) = documents.removal_of(document) {
+            let first_line = Range::new(Position::new(0, 0), Position::new(1, 0));
+            wanted.insert(uri.clone(), vec![warning(first_line, leftovers::warning(removal, &document.path))]);
+            continue;
+        }
         let conflicts = findings.conflicts_in(uri, document);
         if !conflicts.is_empty() {
             wanted.insert(uri.clone(), conflicts.to_vec());

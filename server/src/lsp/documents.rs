@@ -21,9 +21,10 @@ pub struct Document {
     pub text: String,
     /// Differs after each opening, change or save.
     pub revision: u64,
-    saved_text: Option<String>,
+    /// The text that it had when it last matched its file.
+    pub saved_text: Option<String>,
     /// Kept, since comparing every open document at each keystroke would be slow.
-    is_unsaved: bool,
+    pub is_unsaved: bool,
 }
 
 /// Where the user is. LSP does not say, so it is where they last opened, changed or asked something.
@@ -33,11 +34,25 @@ pub struct Place {
     pub selection: Option<Range>,
 }
 
+/// A worktree that ramet has removed.
+#[derive(Clone)]
+pub struct Removed {
+    pub worktree: PathBuf,
+    pub name: String,
+    pub main_checkout: PathBuf,
+    /// The operation that removed it.
+    pub undo_id: String,
+    pub summary: String,
+}
+
 #[derive(Default)]
 pub struct Documents {
     open: HashMap<Url, Document>,
     /// In worktrees only, the latest last.
     places: Vec<Place>,
+    /// Like the last of `places`, but it may be any file, such as a draft.
+    last_used: Option<Url>,
+    removed: Vec<Removed>,
     revisions: u64,
 }
 
@@ -59,6 +74,13 @@ impl Document {
         String::from_utf8(bytes.unwrap_or_default()).ok()
     }
 
+    /// The file of a removed worktree has no `.git` above it to say whose it is.
+    fn claim_for(&mut self, removed: &[Removed]) {
+        if let Some(removal) = removal_of(removed, self) {
+            self.worktree = Some(removal.worktree.clone());
+        }
+    }
+
     fn mark_saved(&mut self) {
         (self.saved_text, self.is_unsaved) = (Some(self.text.clone()), false);
     }
@@ -70,8 +92,27 @@ impl Document {
     }
 }
 
+impl Removed {
+    /// Where one of its files is in the main checkout.
+    pub fn counterpart(&self, file: &Path) -> PathBuf {
+        self.main_checkout.join(file.strip_prefix(&self.worktree).unwrap_or(file))
+    }
+}
+
+pub fn is_worktree(folder: &Path) -> bool {
+    folder.join(".git").exists()
+}
+
 pub fn worktree_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join(".git").exists())
+    folder.ancestors().find(|folder| is_worktree(folder))
+}
+
+/// A new worktree may have been made inside the folder of a removed one.
+fn removal_of<'a>(removed: &'a [Removed], document: &Document) -> Option<&'a Removed> {
+    removed.iter().find(|removal| {
+        document.path.starts_with(&removal.worktree)
+            && document.worktree.as_ref().is_none_or(|own| removal.worktree.starts_with(own))
+    })
 }
 
 impl Documents {
@@ -82,6 +123,7 @@ impl Documents {
             }
             self.revisions += 1;
             document.revision = self.revisions;
+            document.claim_for(&self.removed);
             self.open.insert(uri.clone(), document);
             self.visit(&uri, None);
         }
@@ -125,6 +167,7 @@ impl Documents {
     }
 
     pub fn visit(&mut self, uri: &Url, selection: Option<Range>) {
+        self.last_used = Some(uri.clone());
         if self.open.get(uri).is_some_and(|document| document.worktree.is_some()) {
             let earlier = self.places.extract_if(.., |place| place.uri == *uri).next();
             let selection = selection.or(earlier.and_then(|place| place.selection));
@@ -136,12 +179,59 @@ impl Documents {
         self.places.last().and_then(|place| Some((place, self.open.get(&place.uri)?)))
     }
 
+    pub fn last_used(&self) -> Option<&Document> {
+        self.open.get(self.last_used.as_ref()?)
+    }
+
+    /// Adds these, the newest first, and forgets the worktrees that are back.
+    pub fn note_removals(&mut self, mut removed: Vec<Removed>) {
+        self.removed.retain(|known| removed.iter().all(|removal| removal.worktree != known.worktree));
+        removed.append(&mut self.removed);
+        removed.retain(|removal| !is_worktree(&removal.worktree));
+        self.removed = removed;
+        self.open.values_mut().for_each(|document| document.claim_for(&self.removed));
+    }
+
+    /// The removed worktree that a document is left over from.
+    pub fn removal_of(&self, document: &Document) -> Option<&Removed> {
+        removal_of(&self.removed, document)
+    }
+
+    /// The folder that the user is in. The main checkout stands in for a removed worktree.
+    pub fn latest_worktree(&self) -> Option<PathBuf> {
+        let (_, document) = self.latest()?;
+        self.removal_of(document).map(|removal| removal.main_checkout.clone()).or_else(|| document.worktree.clone())
+    }
+
+    /// Whether a worktree has come or gone under an open file since `note_removals`.
+    pub fn any_worktree_changed(&self) -> bool {
+        let has_gone = |document: &Document| {
+            self.removal_of(document).is_none() && document.worktree.as_deref().is_some_and(|own| !is_worktree(own))
+        };
+        self.open.values().any(has_gone) || self.removed.iter().any(|removal| is_worktree(&removal.worktree))
+    }
+
     pub fn get(&self, uri: &Url) -> Option<&Document> {
         self.open.get(uri)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&Url, &Document)> {
         self.open.iter()
+    }
+
+    /// The one that the user is in comes last.
+    pub fn in_order_of_visit(&self) -> Vec<(&Url, &Document)> {
+        let mut documents: Vec<_> = self.iter().collect();
+        documents.sort_by_cached_key(|(uri, _)| self.places.iter().position(|place| place.uri == **uri));
+        documents
+    }
+
+    /// Whether a file in `worktree` has been written since its buffer read it.
+    pub fn any_is_outdated(&self, worktree: &Path) -> bool {
+        self.open.values().filter(|document| document.worktree.as_deref() == Some(worktree)).any(|document| {
+            let texts = document.file_text().zip(document.saved_text.as_ref());
+            texts.is_some_and(|(file, saved)| !text::reads_the_same(&file, saved))
+        })
     }
 
     pub fn unsaved_files(&self) -> impl Iterator<Item = PathBuf> {

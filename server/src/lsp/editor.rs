@@ -31,6 +31,8 @@ pub struct Editor {
     pub scratch: Mutex<Scratch>,
     /// The last command, if it was refused.
     pub refused: Mutex<Option<Refused>>,
+    /// The worktree that the last command brought back without its caches.
+    pub needs_set_up: Mutex<Option<ramet_protocol::Worktree>>,
 }
 
 impl Editor {
@@ -44,6 +46,7 @@ impl Editor {
             documents_changed: Notify::new(),
             findings: Mutex::default(),
             refused: Mutex::default(),
+            needs_set_up: Mutex::default(),
         }
     }
 
@@ -72,11 +75,18 @@ impl Editor {
         Ok((repo.root().to_path_buf(), worktree))
     }
 
+    /// The main checkout of the repository that `folder` lies in, or else of the editor's.
+    pub async fn main_checkout(&self, folder: Option<PathBuf>) -> Result<PathBuf> {
+        let call = self.new_call();
+        let repo = finish(call.clone(), async move { targets::repository(&call, folder).await }).await?;
+        Ok(repo.root().to_path_buf())
+    }
+
     /// For an editor that was started outside any repository, the worktree of the file that the user is in.
     pub fn stand_in_for_root(&self) -> Option<PathBuf> {
         match self.client().root().and_then(documents::worktree_of) {
             Some(_) => None,
-            None => self.documents.lock().latest()?.1.worktree.clone(),
+            None => self.documents.lock().latest_worktree(),
         }
     }
 

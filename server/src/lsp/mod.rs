@@ -11,6 +11,7 @@ mod diagnostics;
 mod documents;
 mod editor;
 mod findings;
+mod leftovers;
 mod notices;
 mod scratch;
 mod sessions;
@@ -18,6 +19,7 @@ mod text;
 
 use std::sync::Arc;
 
+pub use documents::Documents;
 use editor::Editor;
 use lsp_types::{
     CodeActionParams, CodeActionResponse, DidChangeTextDocumentParams, DidCloseTextDocumentParams,
@@ -107,11 +109,18 @@ impl LanguageServer for Server {
     }
 
     async fn did_change(&self, params: DidChangeTextDocumentParams) {
-        self.editor.edit_documents(|documents| documents.change(params.text_document.uri, params.content_changes));
+        let uri = params.text_document.uri;
+        let is_unsaved = || self.editor.documents.lock().get(&uri).is_some_and(|document| document.is_unsaved);
+        let was_unsaved = is_unsaved();
+        self.editor.edit_documents(|documents| documents.change(uri.clone(), params.content_changes));
+        if !was_unsaved && is_unsaved() {
+            leftovers::changed(&self.editor, &uri);
+        }
     }
 
     async fn did_save(&self, params: DidSaveTextDocumentParams) {
         self.editor.edit_documents(|documents| documents.save(&params.text_document.uri, params.text));
+        leftovers::saved(&self.editor, &params.text_document.uri);
     }
 
     async fn did_close(&self, params: DidCloseTextDocumentParams) {

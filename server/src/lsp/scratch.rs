@@ -16,7 +16,7 @@ use crate::files::at;
 /// What a scratch file is about, which decides its code actions.
 #[derive(Clone)]
 pub enum Subject {
-    /// A prompt for an agent of this repository, or of the editor's if it is a draft from an earlier connection.
+    /// A prompt for an agent of this repository, or of the one that the user is in if it is a draft from an earlier connection.
     Prompt(Option<PathBuf>),
     /// The diff of this worktree.
     Review(PathBuf),
@@ -46,6 +46,8 @@ impl Scratch {
             name.chars().take(48).map(|letter| if letter.is_alphanumeric() { letter } else { '-' }).collect();
         let path = folder.join(format!("{name}-{}.{extension}", self.subjects.len() + 1));
         fs::write(&path, content).map_err(at(&path))?;
+        // An edit that was saved here would be deleted with the folder.
+        fs::set_permissions(&path, Permissions::from_mode(0o400)).map_err(at(&path))?;
         self.subjects.insert(path.clone(), subject);
         Ok(path)
     }

@@ -1,7 +1,7 @@
 //! The JSON-RPC envelope.
 
 use ramet_protocol::{Error, INVALID_REQUEST, PARSE_ERROR, Result};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Value, value::RawValue};
 
 use crate::routes::Fields;
@@ -64,6 +64,10 @@ impl<'a> Message<'a> {
 }
 
 impl<'a> Params<'a> {
+    pub fn parse<P: DeserializeOwned>(self) -> Option<P> {
+        serde_json::from_str(self.0?.get()).ok()
+    }
+
     /// Editors send no params as nothing, `null`, `[]` or `{}`, and an absent field as nothing or `null`.
     pub fn fields(self) -> Result<Fields<'a>> {
         let Some(text) = self.0.map(RawValue::get).filter(|text| serde_json::from_str::<[(); 0]>(text).is_err()) else {

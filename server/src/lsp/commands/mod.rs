@@ -2,6 +2,7 @@
 
 mod agents;
 mod confirmation;
+mod undo;
 mod worktrees;
 
 use futures_util::{FutureExt, future::BoxFuture};
@@ -37,7 +38,9 @@ const COMMANDS: &[(&str, &[&str], Handler)] = &[
     ("ramet.merge", &["branch", "message"], |editor, arguments| worktrees::merge(editor, arguments).boxed()),
     ("ramet.publish", &["branch", "message"], |editor, arguments| worktrees::publish(editor, arguments).boxed()),
     ("ramet.cleanup", &["branch"], |editor, arguments| worktrees::cleanup(editor, arguments).boxed()),
-    ("ramet.undo", &["undoId"], |editor, arguments| worktrees::undo(editor, arguments).boxed()),
+    ("ramet.undo", &["undoId"], |editor, arguments| undo::undo(editor, arguments).boxed()),
+    ("ramet.restore", &["undoId", "to"], |editor, arguments| undo::restore(editor, arguments).boxed()),
+    ("ramet.setUp", &["branch"], |editor, arguments| undo::set_up(editor, arguments).boxed()),
     ("ramet.trust", &["digest"], |editor, arguments| worktrees::trust(editor, arguments).boxed()),
 ];
 
@@ -76,9 +79,15 @@ async fn run(editor: &Editor, name: &str, values: Vec<Value>) -> Result<Done> {
     if names.first() == Some(&"branch") && *command != "ramet.new" {
         worktrees::name_the_current(editor, &mut arguments).await?;
     }
+    editor.needs_set_up.lock().take();
     let outcome = handler(editor, &arguments).await;
     let refusal = outcome.as_ref().err().and_then(|error| error.data.as_deref().cloned());
-    *editor.refused.lock() = refusal.map(|refusal| Refused { command, arguments, refusal });
+    let mut refused = None;
+    if let Some(refusal) = refusal {
+        let repo = editor.main_checkout(arguments.repo()).await.ok();
+        refused = Some(Refused { command, arguments, refusal, repo });
+    }
+    *editor.refused.lock() = refused;
     outcome
 }
 

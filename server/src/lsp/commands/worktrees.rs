@@ -4,12 +4,12 @@ use std::path::Path;
 
 use ramet_protocol::{
     CleanupWorktree, CommitWorktree, CreateWorktree, DiffParams, DiffWorktree, Error, GetConfig, MergeWorktree,
-    PublishWorktree, Result, SwitchWorktree, SyncWorktree, TrustProject, Undo, Worktree,
+    PublishWorktree, Result, SwitchWorktree, SyncWorktree, TrustProject, Worktree,
 };
 use serde_json::json;
 
-use super::{Done, confirmation};
-use crate::lsp::{arguments::Arguments, editor::Editor, scratch::Subject};
+use super::{Done, confirmation::confirm};
+use crate::lsp::{arguments::Arguments, documents::is_worktree, editor::Editor, leftovers, scratch::Subject};
 
 pub fn name(worktree: &Worktree) -> String {
     worktree.branch.clone().unwrap_or_else(|| worktree.path.display().to_string())
@@ -39,8 +39,9 @@ fn follow(editor: &Editor, to: &Path, leave: impl Fn(&Path) -> bool) {
     }
 }
 
-fn leave_if_removed(editor: &Editor, worktree: &Path, main_checkout: &Path) {
-    follow(editor, main_checkout, |from| from == worktree && !from.exists());
+async fn leave_if_removed(editor: &Editor, worktree: &Path, main_checkout: &Path) {
+    leftovers::refresh(editor, Some(main_checkout.to_owned())).await;
+    follow(editor, main_checkout, |from| from == worktree && !is_worktree(from));
 }
 
 pub async fn new(editor: &Editor, arguments: &Arguments) -> Result<Done> {
@@ -87,7 +88,8 @@ pub async fn sync(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     let (_, worktree) = editor.resolve(arguments.parse()?).await?;
     let synced = editor.ask::<SyncWorktree>(arguments.parse()?).await?;
     let Some(first) = synced.conflicts.first() else {
-        return Done::new(format!("{} is up to date with {}", worktree.label(), synced.base), synced);
+        let undo = synced.undo_id.as_deref().map(|id| format!("; {}", undo_hint(id))).unwrap_or_default();
+        return Done::new(format!("{} is up to date with {}{undo}", worktree.label(), synced.base), synced);
     };
     editor.show_file(&worktree.path.join(first), None);
     let files = synced.conflicts.join(", ");
@@ -95,39 +97,45 @@ pub async fn sync(editor: &Editor, arguments: &Arguments) -> Result<Done> {
 }
 
 pub async fn merge(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let action = |name: &str, base: &str| format!("merge {name} into {base}");
-    if let Some(asked) = confirmation::ask(editor, "ramet.merge", arguments, action).await? {
-        return Ok(asked);
-    }
-    let (repo, worktree) = editor.resolve(arguments.parse()?).await?;
-    let merged = editor.ask::<MergeWorktree>(arguments.parse()?).await?;
-    leave_if_removed(editor, &worktree.path, &repo);
-    Done::new(format!("Merged {} into {}; ramet.undo takes it back", worktree.label(), merged.into), merged)
+    let merge = async {
+        let (repo, worktree) = editor.resolve(arguments.parse()?).await?;
+        let merged = editor.ask::<MergeWorktree>(arguments.parse()?).await?;
+        leave_if_removed(editor, &worktree.path, &repo).await;
+        let kept = if merged.removed { "" } else { ", and kept its worktree" };
+        let (trashed, undo) = (trashed(&merged.ignored), undo_hint(&merged.undo_id));
+        let reload = if editor.documents.lock().any_is_outdated(&repo) { "; reload the open files" } else { "" };
+        Done::new(format!("Merged {} into {}{kept}{trashed}{reload}; {undo}", worktree.label(), merged.into), merged)
+    };
+    confirm(editor, "ramet.merge", arguments, |name, base| format!("merge {name} into {base}"), merge).await
 }
 
 pub async fn publish(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let action = |name: &str, _: &str| format!("publish {name}");
-    if let Some(asked) = confirmation::ask(editor, "ramet.publish", arguments, action).await? {
-        return Ok(asked);
-    }
-    let (_, worktree) = editor.resolve(arguments.parse()?).await?;
-    let published = editor.ask::<PublishWorktree>(arguments.parse()?).await?;
-    let details = [&published.url, &published.compare_url, &published.notice].into_iter().flatten();
-    let pushed = format!("Pushed {} to {}", worktree.label(), published.remote);
-    Done::new(details.fold(pushed, |message, detail| format!("{message}; {detail}")), &published)
+    let publish = async {
+        let (_, worktree) = editor.resolve(arguments.parse()?).await?;
+        let published = editor.ask::<PublishWorktree>(arguments.parse()?).await?;
+        let details = [&published.url, &published.compare_url, &published.notice].into_iter().flatten();
+        let pushed = format!("Pushed {} to {}", worktree.label(), published.remote);
+        Done::new(details.fold(pushed, |message, detail| format!("{message}; {detail}")), &published)
+    };
+    confirm(editor, "ramet.publish", arguments, |name, _| format!("publish {name}"), publish).await
 }
 
 pub async fn cleanup(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     let (repo, worktree) = editor.resolve(arguments.parse()?).await?;
     let removed = editor.ask::<CleanupWorktree>(arguments.parse()?).await?;
-    leave_if_removed(editor, &worktree.path, &repo);
+    leave_if_removed(editor, &worktree.path, &repo).await;
     let branch = if removed.branch_deleted { "and its branch" } else { "but kept its branch" };
-    Done::new(format!("Removed {} {branch}; ramet.undo takes it back", worktree.label()), removed)
+    let (trashed, undo) = (trashed(&removed.ignored), undo_hint(&removed.undo_id));
+    Done::new(format!("Removed {} {branch}{trashed}; {undo}", worktree.label()), removed)
 }
 
-pub async fn undo(editor: &Editor, arguments: &Arguments) -> Result<Done> {
-    let undone = editor.ask::<Undo>(arguments.parse()?).await?;
-    Done::new(format!("Restored {} in {}", name(&undone.worktree), undone.worktree.path.display()), undone)
+/// The daemon has named them too, but Helix shows only the last message.
+fn trashed(ignored: &[String]) -> String {
+    if ignored.is_empty() { String::new() } else { format!("; only the trash has {}", ignored.join(", ")) }
+}
+
+fn undo_hint(undo_id: &str) -> String {
+    format!("ramet.undo {} takes it back", json!(undo_id))
 }
 
 /// Without a digest it only shows what would be approved. That file's code action then gives the digest.

@@ -1,0 +1,189 @@
+//! `ramet serve`: carries messages between stdio and the daemon.
+//!
+//! A client that speaks ramet has terminals to attach again when the daemon ends, and learns of that from the end of
+//! this process, so its bytes are only copied. A plain LSP client would never start its server again, so for it the
+//! relay follows the [`conversation`] and takes it up with the next daemon.
+
+mod conversation;
+mod reconnect;
+
+use std::{
+    fs::File,
+    io::{self, Read, Write},
+    net::Shutdown,
+    os::{fd::AsFd, unix::net::UnixStream},
+    process,
+    sync::Arc,
+    thread,
+};
+
+use conversation::{Conversation, error_reply};
+use parking_lot::Mutex;
+use ramet_protocol::{Error, INVALID_REQUEST};
+use reconnect::{Outcome, Reconnector};
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use super::connect::{Caller, connect_or_start};
+use crate::{
+    framing::{self, Decoder, FrameError},
+    home::Home,
+    rpc::{LAST_REPLIES_PATIENCE, Message},
+};
+
+struct Relay {
+    conversation: Mutex<Conversation>,
+    /// Unbuffered.
+    stdout: Mutex<File>,
+    /// While there is no daemon: the editor has sent a request, or has left.
+    needs_attention: Notify,
+}
+
+pub fn serve_stdio() -> io::Result<()> {
+    let home = Home::from_environment()?;
+    let connection = connect_or_start(&home, Caller::Editor)?;
+    let mut reconnector = Reconnector::new(home.clone(), &connection);
+    let mut socket = Arc::new(connection.socket);
+    let relay = Arc::new(Relay {
+        conversation: Mutex::new(Conversation::new(&home, socket.clone(), connection.daemon.client_id)),
+        stdout: Mutex::new(io::stdout().as_fd().try_clone_to_owned()?.into()),
+        needs_attention: Notify::new(),
+    });
+    thread::spawn({
+        let (relay, first_socket) = (relay.clone(), socket.clone());
+        move || {
+            if relay.carry_input(&first_socket).is_ok() {
+                relay.conversation.lock().end();
+                relay.needs_attention.notify_one();
+                // The other thread may be stuck in a write to an editor that no longer reads.
+                thread::sleep(2 * LAST_REPLIES_PATIENCE);
+                process::exit(0);
+            }
+        }
+    });
+
+    // An error in writing to stdout means that the editor has gone, which is no failure.
+    while relay.carry_output(&socket).is_ok() {
+        if !relay.conversation.lock().can_be_replayed() {
+            // A daemon that ended the connection on `exit` still reads; a dead one does not.
+            if (&*socket).write_all(b"\n").is_ok() || relay.conversation.lock().has_ended() {
+                break;
+            }
+            return Err(io::Error::other("the ramet daemon has ended; start `ramet serve` again to reconnect"));
+        }
+        let _ = socket.shutdown(Shutdown::Both);
+        match relay.reconnect(&mut reconnector)? {
+            Some(next) => socket = next,
+            None => break,
+        }
+    }
+    Ok(())
+}
+
+impl Relay {
+    /// Returns when the editor's input ends. An error is the daemon's.
+    fn carry_input(&self, first_socket: &UnixStream) -> io::Result<()> {
+        let (mut stdin, mut frames) = (io::stdin().lock(), Decoder::new(framing::MAX_BODY));
+        loop {
+            let body = match frames.read_body(&mut stdin) {
+                Ok(Some(body)) => body,
+                Ok(None) => return Ok(()),
+                Err(error) => {
+                    let Ok(error) = error.downcast::<FrameError>() else { return Ok(()) };
+                    self.tell_editor([error_reply(None, &Error::with_code(INVALID_REQUEST, &error))]);
+                    if error == FrameError::NoLength {
+                        continue;
+                    }
+                    return Ok(());
+                }
+            };
+            let message = match Message::parse(body) {
+                Ok(message) => message,
+                Err(error) => {
+                    self.tell_editor([error_reply(None, &error)]);
+                    continue;
+                }
+            };
+            let mut conversation = self.conversation.lock();
+            conversation.pass_to_daemon(message, framing::frame(body));
+            if conversation.speaks_ramet() {
+                drop(conversation);
+                return carry(frames.input().as_slice().chain(stdin), first_socket);
+            }
+            if conversation.has_unsent_requests() || conversation.has_ended() {
+                self.needs_attention.notify_one();
+            }
+        }
+    }
+
+    /// Returns when the daemon's output ends. An error is the editor's.
+    fn carry_output(&self, socket: &UnixStream) -> io::Result<()> {
+        let mut frames = Decoder::new(usize::MAX);
+        while let Ok(Some(body)) = frames.read_body(socket) {
+            let mut conversation = self.conversation.lock();
+            let (is_for_editor, speaks_ramet) = (conversation.note_from_daemon(body), conversation.speaks_ramet());
+            drop(conversation);
+            if is_for_editor {
+                self.stdout.lock().write_all(&framing::frame(body))?;
+            }
+            if speaks_ramet {
+                return carry(frames.input().as_slice().chain(socket), &*self.stdout.lock());
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if the editor leaves before there is another daemon.
+    fn reconnect(&self, reconnector: &mut Reconnector) -> io::Result<Option<Arc<UnixStream>>> {
+        let last_words = self.conversation.lock().disconnect();
+        self.tell_editor(last_words);
+        let mut wait = reconnector.wait()?;
+        loop {
+            let mut conversation = self.conversation.lock();
+            let (has_ended, is_needed) = (conversation.has_ended(), conversation.has_unsent_requests());
+            if has_ended || conversation.is_shut_down() {
+                let replies = conversation.fail_unsent("the connection is shut down");
+                drop(conversation);
+                self.tell_editor(replies);
+                if has_ended {
+                    return Ok(None);
+                }
+                wait.only_for(&self.needs_attention);
+                continue;
+            }
+            drop(conversation);
+            match wait.for_daemon(is_needed, &self.needs_attention) {
+                Outcome::Connected(connection) => {
+                    let socket = Arc::new(connection.socket);
+                    self.conversation.lock().replay(socket.clone(), connection.daemon.client_id);
+                    return Ok(Some(socket));
+                }
+                Outcome::Failed(error) => {
+                    let replies = self.conversation.lock().fail_unsent(&error.to_string());
+                    self.tell_editor(replies);
+                }
+                Outcome::GaveUp => self.tell_editor([conversation::error_message(
+                    "The ramet daemon keeps ending; its next command starts it again. Unsaved buffers stay guarded",
+                )]),
+                Outcome::Interrupted => {}
+            }
+        }
+    }
+
+    /// An editor that has gone shows in the end of its input.
+    fn tell_editor(&self, messages: impl IntoIterator<Item = Value>) {
+        for message in messages {
+            let _ = framing::write_json(&*self.stdout.lock(), &message);
+        }
+    }
+}
+
+/// Copies until `from` ends or fails; an error is `to`'s. Not `io::copy`, whose splice holds a pipe's lock while it
+/// waits for more, which keeps the reader from what is there already.
+fn carry(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
+    let mut buffer = vec![0; 64 << 10];
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        to.write_all(&buffer[..length])?;
+    }
+    Ok(())
+}
