@@ -1,6 +1,7 @@
 //! The `ramet` binary: the daemon, its stdio relay and the CLI. `docs/architecture.md` is the map.
 
 mod activity;
+mod allocator;
 mod call;
 mod cli;
 mod clients;
@@ -27,6 +28,9 @@ mod workflows;
 use std::process::ExitCode;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+#[global_allocator]
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 fn main() -> ExitCode {
     if daemon::askpass::was_invoked() { daemon::askpass::run() } else { cli::run() }
