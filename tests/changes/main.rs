@@ -1,5 +1,6 @@
 //! End-to-end tests: committing, merging, cleaning up and undoing.
 
+mod checkpoints;
 mod cleaning;
 mod committing;
 mod crashes;

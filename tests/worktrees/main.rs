@@ -4,6 +4,8 @@ mod conflicts;
 mod create;
 mod current;
 mod diff;
+#[cfg(target_os = "linux")]
+mod large;
 mod list;
 mod repositories;
 mod set_up;

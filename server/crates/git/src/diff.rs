@@ -1,14 +1,23 @@
 //! What differs between two trees, or between a worktree and its base.
 
+use std::ffi::OsStr;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
+use gix::bstr::ByteSlice;
+
 use crate::snapshot::Objects;
+use crate::status::MAX_READ_BYTES;
 use crate::tree_diff::tree_diff;
-use crate::{ChangeKind, Context, Git, Monitor, Oid, Repository, Result, Worktree, nul_fields, path_from_bytes};
+use crate::{
+    ChangeKind, Context, Git, IoContext, Monitor, Oid, Repository, Result, Worktree, nul_fields, path_from_bytes,
+};
 
 /// Contents past these sizes, of one file and of all, are left out.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_TOTAL_BYTES: u64 = 24 << 20;
+/// Ends a patch that would be longer than that total.
+const PATCH_IS_CUT: &str = "# The patch is too long, and ends here. Name paths to see the other files.\n";
 
 #[derive(Clone, Debug, Default)]
 pub struct DiffOptions {
@@ -52,8 +61,10 @@ impl Monitor {
 impl Repository {
     /// Between two trees or commits, which may be snapshots.
     pub fn diff(&self, cx: &Context, before: Oid, after: Oid, options: &DiffOptions) -> Result<Diff> {
-        let git = |format: &[&str]| -> Result<Git> {
+        let git = |format: &[&OsStr]| -> Result<Git> {
             let git = self.git_with_snapshots(cx, self.command_dir())?.config("core.quotePath", "false");
+            // Git takes a larger file for binary, and so does not read it.
+            let git = git.config("core.bigFileThreshold", MAX_READ_BYTES.to_string());
             let git =
                 git.args(["--literal-pathspecs", "diff-tree", "-r", "--find-renames", "--ignore-submodules=none"]);
             Ok(git.args(format).args([before, after].map(String::from)).arg("--"))
@@ -62,12 +73,14 @@ impl Repository {
         // Counting the lines of every file would make looking at one as slow as listing them all.
         let mut paths = Vec::new();
         if let Some((named, may_rename)) = options.among_edits(&objects, before, after) {
-            let renames = if may_rename { git(&["-z", "--raw", "--diff-filter=R"])?.run()? } else { Vec::new() };
+            let renames =
+                if may_rename { git(&["-z", "--raw", "--diff-filter=R"].map(OsStr::new))?.run()? } else { Vec::new() };
             let renames = parse(&renames).into_iter().map(|(file, _)| file).filter(|file| options.wants(file));
             paths.extend(renames.flat_map(|file| file.renamed_from.into_iter().chain([file.path])).chain(named));
         }
         let mut diff = Diff::default();
-        for (mut file, [old, new]) in parse(&git(&["-z", "--raw", "--numstat", "--no-abbrev"])?.args(paths).run()?) {
+        let listed = parse(&git(&["-z", "--raw", "--numstat", "--no-abbrev"].map(OsStr::new))?.args(paths).run()?);
+        for (mut file, [old, new]) in listed {
             if options.wants(&file) {
                 file.old_content = content(&objects, old.filter(|_| options.old_contents), &mut room);
                 file.new_content = content(&objects, new.filter(|_| options.new_contents), &mut room);
@@ -78,8 +91,15 @@ impl Repository {
             let renamed =
                 diff.files.iter().flat_map(|file| file.renamed_from.iter().flat_map(|from| [from, &file.path]));
             let paths = options.paths.iter().flat_map(|paths| paths.iter().chain(renamed.clone()));
-            let patch = if diff.files.is_empty() { Vec::new() } else { git(&["--patch"])?.args(paths).run()? };
-            diff.patch = Some(String::from_utf8_lossy(&patch).into_owned());
+            let mut patch = String::new();
+            if !diff.files.is_empty() {
+                // Through a file, so that only the part that is kept comes into memory.
+                let private_dir = self.private_dir()?;
+                let output = tempfile::NamedTempFile::new_in(&private_dir).at(&private_dir)?;
+                git(&["--patch".as_ref(), "--output".as_ref(), output.path().as_ref()])?.args(paths).run()?;
+                patch = read_patch(output.as_file(), MAX_TOTAL_BYTES).at(output.path())?;
+            }
+            diff.patch = Some(patch);
         }
         Ok(diff)
     }
@@ -113,6 +133,17 @@ fn content(objects: &Objects, id: Option<Oid>, room: &mut u64) -> Option<Vec<u8>
     let size = objects.size(id?).ok().filter(|size| *size <= MAX_FILE_BYTES)?;
     *room = room.checked_sub(size)?;
     objects.blob(id?).ok()
+}
+
+/// As many whole files as fit in `max_bytes`.
+fn read_patch(source: impl Read, max_bytes: u64) -> io::Result<String> {
+    let mut patch = Vec::new();
+    source.take(max_bytes + 1).read_to_end(&mut patch)?;
+    if patch.len() as u64 > max_bytes {
+        patch.truncate(patch.rfind(b"\ndiff --git ").map_or(0, |line_end| line_end + 1));
+        patch.extend(PATCH_IS_CUT.as_bytes());
+    }
+    Ok(String::from_utf8(patch).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
 /// Git lists every file with its blobs first, and then the line counts in the same order.
@@ -151,6 +182,16 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_long_patch_is_cut_between_two_files_and_says_so() {
+        let (first, second) = ("diff --git a/x b/x\n+diff --git \n", "diff --git a/y b/y\n+more\n");
+        let whole = [first, second].concat();
+        let within = |max_bytes: usize| read_patch(whole.as_bytes(), max_bytes as u64).unwrap();
+        assert_eq!(within(whole.len()), whole);
+        assert_eq!(within(whole.len() - 1), [first, PATCH_IS_CUT].concat());
+        assert_eq!(within(5), PATCH_IS_CUT);
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]

@@ -7,16 +7,19 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use gix::bstr::BStr;
-use gix::index::State;
 use gix::index::entry::{Flags, Mode};
 use gix::index::extension::Tree as CachedTree;
+use gix::index::{Entry, State};
 use gix::objs::FindExt;
+use gix::odb::HeaderExt;
 use gix::progress::{Count, Discard, Step, StepShared};
 use gix::worktree::stack::state::attributes::Source;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::attributes::AttributeTest;
 use crate::files::present;
+use crate::status::MAX_READ_BYTES;
 use crate::status::walk::entry_path;
 use crate::tree_diff::Edits;
 use crate::{Context, Error, ErrorKind, IoContext, Oid, Result};
@@ -32,7 +35,7 @@ pub(crate) struct Destination<'a> {
 #[serde(rename_all = "camelCase")]
 pub(crate) enum Written {
     All,
-    /// Files that a filter such as LFS must convert are in the index, and left for git to write.
+    /// Large files, and those that a filter such as LFS must convert, are in the index, and left for git to write.
     AllButFiltered,
 }
 
@@ -107,9 +110,16 @@ fn check_path(path: &BStr, mode: Mode) -> Result<()> {
 /// Writes the entries that are not marked skip-worktree, and records their stat data.
 fn write_files(cx: &Context, gix: &gix::Repository, index: &mut State, folder: &Path) -> Result<Written> {
     let mut conversions = AttributeTest::conversions(gix, index, Source::IdMapping)?;
+    let objects = gix.objects.clone().into_arc().at(gix.common_dir())?;
+    // gix holds a file in memory to write it, where git streams it.
+    let is_large = |objects: &mut gix::OdbHandleArc, entry: &Entry| {
+        entry.mode != Mode::COMMIT && objects.header(entry.id).is_ok_and(|blob| blob.size() > MAX_READ_BYTES)
+    };
+    let large: Vec<_> = index.entries().par_iter().with_min_len(500).map_with(objects.clone(), is_large).collect();
     let mut filtered = Vec::new();
     for (position, entry) in index.entries().iter().enumerate() {
-        if entry.flags.is_empty() && entry.mode != Mode::COMMIT && conversions.matches(&entry_path(entry, index))? {
+        let is_written = entry.flags.is_empty() && entry.mode != Mode::COMMIT;
+        if is_written && (large[position] || conversions.matches(&entry_path(entry, index))?) {
             filtered.push(position);
         }
     }
@@ -117,7 +127,6 @@ fn write_files(cx: &Context, gix: &gix::Repository, index: &mut State, folder: &
     let mut options = gix.checkout_options(Source::IdMapping)?;
     // Files are then opened exclusively, so that two names for one file are noticed.
     options.destination_is_initially_empty = true;
-    let objects = gix.objects.clone().into_arc().at(gix.common_dir())?;
     let outcome = with_progress(cx, index.entries().len(), |files| {
         gix::worktree::state::checkout(index, folder, objects, files, &Discard, cx.cancel_flag(), options)
     })?;

@@ -10,9 +10,9 @@ use crate::{
 };
 
 pub async fn list(call: Call, target: Target) -> Result<CheckpointList> {
-    let (_, worktree) = targets::resolve(&call, &target).await?;
+    let (repo, worktree) = targets::resolve(&call, &target).await?;
     call.service.sessions.settled_in(&worktree.path).await;
-    let all = git::blocking(&call, move |_| change::checkpoints(&worktree)).await?;
+    let all = git::blocking(&call, move |_| change::checkpoints(&repo, &worktree)).await?;
     let describe = |change::Checkpoint { id, session, turn, time, .. }| Checkpoint { id, session, turn, time };
     Ok(CheckpointList { checkpoints: all.into_iter().map(describe).collect() })
 }

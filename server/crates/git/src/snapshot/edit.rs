@@ -10,7 +10,7 @@ use gix::objs::FindExt;
 
 use super::{Objects, RENEW_AFTER};
 use crate::stamp::Stamp;
-use crate::status::Checkout;
+use crate::status::{Blob, Checkout};
 use crate::{Change, ChangeKind, IoContext, Oid, Result};
 
 /// What the last snapshot was made of.
@@ -76,7 +76,10 @@ pub(super) fn edit_tree(
                 let id = match earlier.get(&change.path).filter(|(then, id)| *then == stamp && is_kept(*id)) {
                     Some((_, id)) => *id,
                     None => match blobs.read(&change.path, &file)? {
-                        Some(data) => objects.write(&gix::objs::Blob { data })?,
+                        Some(Blob::Content(data)) => objects.write(&gix::objs::Blob { data })?,
+                        Some(Blob::Large(id)) => {
+                            objects.write_file(&checkout.root.join(&change.path), file.len(), id)?
+                        }
                         None => return Ok(None),
                     },
                 };

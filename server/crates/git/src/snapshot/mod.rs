@@ -1,15 +1,20 @@
 //! A worktree's whole present state as a git tree, made without touching its index or files.
 
+mod checkpoint;
 mod edit;
 mod objects;
 mod trial;
+mod trim;
 
 use std::path::PathBuf;
 
+pub use checkpoint::Checkpoint;
+pub(crate) use checkpoint::ContentCheck;
 pub(crate) use edit::Parts;
 use edit::edit_tree;
-pub(crate) use objects::{Objects, RENEW_AFTER};
+pub(crate) use objects::Objects;
 pub use trial::TrialMerge;
+pub(crate) use trim::RENEW_AFTER;
 
 use crate::status::{Checkout, status_with};
 use crate::{Change, ChangeKind, Context, IoContext, Oid, Repository, Result, Status, Worktree};
@@ -35,6 +40,14 @@ impl Repository {
         self.snapshot_with(cx, worktree, &status, checkout.as_ref(), &mut Parts::default())
     }
 
+    /// With all the files and folders that are not in it: the ignored ones, and those that it skips.
+    pub(crate) fn snapshot_and_left_out(&self, cx: &Context, worktree: &Worktree) -> Result<(Snapshot, Vec<PathBuf>)> {
+        let status = self.status_with_ignored(cx, worktree)?;
+        let snapshot = self.snapshot_of(cx, worktree, &status)?;
+        let left_out = status.ignored.into_iter().chain(snapshot.skipped.iter().cloned()).collect();
+        Ok((snapshot, left_out))
+    }
+
     /// For a caller that has just taken the worktree's status.
     pub fn snapshot_of(&self, cx: &Context, worktree: &Worktree, status: &Status) -> Result<Snapshot> {
         let checkout = status.is_dirty().then(|| Checkout::open(cx, self, worktree)).flatten();
@@ -55,7 +68,7 @@ impl Repository {
         if let Some((commit, tree)) = worktree.head.zip(head_tree).filter(|_| !status.is_dirty()) {
             return Ok(Snapshot { tree, commit, skipped: Vec::new() });
         }
-        objects.trim_if_due();
+        trim::trim_if_due(self, &objects);
         let is_huge = |path| worktree.path.join(path).symlink_metadata().is_ok_and(|file| file.len() > HUGE_FILE_BYTES);
         let is_only_untracked = |change: &Change| change.untracked && change.staged.or(change.unstaged).is_none();
         let (skipped, taken): (Vec<_>, Vec<_>) = status

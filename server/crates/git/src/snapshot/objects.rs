@@ -1,33 +1,23 @@
 //! The private object folder. It borrows the repository's objects, and no ref reaches into it, so uncommitted work
 //! never shows in `git log --all` and is never pushed.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use gix::objs::{FindExt, Write, WriteTo};
+use gix::objs::{Exists, FindExt, Kind, Write, WriteTo};
 use gix::odb::HeaderExt;
 
+use super::trim;
 use crate::stamp::Stamp;
-use crate::{Context, Git, IoContext, Oid, Repository, Result, files, sys};
-
-const MAX_BYTES: u64 = 512 << 20;
-const MAX_AGE: Duration = Duration::from_secs(14 * 24 * 60 * 60);
-/// An object this young may belong to a request that is under way.
-const IN_USE: Duration = Duration::from_secs(60);
-/// Both a snapshot and its blobs may be this old when they are used again, and so stay in use.
-pub(crate) const RENEW_AFTER: Duration = Duration::from_secs(IN_USE.as_secs() / 3);
-const TRIM_EVERY: Duration = Duration::from_secs(10 * 60);
-
-/// Written since any repository's folder was last trimmed.
-static UNTRIMMED_BYTES: AtomicU64 = AtomicU64::new(0);
+use crate::{Context, Error, ErrorKind, Git, IoContext, Oid, Repository, Result, files, sys};
 
 /// Reads the repository's objects and the private ones, and writes private ones.
 pub(crate) struct Objects {
     pub store: gix::odb::Handle,
-    dir: PathBuf,
-    hash: gix::hash::Kind,
+    pub(super) dir: PathBuf,
+    pub(super) hash: gix::hash::Kind,
 }
 
 impl Repository {
@@ -78,18 +68,25 @@ impl Objects {
 
     /// The same tree on the same parent always gives the same commit, and its parent itself if nothing differs.
     pub fn commit(&self, tree: Oid, parent: Option<Oid>) -> Result<Oid> {
+        if let Some(parent) = parent
+            && self.tree_of(parent)? == tree
+        {
+            return Ok(parent);
+        }
+        self.commit_on(tree, parent.as_slice())
+    }
+
+    pub fn commit_on(&self, tree: Oid, parents: &[Oid]) -> Result<Oid> {
         let mut time = gix::date::Time::default();
-        if let Some(parent) = parent {
-            if self.tree_of(parent)? == tree {
-                return Ok(parent);
-            }
+        for parent in parents {
             // A date older than its parent's would make every search for a merge base walk the whole history.
-            time.seconds = self.store.find_commit_iter(&parent.0, &mut Vec::new())?.committer()?.seconds();
+            let seconds = self.store.find_commit_iter(&parent.0, &mut Vec::new())?.committer()?.seconds();
+            time.seconds = time.seconds.max(seconds);
         }
         let signature = gix::actor::Signature { name: "ramet".into(), email: "ramet@localhost".into(), time };
         self.write(&gix::objs::Commit {
             tree: tree.0,
-            parents: parent.iter().map(|parent| parent.0).collect(),
+            parents: parents.iter().map(|parent| parent.0).collect(),
             author: signature.clone(),
             committer: signature,
             encoding: None,
@@ -104,15 +101,37 @@ impl Objects {
         let id = Oid(gix::objs::compute_hash(self.hash, object.kind(), &content)?);
         if !self.renew(id) {
             self.store.write_buf(object.kind(), &content)?;
-            UNTRIMMED_BYTES.fetch_add(content.len() as u64, Ordering::Relaxed);
+            trim::count_written(content.len() as u64);
         }
         Ok(id)
     }
 
+    /// Streams a file into the blob `id`. Fails if it has other content by now.
+    pub fn write_file(&self, path: &Path, size: u64, id: Oid) -> Result<Oid> {
+        if self.renew(id) {
+            return Ok(id);
+        }
+        let written = self.store.write_stream(Kind::Blob, size, &mut File::open(path).at(path)?.take(size))?;
+        trim::count_written(size);
+        if written != id.0 {
+            return Err(Error::new(ErrorKind::Moved, format!("{} changed while it was read", path.display())));
+        }
+        Ok(id)
+    }
+
+    /// Unlike gix, this is not fooled by the empty file that a power cut can leave.
+    pub fn has(&self, id: Oid) -> bool {
+        self.path_of(id).metadata().map_or_else(|_| self.store.exists(&id.0), |file| file.len() > 0)
+    }
+
+    fn path_of(&self, id: Oid) -> PathBuf {
+        let hex = id.to_string();
+        self.dir.join(&hex[..2]).join(&hex[2..])
+    }
+
     /// Marks a private object as used just now. False if it is not here.
     pub fn renew(&self, id: Oid) -> bool {
-        let hex = id.to_string();
-        let path = self.dir.join(&hex[..2]).join(&hex[2..]);
+        let path = self.path_of(id);
         // Nothing here waits for the disk, so a power cut can leave an empty file.
         match File::open(&path).and_then(|file| file.set_modified(SystemTime::now()).and_then(|()| file.metadata())) {
             Ok(file) if file.len() > 0 => true,
@@ -127,63 +146,5 @@ impl Objects {
 
     pub fn size(&self, id: Oid) -> Result<u64> {
         Ok(self.store.header(id.0)?.size())
-    }
-
-    /// Keeps the folder within its bounds, looking only now and then.
-    pub fn trim_if_due(&self) {
-        let marker = self.dir.join("info/trimmed");
-        let is_recent = marker.metadata().is_ok_and(|marker| age(&marker) < TRIM_EVERY);
-        if is_recent && UNTRIMMED_BYTES.load(Ordering::Relaxed) < MAX_BYTES / 8 {
-            return;
-        }
-        UNTRIMMED_BYTES.store(0, Ordering::Relaxed);
-        if let Err(error) = std::fs::write(marker, "\n").and_then(|()| trim(&self.dir, MAX_BYTES)) {
-            tracing::warn!(%error, "cannot trim the snapshots");
-        }
-    }
-}
-
-/// Removes the objects that have gone unused longest.
-fn trim(dir: &Path, max_bytes: u64) -> std::io::Result<()> {
-    let files = walkdir::WalkDir::new(dir).into_iter().filter_entry(|item| item.file_name() != "info").flatten();
-    let mut files: Vec<_> = files
-        .filter_map(|item| Some((item.path().metadata().ok().filter(Metadata::is_file)?, item.into_path())))
-        .map(|(file, path)| (age(&file), file.len().next_multiple_of(4096), path))
-        .collect();
-    files.sort();
-    let mut bytes = 0;
-    for (age, size, path) in files {
-        bytes += size;
-        if age > MAX_AGE || bytes > max_bytes && age > IN_USE {
-            std::fs::remove_file(path)?;
-        }
-    }
-    Ok(())
-}
-
-fn age(file: &Metadata) -> Duration {
-    file.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn trimming_drops_the_oldest_and_spares_what_is_in_use() {
-        let dir = tempfile::tempdir().unwrap();
-        let ages =
-            [("ab/new", 0), ("ab/newer", 0), ("ab/recent", 600), ("cd/old", 900), ("info/alternates", 9_999_999)];
-        for (name, seconds) in ages {
-            let path = dir.path().join(name);
-            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-            std::fs::write(&path, "x").unwrap();
-            File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
-        }
-        let left = || ages.map(|(name, _)| dir.path().join(name).exists());
-        trim(dir.path(), 3 * 4096).unwrap();
-        assert_eq!(left(), [true, true, true, false, true]);
-        trim(dir.path(), 0).unwrap();
-        assert_eq!(left(), [true, true, false, false, true]);
     }
 }

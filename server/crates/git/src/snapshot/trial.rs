@@ -2,7 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Context, Oid, Repository, Result, nul_fields, path_from_bytes};
+use crate::{Context, Git, Oid, Repository, Result, nul_fields, path_from_bytes};
+
+const MERGE_TREE: [&str; 5] = ["merge-tree", "--write-tree", "--name-only", "--messages", "-z"];
+/// Git keeps some memory from each merge until it exits.
+const MERGES_PER_PROCESS: usize = 500;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TrialMerge {
@@ -22,6 +26,26 @@ impl Repository {
     pub fn trial_merge_in(&self, cx: &Context, dir: &Path, ours: Oid, theirs: Oid) -> Result<TrialMerge> {
         TrialMerge::by(self.git_with_snapshots(cx, dir)?, None, &ours.to_string(), &theirs.to_string())
     }
+
+    /// The conflicts that [`Repository::trial_merge`] finds in each pair, or `None` where it fails.
+    pub(crate) fn trial_merges(&self, cx: &Context, pairs: &[[Oid; 2]]) -> Result<Vec<Option<Vec<PathBuf>>>> {
+        let mut answers = Vec::new();
+        while let Some(batch) = pairs[answers.len()..].chunks(MERGES_PER_PROCESS).next() {
+            let lines: String = batch.iter().map(|[ours, theirs]| format!("{ours} {theirs}\n")).collect();
+            let git = self.git_with_snapshots(cx, self.command_dir())?.args(MERGE_TREE).arg("--stdin");
+            let output = git.input(lines).output()?;
+            let (mut fields, end) = (nul_fields(&output.stdout), answers.len() + batch.len());
+            while let Some(merge) = fields.next().and_then(|status| TrialMerge::parse(&mut fields, status == b"1")) {
+                answers.push(Some(merge.conflicts));
+            }
+            // Git stops at a pair that it cannot merge.
+            if answers.len() < end {
+                tracing::debug!(error = %output.error(), "a trial merge failed");
+                answers.push(None);
+            }
+        }
+        Ok(answers)
+    }
 }
 
 impl TrialMerge {
@@ -30,26 +54,33 @@ impl TrialMerge {
     }
 
     /// The result goes wherever `git` writes objects. The two revisions label any conflict markers.
-    pub(crate) fn by(git: crate::Git, merge_base: Option<Oid>, ours: &str, theirs: &str) -> Result<Self> {
-        let output = git
-            .args(["merge-tree", "--write-tree", "--name-only", "--messages", "-z"])
-            .args(merge_base.map(|base| format!("--merge-base={base}")))
-            .args([ours, theirs])
-            .output()?;
-        let mut fields = nul_fields(&output.stdout);
-        let tree = fields.next().and_then(|tree| String::from_utf8_lossy(tree).parse().ok());
-        let Some(tree) = tree.filter(|_| matches!(output.code, Some(0 | 1))) else { return Err(output.error()) };
-        let mut conflicts: Vec<_> = fields.by_ref().take_while(|path| !path.is_empty()).map(path_from_bytes).collect();
-        if !output.success() && conflicts.is_empty() {
-            // Some conflicts, such as a folder renamed two ways, leave no file unmerged. Only the messages name them.
-            conflicts = paths_of_conflict_messages(fields);
-        }
-        Ok(TrialMerge { tree, conflicts })
+    pub(crate) fn by(git: Git, merge_base: Option<Oid>, ours: &str, theirs: &str) -> Result<Self> {
+        Self::run(git.args(MERGE_TREE).args(merge_base.map(|base| format!("--merge-base={base}"))).args([ours, theirs]))
+    }
+
+    /// Like [`TrialMerge::by`], for commits that may have no history in common.
+    pub(crate) fn even_if_unrelated(git: Git, ours: Oid, theirs: Oid) -> Result<Self> {
+        Self::run(git.args(MERGE_TREE).arg("--allow-unrelated-histories").args([ours, theirs].map(String::from)))
+    }
+
+    fn run(git: Git) -> Result<Self> {
+        let output = git.output()?;
+        let merge = Self::parse(&mut nul_fields(&output.stdout), output.success());
+        merge.filter(|_| matches!(output.code, Some(0 | 1))).ok_or_else(|| output.error())
+    }
+
+    /// A tree, the unmerged files, an empty field, and messages up to the next empty field.
+    fn parse<'a>(fields: &mut impl Iterator<Item = &'a [u8]>, is_clean: bool) -> Option<Self> {
+        let tree = String::from_utf8_lossy(fields.next()?).parse().ok()?;
+        let unmerged: Vec<_> = fields.by_ref().take_while(|path| !path.is_empty()).map(path_from_bytes).collect();
+        let named = paths_of_conflict_messages(fields);
+        // Some conflicts, such as a folder renamed two ways, leave no file unmerged. Only the messages name them.
+        Some(Self { tree, conflicts: if is_clean || !unmerged.is_empty() { unmerged } else { named } })
     }
 }
 
 /// A message is a count, that many paths, a kind and a text.
-fn paths_of_conflict_messages<'a>(mut fields: impl Iterator<Item = &'a [u8]>) -> Vec<PathBuf> {
+fn paths_of_conflict_messages<'a>(fields: &mut impl Iterator<Item = &'a [u8]>) -> Vec<PathBuf> {
     let mut conflicts = Vec::new();
     while let Some(count) = fields.next().and_then(|count| String::from_utf8_lossy(count).parse().ok()) {
         let paths: Vec<_> = fields.by_ref().take(count).map(path_from_bytes).collect();

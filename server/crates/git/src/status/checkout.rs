@@ -5,19 +5,29 @@ use std::fs::{File, Metadata};
 use std::io::Read;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
 
 use gix::index::entry::{Flags, Mode};
 use gix::worktree::stack::state::attributes::Source;
+use parking_lot::Mutex;
 
 use super::ChangeKind;
 use super::staged::staged;
 use super::walk::{is_hidden, mode_of};
 use crate::attributes::AttributeTest;
+use crate::memo::Memo;
+use crate::stamp::Stamp;
 use crate::tree_diff::tree_of;
-use crate::{Context, IoContext, Repository, Result, Worktree};
+use crate::{Context, IoContext, Oid, Repository, Result, Worktree};
 
-/// Git streams a larger file, where ramet would hold it in memory.
-const MAX_READ_BYTES: u64 = 16 << 20;
+/// A larger file is streamed or left to git, and never held in memory.
+pub(crate) const MAX_READ_BYTES: u64 = 16 << 20;
+/// Git takes a file for binary if it has a NUL this close to its start.
+pub(crate) const SNIFFED_BYTES: usize = 8000;
+
+/// A large file takes seconds to hash, and each status, snapshot and checkpoint asks for its id.
+static LARGE_FILE_IDS: LazyLock<Mutex<Memo<(PathBuf, Stamp), Oid>>> = LazyLock::new(Mutex::default);
 
 /// Good for as long as the index, HEAD and the configuration stay as they were.
 pub(crate) struct Checkout {
@@ -36,6 +46,12 @@ pub(crate) struct Blobs<'a> {
     checkout: &'a Checkout,
     conversions: AttributeTest<'a>,
     line_endings: gix::filter::Pipeline<'a>,
+}
+
+pub(crate) enum Blob {
+    Content(Vec<u8>),
+    /// The id of a large file whose bytes git stores as they are.
+    Large(Oid),
 }
 
 impl Checkout {
@@ -99,21 +115,59 @@ impl Checkout {
 
 impl Blobs<'_> {
     /// `None` if git must do it.
-    pub fn read(&mut self, path: &Path, file: &Metadata) -> Result<Option<Vec<u8>>> {
+    pub fn read(&mut self, path: &Path, file: &Metadata) -> Result<Option<Blob>> {
         let full_path = self.checkout.root.join(path);
         if file.is_symlink() {
-            return Ok(Some(full_path.read_link().at(&full_path)?.into_os_string().into_vec()));
+            return Ok(Some(Blob::Content(full_path.read_link().at(&full_path)?.into_os_string().into_vec())));
         }
-        if file.len() > MAX_READ_BYTES || self.conversions.matches(path)? {
+        if self.conversions.matches(path)? {
             return Ok(None);
         }
-        let source = File::open(&full_path).at(&full_path)?;
+        if file.len() > MAX_READ_BYTES {
+            let is_verbatim = self.keeps_line_endings(path)?;
+            return is_verbatim.then(|| self.hash_large(full_path, file).map(Blob::Large)).transpose();
+        }
+        // The file may have grown since it was measured.
+        let source = File::open(&full_path).at(&full_path)?.take(MAX_READ_BYTES + 1);
         let mut content = Vec::with_capacity(file.len() as usize);
         self.line_endings
             .convert_to_git(source, path, &self.checkout.index)?
             .read_to_end(&mut content)
             .at(&full_path)?;
-        Ok(Some(content))
+        Ok((content.len() as u64 <= MAX_READ_BYTES).then_some(Blob::Content(content)))
+    }
+
+    /// Tries the conversion on one line that is binary or text, as the file is.
+    fn keeps_line_endings(&mut self, path: &Path) -> Result<bool> {
+        let (full_path, mut start, mut converted) = (self.checkout.root.join(path), Vec::new(), Vec::new());
+        File::open(&full_path)
+            .and_then(|file| file.take(SNIFFED_BYTES as u64).read_to_end(&mut start))
+            .at(&full_path)?;
+        let line: &[u8] = if start.contains(&0) { b"\0\r\n" } else { b"a\r\n" };
+        // Given the real index, gix would read the file's staged version whole.
+        let no_index = gix::index::State::new(self.checkout.gix.object_hash());
+        self.line_endings.convert_to_git(line, path, &no_index)?.read_to_end(&mut converted).at(&full_path)?;
+        Ok(converted == line)
+    }
+
+    fn hash_large(&self, full_path: PathBuf, file: &Metadata) -> Result<Oid> {
+        let key @ (full_path, stamp) = &(full_path, Stamp::of(file));
+        if let Some(id) = LARGE_FILE_IDS.lock().get(key) {
+            return Ok(id);
+        }
+        let is_settled = stamp.is_settled();
+        let id = Oid(gix::objs::compute_stream_hash(
+            self.checkout.gix.object_hash(),
+            gix::objs::Kind::Blob,
+            &mut File::open(full_path).at(full_path)?,
+            file.len(),
+            &mut gix::progress::Discard,
+            &AtomicBool::new(false),
+        )?);
+        if is_settled {
+            LARGE_FILE_IDS.lock().insert(key.clone(), id);
+        }
+        Ok(id)
     }
 }
 

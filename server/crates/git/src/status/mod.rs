@@ -8,7 +8,7 @@ pub(crate) mod walk;
 
 use std::path::PathBuf;
 
-pub(crate) use checkout::{Checkout, read_index};
+pub(crate) use checkout::{Blob, Checkout, MAX_READ_BYTES, SNIFFED_BYTES, read_index};
 pub(crate) use scan::{Scanned, Subtrees};
 
 use crate::{Context, Repository, Result, Worktree};
@@ -19,7 +19,7 @@ pub(crate) const WHOLE_WORKTREE: [&str; 0] = [];
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Status {
     pub changes: Vec<Change>,
-    /// Ignored files, and folders that are ignored as a whole. Only a monitor lists them.
+    /// Ignored files, and folders that are ignored as a whole. Only a monitor and `status_with_ignored` list them.
     pub ignored: Vec<PathBuf>,
 }
 
@@ -85,6 +85,15 @@ impl Repository {
     pub fn status(&self, cx: &Context, worktree: &Worktree) -> Result<Status> {
         worktree.check_intact()?;
         status_with(cx, worktree, Checkout::open(cx, self, worktree).as_ref())
+    }
+
+    pub(crate) fn status_with_ignored(&self, cx: &Context, worktree: &Worktree) -> Result<Status> {
+        worktree.check_intact()?;
+        let scan = |checkout: Checkout| checkout.scan(cx, &Subtrees::everything(), &|_| {}).ok();
+        match Checkout::open(cx, self, worktree).and_then(scan) {
+            Some(scanned) => Ok(scanned.status),
+            None => porcelain::status(cx, &worktree.path, WHOLE_WORKTREE, true),
+        }
     }
 }
 

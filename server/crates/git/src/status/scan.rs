@@ -8,7 +8,7 @@ use gix::index::Entry;
 use gix::index::entry::{Flags, Mode};
 use gix::worktree::stack::state::ignore::Source;
 
-use super::checkout::{Blobs, Checkout};
+use super::checkout::{Blob, Blobs, Checkout};
 use super::walk::{Enter, Found, Walk, entry_path, is_hidden};
 use super::{Change, ChangeKind, Status, porcelain};
 use crate::files::present;
@@ -153,8 +153,12 @@ impl Scanner<'_> {
             Some(blobs) => blobs,
             none => none.insert(self.checkout.blobs()?),
         };
-        let Some(content) = blobs.read(path, file)? else { return Ok(None) };
-        Ok(Some(gix::objs::compute_hash(entry.id.kind(), gix::objs::Kind::Blob, &content)? != entry.id))
+        let id = match blobs.read(path, file)? {
+            Some(Blob::Content(content)) => gix::objs::compute_hash(entry.id.kind(), gix::objs::Kind::Blob, &content)?,
+            Some(Blob::Large(id)) => id.0,
+            None => return Ok(None),
+        };
+        Ok(Some(id != entry.id))
     }
 
     fn unknown(&mut self, mut pending: Vec<(PathBuf, FileType)>) -> Result<()> {
