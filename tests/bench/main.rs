@@ -1,10 +1,11 @@
 //! ramet and its peers, side by side. `tests/bench/run [NAME...]` runs it; `docs/performance.md` has the method.
 //!
-//! A name is an input (`500`, `20000`, `history`, `linux`), a day (`usual`, `tenfold`) or `terminals`. With none, all
-//! of those run. `soak` runs the soak test.
+//! A name is an input (`500`, `20000`, `history`, `linux`), a day (`usual`, `tenfold`), `limits` or `terminals`. With
+//! none, all of those run. `soak` runs the soak test.
 
 mod features;
 mod git;
+mod limits;
 mod report;
 mod rpc;
 mod soak;
@@ -21,6 +22,9 @@ fn main() {
     }
     for day in features::DAYS.iter().filter(|day| is_wanted(day.name)) {
         features::compare(day);
+    }
+    if is_wanted("limits") {
+        limits::measure();
     }
     if is_wanted("terminals") {
         terminal::compare();

@@ -3,9 +3,26 @@
 use std::{fs, thread, time::Duration};
 
 pub fn resident_megabytes(pid: u32) -> f64 {
+    megabytes(pid, "VmRSS:")
+}
+
+/// The most that has ever been resident.
+pub fn peak_megabytes(pid: u32) -> f64 {
+    megabytes(pid, "VmHWM:")
+}
+
+fn megabytes(pid: u32, field: &str) -> f64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let line = status.lines().find(|line| line.starts_with("VmRSS:")).unwrap();
+    let line = status.lines().find(|line| line.starts_with(field)).unwrap();
     line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+}
+
+/// User and system time, with that of the children that have ended.
+pub fn cpu_seconds(pid: u32) -> f64 {
+    const TICKS_PER_SECOND: f64 = 100.0;
+    let statistics = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let after_name = statistics.rsplit_once(") ").unwrap().1;
+    after_name.split(' ').skip(11).take(4).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / TICKS_PER_SECOND
 }
 
 /// The share of one core that the process uses, in percent, once it has been left alone for a few seconds.

@@ -1,18 +1,18 @@
 //! The conflict forecast: which worktrees would conflict with their base or with each other.
 
+mod changes;
 mod lines;
 mod pair;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use pair::{Clashes, Judge, Point};
+use pair::{Clashes, Judge, Point, commits};
 
-use crate::memo::Memo;
 use crate::{Base, Context, Oid, Reader, Repository, Result, Snapshot, Worktree, WorktreePath};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Conflict {
     /// When one is the other's base, it comes second.
     pub branches: [String; 2],
@@ -21,7 +21,7 @@ pub struct Conflict {
 }
 
 /// Lines of a file on disk, counted from 0, that clash with another branch.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Region {
     pub worktree: WorktreePath,
     pub path: PathBuf,
@@ -31,7 +31,8 @@ pub struct Region {
 
 #[derive(Default)]
 pub(crate) struct Forecast {
-    verdicts: Memo<[Oid; 2], Clashes>,
+    /// Of the pairs that the last forecast had.
+    verdicts: HashMap<[Oid; 2], Clashes>,
     memory: pair::Memory,
 }
 
@@ -56,30 +57,38 @@ impl Forecast {
             return Ok(Vec::new());
         }
         let mut judge = Judge::new(cx, repo, reader, &mut self.memory)?;
-        let mut found = BTreeMap::<[String; 2], Conflict>::new();
-        for sides in pairs(reader, &mut judge, snapshots)? {
-            let points = sides.each_ref().map(|side| side.point);
-            let clashes = self.verdicts.get_or_try(points.map(|point| point.commit), || judge.clashes(points));
-            cx.check_cancelled()?;
-            let clashes =
-                clashes.inspect_err(|error| tracing::debug!(%error, "a trial merge failed")).unwrap_or_default();
-            if clashes.is_empty() {
+        let pairs = pairs(reader, &mut judge, snapshots)?;
+        let points = |sides: &[Side; 2]| sides.each_ref().map(|side| side.point);
+        let unseen: Vec<_> = pairs.iter().map(points).filter(|it| !self.verdicts.contains_key(&commits(*it))).collect();
+        self.verdicts.extend(judge.clashes(&unseen)?);
+        let current: HashSet<_> = pairs.iter().map(points).map(commits).collect();
+        self.verdicts.retain(|pair, _| current.contains(pair));
+
+        let (mut found, mut is_file) = (BTreeMap::<[String; 2], Conflict>::new(), HashMap::new());
+        for sides in &pairs {
+            let Some(clashes) = self.verdicts.get(&commits(points(sides))).filter(|it| !it.is_empty()) else {
                 continue;
-            }
+            };
             let branches = sides.each_ref().map(|side| side.name.clone());
             let start = || Conflict { branches: branches.clone(), paths: Vec::new(), regions: Vec::new() };
             let conflict = found.entry(branches.clone()).or_insert_with(start);
+            // A worktree meets its base twice: with the base's uncommitted work, and without.
+            let known = conflict.paths.len();
             for (path, lines) in clashes.iter() {
-                if conflict.paths.contains(path) {
+                if conflict.paths[..known].binary_search(path).is_ok() {
                     continue;
                 }
                 conflict.paths.push(path.clone());
                 for (own, side) in sides.iter().enumerate() {
-                    let Some(worktree) = side.worktree.filter(|worktree| worktree.path.join(path).is_file()) else {
+                    let Some(Worktree { path: root, .. }) = side.worktree else { continue };
+                    if !*is_file
+                        .entry((root.as_os_str(), path.as_os_str()))
+                        .or_insert_with(|| root.join(path).is_file())
+                    {
                         continue;
-                    };
+                    }
                     conflict.regions.extend(lines[own].iter().map(|lines| Region {
-                        worktree: worktree.path.clone(),
+                        worktree: root.clone(),
                         path: path.clone(),
                         lines: lines.clone(),
                         other_branch: branches[1 - own].clone(),

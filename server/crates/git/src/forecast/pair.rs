@@ -1,26 +1,32 @@
-//! Merges two commits on trial, as cheaply as their changes allow.
+//! Merges pairs of commits on trial, as cheaply as their changes allow.
 //!
-//! Changes to different files need no merge, and plain text files are merged in this process. Git merges whatever
-//! could involve a rename, a merge driver or several merge bases.
+//! Changes to different files need no merge, and plain files are judged in this process. One git process merges all
+//! the pairs that could involve a rename, a merge driver or several merge bases.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use gix::objs::tree::EntryKind;
 
-use super::lines::{self, Lines};
+use super::changes::Changes;
+use super::lines::{self, Lines, TextEdit};
 use crate::attributes::AttributeTest;
 use crate::memo::Memo;
 use crate::snapshot::Objects;
-use crate::tree_diff::{Edit, Edits, Version, tree_diff};
-use crate::{Context, Oid, Reader, Repository, Result};
+use crate::status::SNIFFED_BYTES;
+use crate::tree_diff::{Edit, Version, tree_diff};
+use crate::{Context, Oid, Reader, Repository, Result, path_from_bytes};
 
 const MAX_TEXT_BYTES: u64 = 4 << 20;
+/// Git's diff takes a larger file for binary. Its merge would hold three versions in memory to find that out.
+const BINARY_FROM_BYTES: u64 = 512 << 20;
+/// Every pair reads the same few trees.
+const OBJECT_CACHE_BYTES: usize = 8 << 20;
 
 /// The conflicting files, with the lines of each side.
-pub type Clashes = Arc<BTreeMap<PathBuf, Lines>>;
+pub type Clashes = Arc<[(PathBuf, Lines)]>;
 
 #[derive(Clone, Copy)]
 pub struct Point {
@@ -32,16 +38,26 @@ pub struct Point {
 #[derive(Default)]
 pub struct Memory {
     merge_bases: Memo<[Oid; 2], Vec<Oid>>,
-    edits: Memo<[Oid; 2], Arc<Edits>, 128>,
-    texts: Memo<[Edit; 2], Text>,
+    /// Weighed in files.
+    changes: Memo<[Oid; 2], Arc<Changes>, 40_000>,
+    /// Weighed in words of memory.
+    contents: Memo<Edit, Content, { 1 << 20 }>,
     by_git: Memo<u64, Vec<PathBuf>>,
 }
 
+/// One side's edit of a file.
 #[derive(Clone)]
-enum Text {
-    Clean,
-    Conflict(Lines),
-    Unsuitable,
+enum Content {
+    Text(Arc<TextEdit>),
+    Binary,
+    /// A symlink, a submodule, a deletion, a long text, or a blob that a partial clone lacks.
+    Other,
+}
+
+enum Verdict {
+    Known(Clashes),
+    /// With a hash of all that git's answer depends on.
+    NeedsGit(u64),
 }
 
 pub struct Judge<'a> {
@@ -50,6 +66,7 @@ pub struct Judge<'a> {
     reader: &'a Reader<'a>,
     objects: Objects,
     merge_drivers: Option<AttributeTest<'a>>,
+    has_merge_driver: HashMap<PathBuf, bool>,
     memory: &'a mut Memory,
 }
 
@@ -60,99 +77,183 @@ impl<'a> Judge<'a> {
             config.string("merge.default").is_none() && config.boolean("merge.renormalize") != Some(true)
         };
         let merge_drivers = reader.gix().filter(merges_as_text).and_then(|gix| AttributeTest::merge_drivers(gix).ok());
-        Ok(Self { cx, repo, reader, objects: repo.snapshot_objects()?, merge_drivers, memory })
+        let mut objects = repo.snapshot_objects()?;
+        let cache = gix::odb::pack::cache::object::MemoryCappedHashmap::new;
+        objects.store.set_object_cache(move || Box::new(cache(OBJECT_CACHE_BYTES)));
+        Ok(Self { cx, repo, reader, objects, merge_drivers, has_merge_driver: HashMap::new(), memory })
     }
 
     pub fn merge_bases(&mut self, one: Oid, other: Oid) -> Result<Vec<Oid>> {
         self.memory.merge_bases.get_or_try([one, other], || self.reader.merge_bases(one, other))
     }
 
-    pub fn clashes(&mut self, points: [Point; 2]) -> Result<Clashes> {
+    /// By the commits of each pair. A pair that cannot be merged, as for a missing object, is left out.
+    pub fn clashes(&mut self, pairs: &[[Point; 2]]) -> Result<HashMap<[Oid; 2], Clashes>> {
+        let (mut found, mut questions) = (HashMap::new(), BTreeMap::<u64, Vec<[Point; 2]>>::new());
+        for &points in pairs {
+            self.cx.check_cancelled()?;
+            match self.verdict(points) {
+                Ok(Verdict::Known(clashes)) => drop(found.insert(commits(points), clashes)),
+                Ok(Verdict::NeedsGit(question)) => questions.entry(question).or_default().push(points),
+                Err(error) => tracing::debug!(%error, "a trial merge failed"),
+            }
+        }
+        let asked: Vec<_> = questions.values().map(|alike| commits(alike[0])).collect();
+        let answers = self.repo.trial_merges(self.cx, &asked)?;
+        for ((question, alike), paths) in questions.into_iter().zip(answers) {
+            let Some(paths) = paths else { continue };
+            let paths: Vec<_> = paths.into_iter().map(|path| without_label(path, commits(alike[0]))).collect();
+            for points in alike {
+                found.extend(self.with_lines(points, &paths).ok().map(|clashes| (commits(points), clashes)));
+            }
+            self.memory.by_git.insert(question, paths);
+        }
+        Ok(found)
+    }
+
+    fn verdict(&mut self, points: [Point; 2]) -> Result<Verdict> {
         let bases = self.merge_bases(points[0].head, points[1].head)?;
         let Some(&base) = bases.first().filter(|base| points.iter().all(|point| point.commit != **base)) else {
-            return Ok(Clashes::default());
+            return Ok(Verdict::Known(Clashes::default()));
         };
-        let [ours, theirs] = points.map(|point| {
-            let diff =
-                || tree_diff(&self.objects.store, self.objects.tree_of(base)?, self.objects.tree_of(point.commit)?);
-            self.memory.edits.get_or_try([base, point.commit], || diff().map(Arc::new))
-        });
-        let (ours, theirs) = (&*ours?, &*theirs?);
-        let shared: BTreeMap<_, _> =
-            ours.files.iter().filter_map(|(path, edit)| Some((path, [*edit, *theirs.files.get(path)?]))).collect();
-        let is_simple = bases.len() == 1 && !reshapes(ours, theirs) && !reshapes(theirs, ours);
-        let may_rename = [ours, theirs].iter().any(|edits| edits.files.values().any(|edit| edit.after.is_none()));
-        if is_simple && let Some(clashes) = self.merge_texts(&shared, may_rename)? {
-            return Ok(clashes);
+        let (ours, theirs) = (&*self.changes(base, points[0])?, &*self.changes(base, points[1])?);
+        let shared = ours.shared_with(theirs);
+        let is_simple = bases.len() == 1 && !ours.reshapes(theirs) && !theirs.reshapes(ours);
+        if is_simple && let Some(clashes) = self.merge_files([ours, theirs], &shared) {
+            return Ok(Verdict::Known(clashes));
         }
         // An edit that only one side makes to a file cannot change git's verdict, so it is no part of the question.
         let mut question = DefaultHasher::new();
-        for edits in [ours, theirs] {
+        for side in [ours, theirs] {
             let matters = |(path, edit): &(&PathBuf, &Edit)| {
-                bases.len() > 1 || edit.before.is_none() || edit.after.is_none() || shared.contains_key(path)
+                bases.len() > 1 || edit.before.is_none() || edit.after.is_none() || shared.contains_key(path.as_path())
             };
-            (&bases, edits.files.iter().filter(matters).collect::<Vec<_>>()).hash(&mut question);
+            (&bases, side.files.iter().filter(matters).collect::<Vec<_>>()).hash(&mut question);
         }
-        let trial = || Ok(self.repo.trial_merge(self.cx, points[0].commit, points[1].commit)?.conflicts);
-        let paths = self.memory.by_git.get_or_try(question.finish(), trial)?;
-        let with_lines = |path: PathBuf| match shared.get(&path).map(|edits| self.merge_text(*edits)) {
-            Some(Ok(Text::Conflict(lines))) => (path, lines),
-            _ => (path, lines::first_lines()),
-        };
-        Ok(Arc::new(paths.into_iter().map(with_lines).collect()))
+        match self.memory.by_git.get(&question.finish()) {
+            Some(paths) => self.with_lines(points, &paths).map(Verdict::Known),
+            None => Ok(Verdict::NeedsGit(question.finish())),
+        }
+    }
+
+    fn changes(&mut self, base: Oid, point: Point) -> Result<Arc<Changes>> {
+        if let Some(changes) = self.memory.changes.get(&[base, point.commit]) {
+            return Ok(changes);
+        }
+        let edits = tree_diff(&self.objects.store, self.objects.tree_of(base)?, self.objects.tree_of(point.commit)?)?;
+        let changes = Arc::new(Changes::new(edits));
+        // Even one file takes a whole node in each of its maps.
+        self.memory.changes.insert_weighing([base, point.commit], Arc::clone(&changes), changes.files.len() + 10);
+        Ok(changes)
+    }
+
+    /// Finds the lines in files that git says conflict.
+    fn with_lines(&mut self, points: [Point; 2], paths: &[PathBuf]) -> Result<Clashes> {
+        let bases = self.merge_bases(points[0].head, points[1].head)?;
+        let Some(&base) = bases.first() else { return Ok(Clashes::default()) };
+        let (ours, theirs) = (self.changes(base, points[0])?, self.changes(base, points[1])?);
+        let mut clashes = BTreeMap::new();
+        for path in paths {
+            let edits = ours.files.get(path).zip(theirs.files.get(path));
+            let lines = match edits.map(|(ours, theirs)| (self.content(*ours), self.content(*theirs))) {
+                Some((Content::Text(ours), Content::Text(theirs))) => lines::clashing_lines(&ours, &theirs),
+                _ => lines::first_lines(),
+            };
+            clashes.insert(path.clone(), lines);
+        }
+        Ok(clashes.into_iter().collect())
     }
 
     /// `None` if git must merge one of the files.
-    fn merge_texts(&mut self, shared: &BTreeMap<&PathBuf, [Edit; 2]>, may_rename: bool) -> Result<Option<Clashes>> {
-        let mut clashes = BTreeMap::new();
-        for (&path, &[ours, theirs]) in shared {
-            let is_edit = ours.before.is_some() || !may_rename;
-            if !is_edit || ours.after.is_none() {
-                return Ok(None);
-            } else if ours == theirs {
-                continue;
-            } else if self.has_merge_driver(path) {
-                return Ok(None);
+    fn merge_files(&mut self, sides: [&Changes; 2], shared: &BTreeMap<&Path, [Edit; 2]>) -> Option<Clashes> {
+        let mut clashes = Vec::new();
+        for (&path, &edits) in shared {
+            for (side, edit) in sides.iter().zip(edits).filter(|(_, edit)| edit.after.is_none()) {
+                let has_file_for_folder = path.ancestors().skip(1).any(|folder| side.files.contains_key(folder));
+                if has_file_for_folder || side.may_have_renamed(&self.objects, edit.before?) {
+                    return None;
+                }
             }
-            // A partial clone may lack a blob, which only git can fetch.
-            match self.merge_text([ours, theirs]).unwrap_or(Text::Unsuitable) {
-                Text::Clean => {}
-                Text::Conflict(lines) => drop(clashes.insert(path.clone(), lines)),
-                Text::Unsuitable => return Ok(None),
-            }
+            let lines = match (edits[0].after, edits[1].after) {
+                (ours, theirs) if ours == theirs => None,
+                (Some(ours), Some(theirs)) => self.merge_file(path, edits, [ours, theirs])?,
+                _ => Some(lines::first_lines()),
+            };
+            clashes.extend(lines.map(|lines| (path.to_owned(), lines)));
         }
-        Ok(Some(Arc::new(clashes)))
+        Some(clashes.into())
+    }
+
+    /// The lines that clash, if any. `None` if git must merge it.
+    fn merge_file(&mut self, path: &Path, edits: [Edit; 2], [ours, theirs]: [Version; 2]) -> Option<Option<Lines>> {
+        let base = edits[0].before;
+        if !base.into_iter().chain([ours, theirs]).all(is_file) || base.is_none() && ours.kind != theirs.kind {
+            return None;
+        }
+        // One side has changed only the mode, or both have written the same.
+        if ours.id == theirs.id || base.is_some_and(|base| [ours.id, theirs.id].contains(&base.id)) {
+            return Some(None);
+        }
+        if self.has_merge_driver(path) {
+            return None;
+        }
+        match edits.map(|edit| self.content(edit)) {
+            [Content::Binary, _] | [_, Content::Binary] => Some(Some(lines::first_lines())),
+            [Content::Text(ours), Content::Text(theirs)] => {
+                Some(lines::is_conflict(&ours, &theirs)?.then(|| lines::clashing_lines(&ours, &theirs)))
+            }
+            _ => None,
+        }
     }
 
     fn has_merge_driver(&mut self, path: &Path) -> bool {
-        self.merge_drivers.as_mut().is_none_or(|drivers| drivers.matches(path).unwrap_or(true))
+        if let Some(&known) = self.has_merge_driver.get(path) {
+            return known;
+        }
+        let has_one = self.merge_drivers.as_mut().is_none_or(|drivers| drivers.matches(path).unwrap_or(true));
+        self.has_merge_driver.insert(path.to_owned(), has_one);
+        has_one
     }
 
-    fn merge_text(&mut self, edits: [Edit; 2]) -> Result<Text> {
-        let read = |version: Version| -> Result<Option<Vec<u8>>> {
-            let is_file = matches!(version.kind, EntryKind::Blob | EntryKind::BlobExecutable);
-            if !is_file || self.objects.size(version.id)? > MAX_TEXT_BYTES {
-                return Ok(None);
-            }
-            Ok(Some(self.objects.blob(version.id)?).filter(|content| !content.contains(&0)))
-        };
-        self.memory.texts.get_or_try(edits, || {
-            let (Some(ours), Some(theirs)) = (edits[0].after, edits[1].after) else { return Ok(Text::Unsuitable) };
-            let base = edits[0].before.map_or(Ok(Some(Vec::new())), read)?;
-            Ok(match (base, read(ours)?, read(theirs)?) {
-                _ if edits[0].before.is_none() && ours.kind != theirs.kind => Text::Unsuitable,
-                (Some(base), Some(ours), Some(theirs)) => {
-                    lines::conflict(&base, &ours, &theirs).map_or(Text::Clean, Text::Conflict)
-                }
-                _ => Text::Unsuitable,
-            })
-        })
+    fn content(&mut self, edit: Edit) -> Content {
+        if let Some(content) = self.memory.contents.get(&edit) {
+            return content;
+        }
+        let Ok(content) = read(&self.objects, edit) else { return Content::Other };
+        let weight = if let Content::Text(text) = &content { text.weight() } else { 32 };
+        self.memory.contents.insert_weighing(edit, content.clone(), weight);
+        content
     }
 }
 
-/// Whether `other` adds a file to a folder that `one` may have renamed, or where `one` has put a file.
-fn reshapes(one: &Edits, other: &Edits) -> bool {
-    let added = other.files.iter().filter(|(_, edit)| edit.before.is_none());
-    let mut folders = added.flat_map(|(path, _)| path.ancestors().skip(1));
-    folders.any(|folder| one.removed_folders.contains(folder) || one.files.contains_key(folder))
+pub fn commits(points: [Point; 2]) -> [Oid; 2] {
+    points.map(|point| point.commit)
+}
+
+/// Git moves a file that is in the way of a folder to `NAME~COMMIT`, which no worktree has.
+fn without_label(path: PathBuf, commits: [Oid; 2]) -> PathBuf {
+    let name = path.as_os_str().as_encoded_bytes();
+    let plain = commits.iter().find_map(|commit| name.strip_suffix(format!("~{commit}").as_bytes()));
+    plain.map(path_from_bytes).unwrap_or(path)
+}
+
+fn is_file(version: Version) -> bool {
+    matches!(version.kind, EntryKind::Blob | EntryKind::BlobExecutable)
+}
+
+fn read(objects: &Objects, Edit { before, after }: Edit) -> Result<Content> {
+    let Some(after) = after.filter(|&after| is_file(after) && before.is_none_or(is_file)) else {
+        return Ok(Content::Other);
+    };
+    let size = objects.size(after.id)?.max(before.map_or(Ok(0), |before| objects.size(before.id))?);
+    if size > BINARY_FROM_BYTES {
+        return Ok(Content::Binary);
+    } else if size > MAX_TEXT_BYTES {
+        return Ok(Content::Other);
+    }
+    let (base, text) = (before.map_or(Ok(Vec::new()), |before| objects.blob(before.id))?, objects.blob(after.id)?);
+    if [&base, &text].iter().any(|content| content[..content.len().min(SNIFFED_BYTES)].contains(&0)) {
+        return Ok(Content::Binary);
+    }
+    Ok(Content::Text(Arc::new(TextEdit::new(&base, &text))))
 }

@@ -9,6 +9,7 @@ mod tracked;
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -55,7 +56,8 @@ pub struct Monitor {
     tracked: Mutex<HashMap<WorktreePath, Arc<Mutex<Tracked>>>>,
     counts: Mutex<Memo<(Oid, Oid), (usize, usize)>>,
     lists: Mutex<Lists>,
-    forecast: Mutex<(Forecast, Told<Vec<Conflict>>)>,
+    /// With a hash of its last answer, which can take megabytes.
+    forecast: Mutex<(Forecast, Told<u64>)>,
     /// The worktrees that are being made, which are not listed until they are whole.
     pub(crate) unfinished: Mutex<HashSet<WorktreePath>>,
     pub(crate) spare: Spare,
@@ -201,7 +203,8 @@ impl Monitor {
         }
         cx.check_cancelled()?;
         let conflicts = forecast.conflicts(cx, &self.repo, &reader, &snapshots)?;
-        if told.is_news(cx, &conflicts).unwrap_or(!conflicts.is_empty()) {
+        let answer = BuildHasherDefault::<DefaultHasher>::new().hash_one(&conflicts);
+        if told.is_news(cx, &answer).unwrap_or(!conflicts.is_empty()) {
             self.listener.conflicts_changed();
         }
         Ok(conflicts)

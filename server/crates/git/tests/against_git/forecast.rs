@@ -1,3 +1,7 @@
+use std::collections::BTreeSet;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -10,16 +14,18 @@ enum Step {
     /// Replaces some lines of a file, which it makes if need be, with others.
     Splice(&'static str, usize, usize, &'static [&'static str]),
     Remove(&'static str),
+    MakeExecutable(&'static str),
     Move(&'static str, &'static str),
     Commit,
 }
 
 fn step() -> impl Strategy<Value = Step> {
-    let lines: &[&[&str]] = &[&[], &["x"], &["y"], &["x", "z"]];
+    let lines: &[&[&str]] = &[&[], &["x"], &["y"], &["x", "z"], &["z", "x"], &["\0"]];
     let name = || prop_oneof![2 => Just("a"), 1 => select(NAMES)];
     prop_oneof![
         8 => (name(), 0..10usize, 0..2usize, select(lines)).prop_map(|(name, at, count, lines)| Step::Splice(name, at, count, lines)),
-        1 => select(NAMES).prop_map(Step::Remove),
+        2 => name().prop_map(Step::Remove),
+        1 => name().prop_map(Step::MakeExecutable),
         2 => (select(NAMES), select(&["e", "new", "d/new"][..])).prop_map(|(from, to)| Step::Move(from, to)),
         1 => Just(Step::Commit),
     ]
@@ -48,6 +54,7 @@ fn take(root: &Path, step: &Step) {
             write(root, name, &lines.iter().map(|line| format!("{line}\n")).collect::<String>());
         }
         Step::Remove(name) => drop(make_room(root, name)),
+        Step::MakeExecutable(name) => drop(std::fs::set_permissions(root.join(name), Permissions::from_mode(0o755))),
         Step::Move(from, to) => drop(std::fs::rename(root.join(from), root.join(to))),
         Step::Commit => {
             git(root, &["add", "-A"]);
@@ -56,21 +63,33 @@ fn take(root: &Path, step: &Step) {
     }
 }
 
+/// Git names a file that is in a folder's way `NAME~COMMIT`.
+fn unlabelled(path: &Path) -> PathBuf {
+    path.to_str().unwrap().split('~').next().unwrap().into()
+}
+
 proptest! {
     #![proptest_config(cases(24))]
 
     #[test]
-    fn the_forecast_is_what_git_would_merge(rounds in prop::collection::vec([step(), step()], 1..6)) {
+    fn the_forecast_is_what_git_would_merge(rounds in prop::collection::vec([step(), step(), step(), step()], 1..6)) {
         let text = |name: &str| (0..9).map(|line| format!("{name} {line}\n")).collect::<String>();
         let fixture = Fixture::new(&[("a", &text("a")), ("b", &text("b")), ("d/c", &text("c"))]);
-        let paths = ["one", "two"].map(|branch| fixture.create(branch).path);
+        let paths = ["a", "b", "c", "d"].map(|branch| fixture.create(branch).path);
         for steps in rounds {
             paths.iter().zip(&steps).for_each(|(path, step)| take(path, step));
             let worktrees = fixture.repo.worktrees(&CX).unwrap();
-            let [one, two] = [1, 2].map(|at| fixture.repo.snapshot(&CX, &worktrees[at]).unwrap().commit);
-            let expected = fixture.repo.trial_merge(&CX, one, two).unwrap().conflicts;
-            let forecast: Vec<_> = fixture.monitor.conflicts(&CX).unwrap().into_iter().flat_map(|conflict| conflict.paths).collect();
-            prop_assert_eq!(forecast.iter().collect::<std::collections::BTreeSet<_>>(), expected.iter().collect());
+            let commits = [1, 2, 3, 4].map(|at| (worktrees[at].label(), fixture.repo.snapshot(&CX, &worktrees[at]).unwrap().commit));
+            let mut expected = BTreeSet::new();
+            for (at, (one, ours)) in commits.iter().enumerate() {
+                for (other, theirs) in &commits[at + 1..] {
+                    let conflicts = fixture.repo.trial_merge(&CX, *ours, *theirs).unwrap().conflicts;
+                    expected.extend(conflicts.iter().map(|path| ([one.clone(), other.clone()], unlabelled(path))));
+                }
+            }
+            let forecast = fixture.monitor.conflicts(&CX).unwrap();
+            let found = forecast.iter().flat_map(|it| it.paths.iter().map(|path| (it.branches.clone(), path.clone())));
+            prop_assert_eq!(found.collect::<BTreeSet<_>>(), expected);
         }
     }
 
