@@ -8,7 +8,8 @@ local M = {}
 
 M.PROTOCOL = 1
 
-local FIRST_RETRY_MS, LAST_RETRY_MS = 200, 15000
+--- The first retry comes soon, since unsaved buffers stop nothing until it succeeds.
+local FIRST_RETRY_MS, LAST_RETRY_MS = 25, 15000
 local CANCELLED = { message = 'Cancelled', code = vim.lsp.protocol.ErrorCodes.RequestCancelled }
 local LOST = {
   message = 'The connection to ramet dropped before it answered',
