@@ -6,10 +6,10 @@ use lsp_types::MessageType;
 use parking_lot::Mutex;
 use ramet_protocol::{Error, Result};
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 use uuid::Uuid;
 
-use crate::{clients::Client, environment::Environment, service::Service};
+use crate::{clients::Client, environment::Environment, service::Service, stall};
 
 /// Tells the askpass program which client to ask.
 pub const ASKPASS_TOKEN: &str = "RAMET_ASKPASS";
@@ -28,6 +28,7 @@ struct PendingReply {
     progress_token: Option<Value>,
     progress_begun: bool,
     sent: bool,
+    change: Option<TaskTrackerToken>,
     afterwards: Vec<Box<dyn FnOnce() + Send>>,
 }
 
@@ -38,10 +39,11 @@ impl Call {
     }
 
     /// Runs a handler as a task of its own, so that it is never dropped halfway and a panic ends nothing else.
+    /// It may block on its own project's files, but not before its first wait: the connection's next message waits too.
     /// What it changed in the state is on disk when this returns, or the client has been told why not.
     pub async fn run<T: Send + 'static>(&self, handler: impl Future<Output = Result<T>> + Send + 'static) -> Result<T> {
         let Self { service, client, .. } = self.clone();
-        let task = self.service.tasks.spawn(async move {
+        let task = self.service.tasks.spawn(stall::may_block(async move {
             let _alive = service.activity.keep_alive();
             client.complete_environment().await;
             let revision = service.state.revision();
@@ -52,7 +54,7 @@ impl Call {
                 client.show(MessageType::WARNING, &failure);
             }
             result
-        });
+        }));
         let result = task.await.unwrap_or_else(|_| {
             let log = self.service.home.log_file();
             Err(Error::internal(format!("ramet failed unexpectedly; see {}", log.display())))
@@ -65,6 +67,14 @@ impl Call {
     pub async fn while_wanted<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
         let wait = self.client.gone.run_until_cancelled(wait);
         self.cancel.run_until_cancelled(wait).await.flatten().ok_or_else(Error::cancelled)
+    }
+
+    /// Has a stopping daemon wait for this request for longer than for one that only reads.
+    pub fn begin_change(&self) {
+        let mut reply = self.reply.lock();
+        if !reply.sent {
+            reply.change = Some(self.service.changes.token());
+        }
     }
 
     /// Says what a long request is doing now.
@@ -111,7 +121,7 @@ impl Call {
     pub fn replied(&self) {
         let afterwards = {
             let mut reply = self.reply.lock();
-            reply.sent = true;
+            (reply.sent, reply.change) = (true, None);
             mem::take(&mut reply.afterwards)
         };
         afterwards.into_iter().for_each(|action| action());

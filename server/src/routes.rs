@@ -7,7 +7,7 @@ use ramet_protocol::{Error, Notification, Request, Result};
 use serde::de::{DeserializeOwned, value::MapDeserializer};
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::{call::Call, fault::panic_point, service::Service};
+use crate::{call::Call, fault::panic_point, service::Service, stall};
 
 /// A message's params by name, not yet parsed. None is `null`.
 pub type Fields<'a> = HashMap<String, &'a RawValue>;
@@ -77,7 +77,7 @@ impl<T: Clone + 'static> Hooks<T> {
     /// Runs them in order. One that panics stops no other.
     pub async fn run(&self, argument: T) {
         for hook in &self.0 {
-            let _ = tokio::spawn(hook(argument.clone())).await;
+            let _ = tokio::spawn(stall::may_block(hook(argument.clone()))).await;
         }
     }
 }

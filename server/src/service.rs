@@ -14,6 +14,8 @@ pub struct Service {
     pub stopping: CancellationToken,
     /// Work that the daemon finishes before it ends.
     pub tasks: TaskTracker,
+    /// The requests among that work which change a repository.
+    pub changes: TaskTracker,
 }
 
 impl Service {
@@ -24,6 +26,7 @@ impl Service {
             sessions: Sessions::new(shared.clone()),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
+            changes: TaskTracker::new(),
             shared,
         })
     }

@@ -1,5 +1,6 @@
 //! Agents and their state, through the built binary.
 
+mod busy;
 mod conversations;
 mod mock_model;
 mod prompts;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ramet_test_support::{Value, json, write, write_script};
+use ramet_test_support::{Value, json, wait_until, write, write_script};
 
 use crate::{Desk, pasted};
 
@@ -55,6 +55,57 @@ fn a_refused_task_leaves_nothing_behind() {
     desk.client.refused("invalidName", "task/start", json!({ "branch": "a..b", "agents": ["fake"] }));
     assert_eq!(desk.sandbox.git(&desk.repo, &["branch"]), branches);
     assert_eq!(desk.client.call("pty/list", json!({}))["sessions"], json!([]));
+}
+
+/// The agent `late` is uninstalled by the hook of a branch whose name ends so, once ~/go exists.
+fn desk_with_late_failure() -> Desk {
+    let hook = "case $RAMET_BRANCH in *late) touch ~/waiting; until rm ~/go; do sleep 0.05; done; rm ~/bin/late;; esac";
+    let desk = Desk::configured(&format!("[agents.late]\ncommand = ['late']\n[hooks]\npost-create = '{hook}'"));
+    desk.install("late");
+    desk
+}
+
+#[test]
+fn a_late_failure_leaves_a_started_sibling_alone_and_keeps_its_own_prompt() {
+    let desk = desk_with_late_failure();
+    let params = json!({ "branch": "fix", "agents": ["resumable", "late"], "prompt": "write work then await end" });
+    let (task, work) =
+        (desk.client.begin("task/start", params), desk.sandbox.dir.join("shop.worktrees/fix-resumable/work"));
+    wait_until("the sibling's work", || work.exists());
+    write(&desk.sandbox.dir, "go", "");
+    let refusal = desk.client.finish(task).unwrap_err();
+    assert_eq!(refusal.kind, "spawnFailed");
+    let said = "started resumable on fix-resumable, but late did not start on fix-late";
+    assert!(refusal.message.starts_with(said) && refusal.hint.contains("ramet retry fix-late"), "{refusal:?}");
+    assert!(work.exists());
+    assert!(desk.explanation("resumable").contains("working"));
+
+    desk.sandbox.configure("[agents.late]\ncommand = ['fake-agent']");
+    write(&desk.sandbox.dir, "end", "");
+    let retried = desk.client.call("task/retry", json!({ "branch": "fix-late" }));
+    desk.outcome(text(&retried["tasks"][0]["session"]["id"]), 1);
+    assert!(desk.sandbox.dir.join("shop.worktrees/fix-late/work").exists());
+}
+
+#[test]
+fn a_task_that_never_started_is_taken_back_unless_somebody_worked_there() {
+    for work in ["none", "file", "commit"] {
+        let desk = desk_with_late_failure();
+        let task = desk.client.begin("task/start", json!({ "branch": "late", "agents": ["late"], "prompt": "go" }));
+        wait_until("the hook", || desk.sandbox.dir.join("waiting").exists());
+        let worktree = desk.sandbox.dir.join("shop.worktrees/late");
+        match work {
+            "file" => drop(write(&worktree, "notes", "mine")),
+            "commit" => drop(desk.sandbox.commit(&worktree, &[("notes", "mine")])),
+            _ => {}
+        }
+        write(&desk.sandbox.dir, "go", "");
+        let refusal = desk.client.finish(task).unwrap_err();
+        let is_kept = work != "none";
+        assert_eq!((worktree.exists(), worktree.join("notes").exists()), (is_kept, is_kept), "{work}: {refusal:?}");
+        assert_eq!(refusal.message.contains("late is kept"), is_kept, "{refusal:?}");
+        assert_eq!(refusal.hint.contains("ramet retry late"), is_kept, "{refusal:?}");
+    }
 }
 
 #[test]

@@ -1,24 +1,10 @@
 //! A full disk and read-only folders. `scripts/test` runs these where the system allows user namespaces.
 
-use std::{env, fs, path::Path, process::Command};
+use std::{fs, path::Path};
 
-use ramet_test_support::{Sandbox, json, wait_until, write};
+use ramet_test_support::{Sandbox, json, may_mount, wait_until, write};
 
 use crate::project::{Project, of_task};
-
-/// Mounting needs a namespace, so the test runs again inside one. False in the outer run.
-fn may_mount() -> bool {
-    if env::var_os("RAMET_TEST_MAY_MOUNT").is_some() {
-        return true;
-    }
-    let mut unshare = Command::new("unshare");
-    unshare.args(["--user", "--map-root-user", "--mount"]).env("RAMET_TEST_MAY_MOUNT", "1");
-    unshare.arg(env::current_exe().unwrap()).args(["--ignored", "--exact", std::thread::current().name().unwrap()]);
-    let inner = unshare.output().unwrap();
-    let said = String::from_utf8_lossy(&[inner.stdout, inner.stderr].concat()).into_owned();
-    assert!(inner.status.success() && said.contains("1 passed"), "{said}");
-    false
-}
 
 fn mount(sandbox: &Sandbox, folder: &Path, options: &str) {
     fs::create_dir_all(folder).unwrap();

@@ -4,6 +4,9 @@ mod environment;
 mod lifetime;
 mod limits;
 mod panics;
+mod recovery;
+#[cfg(target_os = "linux")]
+mod stalls;
 mod state_file;
 #[cfg(target_os = "linux")]
 mod strangers;

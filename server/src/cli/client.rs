@@ -1,6 +1,7 @@
 //! A blocking, typed client of the daemon, which shows a request's progress and notices while it waits.
 
 use std::{
+    collections::BTreeMap,
     io::{self, Read},
     os::{fd::AsFd, unix::net::UnixStream},
     path::Path,
@@ -108,6 +109,37 @@ impl Client {
                 return Err(Failure::timed_out(limit));
             }
         }
+    }
+
+    /// Sends the requests together, so that a slow one holds up no other. The outcomes are in the same order, with
+    /// `None` for those that are still open once the daemon has answered none for `limit`.
+    pub fn call_all<R: Request>(
+        &mut self,
+        all: Vec<R::Params>,
+        limit: Duration,
+    ) -> Result<Vec<Option<Result<R::Reply>>>> {
+        let interrupts = Interrupts::catch()?;
+        let mut outcomes = BTreeMap::new();
+        for params in all {
+            outcomes.insert(self.request(R::METHOD, serde_json::to_value(params)?)?, None);
+        }
+        let (mut last_reply, mut spinner) = (Instant::now(), Spinner::default());
+        while outcomes.values().any(Option::is_none) && last_reply.elapsed() < limit {
+            match self.next_event(&interrupts, true)? {
+                Event::Message(Message { id: Some(id), method: None, result, error, .. }) => {
+                    let Some(outcome) = id.as_u64().and_then(|id| outcomes.get_mut(&id)) else { continue };
+                    *outcome = Some(match error {
+                        None => Ok(serde_json::from_value(result)?),
+                        Some(error) => Err(self.explain(error)),
+                    });
+                    last_reply = Instant::now();
+                }
+                Event::Message(message) => self.handle(message, &interrupts, &mut spinner)?,
+                Event::Interrupt => return Err(Error::cancelled().into()),
+                Event::Tick => spinner.tick(),
+            }
+        }
+        Ok(outcomes.into_values().collect())
     }
 
     /// Returns once a session has changed since this was last called.

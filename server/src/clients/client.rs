@@ -36,6 +36,7 @@ pub struct Greeting {
 }
 
 /// Where a connection stands.
+#[derive(Clone, PartialEq)]
 pub struct Place {
     pub folder: PathBuf,
     /// The root of the repository, once `folder` is known to be one of its worktrees.
@@ -46,6 +47,8 @@ pub struct Client {
     pub id: ClientId,
     /// A CLI command, whose current worktree is always its folder's. Anything else is an editor.
     pub is_command: bool,
+    /// The process at the other end of the socket.
+    pub pid: Option<u32>,
     pub outbox: Outbox,
     /// Cancelled when the connection ends.
     pub gone: CancellationToken,
@@ -63,10 +66,11 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(outbox: Outbox, environment: Environment, is_command: bool) -> Self {
+    pub fn new(outbox: Outbox, environment: Environment, is_command: bool, pid: Option<u32>) -> Self {
         Self {
             id: Uuid::new_v4(),
             is_command,
+            pid,
             outbox,
             gone: CancellationToken::new(),
             current_worktree: Mutex::default(),

@@ -34,6 +34,10 @@ use crate::{
 
 /// How long a stopping daemon waits for changes under way. The next one finishes or reverts what is left.
 const STOP_PATIENCE: Duration = Duration::from_secs(20);
+/// How long it waits for any other work, which may be stuck on a stalled mount.
+const OTHER_WORK_TIMEOUT: Duration = Duration::from_secs(3);
+/// Each request that waits for a stalled mount keeps a thread. Were they all taken, every project would wait.
+const MAX_BLOCKING_THREADS: usize = 1 << 15;
 
 pub fn run() -> io::Result<()> {
     sys::close_inherited_descriptors()?;
@@ -41,16 +45,21 @@ pub fn run() -> io::Result<()> {
     let home = Home::from_environment()?;
     home.make_private()?;
     env::set_current_dir(&home.state_dir)?;
-    let _only_daemon = door::lock(&home, 2 * STOP_PATIENCE)?;
+    let only_daemon = door::lock(&home, 2 * STOP_PATIENCE)?;
     logging::start(&home);
     sys::allow_more_descriptors();
-    let runtime = tokio::runtime::Runtime::new()?;
-    let result = runtime.block_on(serve(home));
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(MAX_BLOCKING_THREADS).build()?;
+    let clients = runtime.block_on(serve(home));
     runtime.shutdown_background();
-    result
+    // A process whose thread is stuck on a stalled mount cannot finish exiting, and keeps its locks and sockets.
+    only_daemon.iter().for_each(|lock| drop(lock.unlock()));
+    clients?.iter().for_each(|client| client.outbox.disconnect());
+    Ok(())
 }
 
-async fn serve(home: Home) -> io::Result<()> {
+/// Returns the clients that are left at the end.
+async fn serve(home: Home) -> io::Result<Vec<Arc<Client>>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let door = Door::open(&home)?;
     tracing::info!(version = VERSION, pid = process::id(), "started");
@@ -69,7 +78,9 @@ async fn serve(home: Home) -> io::Result<()> {
     tracing::info!(reason, "stopping");
     service.stopping.cancel();
     service.tasks.close();
-    let _ = timeout(STOP_PATIENCE, service.tasks.wait()).await;
+    service.changes.close();
+    let _ = timeout(OTHER_WORK_TIMEOUT, service.tasks.wait()).await;
+    let _ = timeout(STOP_PATIENCE - OTHER_WORK_TIMEOUT, service.changes.wait()).await;
     routes.on_stop.run(service.clone()).await;
     service.state.retry();
     service.state.saved().await;
@@ -77,7 +88,7 @@ async fn serve(home: Home) -> io::Result<()> {
     for editor in service.clients.all().iter().filter(|client| !client.is_command && !client.speaks_ramet()) {
         editor.outbox.disconnect();
     }
-    Ok(())
+    Ok(service.clients.all())
 }
 
 fn idle_patience(service: &Service) -> Duration {
@@ -110,6 +121,7 @@ async fn accept(mut door: Door, service: &Arc<Service>, routes: &Arc<Routes>) {
 
 async fn welcome(socket: UnixStream, service: Arc<Service>, routes: Arc<Routes>) -> io::Result<()> {
     hello::check_peer(&socket)?;
+    let pid = socket.peer_cred()?.pid().map(i32::cast_unsigned);
     let (mut socket, writer) = socket.into_split();
     let mut frames = Decoder::new(framing::MAX_BODY);
     let hello: ClientHello = loop {
@@ -125,7 +137,7 @@ async fn welcome(socket: UnixStream, service: Arc<Service>, routes: Arc<Routes>)
     if environment.get(HOME_VARIABLE).is_some() {
         environment.set(HOME_VARIABLE, &service.home.state_dir);
     }
-    let client = Arc::new(Client::new(Outbox::new(writer), environment, hello.is_command));
+    let client = Arc::new(Client::new(Outbox::new(writer), environment, hello.is_command, pid));
     let client_id = Some(client.id.to_string());
     client.send(&DaemonHello { protocol: PROTOCOL_VERSION, version: VERSION.into(), pid: process::id(), client_id });
     rpc::serve(service, routes, client, socket, frames).await;

@@ -13,6 +13,7 @@ use lsp_types::{Range, TextDocumentContentChangeEvent, Url};
 use ramet_git::WorktreePath;
 
 use super::text;
+use crate::stall;
 
 pub struct Document {
     /// Canonical.
@@ -58,8 +59,13 @@ pub struct Documents {
 
 impl Document {
     pub fn new(uri: &Url, text: String) -> Option<Self> {
-        let path = WorktreePath::new(uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?).to_path_buf();
-        let worktree = path.parent().and_then(worktree_of).map(Path::to_owned);
+        let given = uri.to_file_path().ok().filter(|_| uri.scheme() == "file")?;
+        // The connection's keystrokes wait for this.
+        let located = stall::ask(&given, |given| {
+            let path = WorktreePath::new(given).to_path_buf();
+            (path.parent().and_then(worktree_of).map(Path::to_owned), path)
+        });
+        let (worktree, path) = located.unwrap_or((None, given));
         Some(Self { path, worktree, text, revision: 0, saved_text: None, is_unsaved: true })
     }
 
@@ -67,10 +73,11 @@ impl Document {
         self.path.strip_prefix(self.worktree.as_ref()?).ok()
     }
 
-    /// A file that is not there is empty. `None` for one that is not UTF-8, as only the editor knows how to read it.
+    /// A file that is not there, or is on a stalled mount, is empty.
+    /// `None` for one that is not UTF-8, as only the editor knows how to read it.
     pub fn file_text(&self) -> Option<String> {
         // Reading a pipe or a device could block for ever.
-        let bytes = self.path.is_file().then(|| fs::read(&self.path).ok()).flatten();
+        let bytes = stall::ask(&self.path, |path| path.is_file().then(|| fs::read(path).ok()).flatten()).flatten();
         String::from_utf8(bytes.unwrap_or_default()).ok()
     }
 

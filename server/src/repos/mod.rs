@@ -20,6 +20,7 @@ use ramet_git::{Context, Listener, Monitor, Repository};
 use crate::{
     clients::{Client, ClientId},
     shared::Shared,
+    stall,
 };
 
 /// Each takes a thread and one of the user's 128 inotify instances. Past this, the unused ones are closed.
@@ -47,25 +48,26 @@ impl Repos {
     }
 
     /// Opens the repository that `path` lies in, or else the client's own, and has the client hear of its changes.
-    /// `None` if the client has no folder at all. It blocks.
+    /// `None` if the client has no folder at all. `prepare` runs on one that is not open yet. It blocks.
     pub fn open(
         &self,
         cx: &Context,
         client: &Arc<Client>,
         path: Option<PathBuf>,
+        prepare: &dyn Fn(&Repository),
     ) -> ramet_git::Result<Option<Arc<OpenRepo>>> {
         let known = self.own.get(&client.id).map(|own| own.clone());
-        let repo = match (path, known.filter(|own| own.common_dir().exists()), client.root()) {
-            (Some(path), ..) => self.open_at(cx, path)?,
-            (None, Some(own), _) => own,
-            (None, None, Some(root)) => {
-                let own = self.open_at(cx, root.to_owned())?;
+        let repo = match (path, known, client.root()) {
+            (Some(path), ..) => self.open_at(cx, path, prepare)?,
+            (None, Some(own), _) if own.common_dir().exists() => own,
+            (None, _, Some(root)) => {
+                let own = self.open_at(cx, root.to_owned(), prepare)?;
                 self.own.insert(client.id, own.clone());
                 self.own.remove_if(&client.id, |_, _| client.gone.is_cancelled());
                 own
             }
-            (None, None, None) => match self.current_folder(client) {
-                Some(current) => self.open_at(cx, current)?,
+            (None, _, None) => match self.current_folder(client) {
+                Some(current) => self.open_at(cx, current, prepare)?,
                 None => return Ok(None),
             },
         };
@@ -80,11 +82,16 @@ impl Repos {
         self.open.iter().find(|open| &**open.root() == root).map(|open| open.clone())
     }
 
+    /// Whether the client's own repository has been opened.
+    pub fn knows_own(&self, client: &Client) -> bool {
+        self.own.contains_key(&client.id)
+    }
+
     pub fn forget_client(&self, client: ClientId) {
         self.own.remove(&client);
     }
 
-    fn open_at(&self, cx: &Context, path: PathBuf) -> ramet_git::Result<Arc<OpenRepo>> {
+    fn open_at(&self, cx: &Context, path: PathBuf, prepare: &dyn Fn(&Repository)) -> ramet_git::Result<Arc<OpenRepo>> {
         let repository = Repository::discover(cx, path)?;
         repository.root().require_text()?;
         let key = repository.common_dir().to_owned();
@@ -93,9 +100,7 @@ impl Repos {
         if let Some(open) = self.open.get(&key) {
             return Ok(open.clone());
         }
-        if let Err(error) = ramet_git::change::recover(cx, &repository) {
-            tracing::warn!(%error, repo = %repository.root(), "cannot recover an unfinished change");
-        }
+        prepare(&repository);
         self.close_unused();
         let start = || {
             let audience = Arc::new(Audience::new(self.shared.clone(), repository.root().to_path_buf()));
@@ -108,11 +113,18 @@ impl Repos {
     fn close_unused(&self) {
         let all: Vec<_> = self.open.iter().map(|repo| repo.clone()).collect();
         let mut unused: Vec<_> = all.iter().filter(|repo| repo.audience.context().is_none()).collect();
-        unused.sort_by_cached_key(|repo| (repo.common_dir().exists(), *repo.last_used.lock()));
-        for (position, repo) in unused.into_iter().enumerate() {
-            if all.len() - position >= MAX_OPEN || !repo.common_dir().exists() {
-                self.open.remove(repo.common_dir());
-            }
+        unused.sort_by_cached_key(|repo| *repo.last_used.lock());
+        for repo in unused.into_iter().take((all.len() + 1).saturating_sub(MAX_OPEN)) {
+            self.open.remove(repo.common_dir());
+        }
+    }
+
+    /// Lets go of the repositories and the current worktrees that have vanished. It blocks.
+    pub fn forget_vanished(&self) {
+        self.forget_vanished_current();
+        let unused = self.open.iter().filter(|repo| repo.audience.context().is_none());
+        for git_dir in stall::vanished(unused.map(|repo| repo.key().clone()).collect(), Path::exists) {
+            self.open.remove(&git_dir);
         }
     }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::Repos;
-use crate::state::worktrees::PortBlock;
+use crate::{stall, state::worktrees::PortBlock};
 
 const BLOCK: u16 = 10;
 /// Clear of the ports that servers and databases default to, and of those that the system hands out.
@@ -22,16 +22,23 @@ impl Repos {
     /// Gives it a block if it has none. `None` once every block belongs to a worktree that exists.
     pub fn port(&self, project: &Path, worktree: &Path) -> Option<u16> {
         project.to_str().and(worktree.to_str())?;
-        self.known_port(worktree)
-            .or_else(|| self.shared.state.update(|state| assign(&mut state.worktrees.ports, project, worktree)))
+        self.known_port(worktree).or_else(|| {
+            self.free_blocks_if_scarce();
+            self.shared.state.update(|state| assign(&mut state.worktrees.ports, project, worktree))
+        })
+    }
+
+    /// A removed worktree keeps its block for a good while, since undo may bring it back.
+    fn free_blocks_if_scarce(&self) {
+        let holders: Vec<_> = self.shared.state.read(|state| state.worktrees.ports.keys().cloned().collect());
+        if holders.len() >= PORTS.step_by(BLOCK.into()).len() / 2 {
+            let vanished = stall::vanished(holders, Path::exists);
+            self.shared.state.update(|state| state.worktrees.ports.retain(|holder, _| !vanished.contains(holder)));
+        }
     }
 }
 
 fn assign(ports: &mut BTreeMap<PathBuf, PortBlock>, project: &Path, worktree: &Path) -> Option<u16> {
-    // A removed worktree keeps its block for a good while, since undo may bring it back.
-    if ports.len() >= PORTS.step_by(BLOCK.into()).len() / 2 {
-        ports.retain(|worktree, _| worktree.exists());
-    }
     let free = PORTS.step_by(BLOCK.into()).find(|first| !ports.values().any(|taken| taken.first == *first));
     Some(ports.entry(worktree.to_owned()).or_insert(PortBlock { first: free?, project: project.to_owned() }).first)
 }

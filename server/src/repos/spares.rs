@@ -9,14 +9,17 @@ use std::{
 use ramet_git::{Context, Repository, Spare, SpareRequest};
 
 use super::{OpenRepo, Repos};
+use crate::stall;
 
 /// Several worktrees are often made in a row, and filling would slow each of them.
 const QUIET: Duration = Duration::from_secs(1);
 
 impl Repos {
+    /// Those that are ready, but for any on a stalled mount. It blocks.
     pub fn spares(&self) -> Vec<ramet_protocol::Spare> {
-        let ready = |repo: PathBuf| Some(ramet_protocol::Spare { path: spare_of(&repo)?.folder()?, repo });
-        self.roots_with_spares().into_iter().filter_map(ready).collect()
+        let ready =
+            |repo: &Path| Some(ramet_protocol::Spare { path: spare_of(repo)?.folder()?, repo: repo.to_owned() });
+        stall::ask_each(self.roots_with_spares(), ready).into_iter().flatten().flatten().collect()
     }
 
     /// Returns once the spare is ready, or is found not to be worth having. It blocks.
@@ -37,14 +40,7 @@ impl Repos {
         repo.monitor.spare().prepare_slowly(cx, request, &|| self.remember_spare(repo))
     }
 
-    /// Removes the spares that have expired, are turned off or take room that is needed. It blocks.
-    pub fn tidy_spares(&self) {
-        for root in self.roots_with_spares() {
-            self.tidy_spare(&root, self.shared.settings(Some(&root)).map_or(true, |settings| settings.worktree.spare));
-        }
-    }
-
-    /// It blocks.
+    /// Removes a repository's spare if it has expired, is not wanted or takes room that is needed. It blocks.
     pub fn tidy_spare(&self, root: &Path, is_wanted: bool) {
         let outcome = match self.open_with_root(root) {
             Some(open) => open.monitor.spare().tidy(is_wanted),
@@ -63,7 +59,7 @@ impl Repos {
         }
     }
 
-    fn roots_with_spares(&self) -> BTreeSet<PathBuf> {
+    pub fn roots_with_spares(&self) -> BTreeSet<PathBuf> {
         self.shared.state.read(|state| state.worktrees.spares.clone())
     }
 }

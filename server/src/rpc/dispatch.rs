@@ -20,6 +20,7 @@ use crate::{
     call::Call,
     lsp,
     routes::{PendingResult, Routes},
+    stall,
 };
 
 const NOT_INITIALIZED: i64 = -32002;
@@ -137,6 +138,7 @@ impl Dispatcher {
             };
             connection.client.send(&Reply::new(Some(&id), &Err(error)));
         };
+        let answer = stall::may_block(answer);
         if !is_first_initialize {
             self.unanswered.spawn(answer);
             return Ok(());
@@ -148,7 +150,7 @@ impl Dispatcher {
             // Not in a hook: a command may be gone before those run.
             call.service.state.notices().iter().for_each(|notice| call.warn(notice));
             self.connection.service.tasks.spawn(async move {
-                call.client.complete_environment().await;
+                stall::may_block(call.client.complete_environment()).await;
                 routes.on_initialize.run(call).await;
             });
         }

@@ -9,6 +9,7 @@
 mod lookup;
 mod prompting;
 mod session;
+mod upcoming;
 mod viewers;
 
 use std::{cell::LazyCell, path::Path, sync::Arc};
@@ -20,6 +21,7 @@ use ramet_terminal::{Mark, ProcessTree};
 use session::Hub;
 pub use session::{Change, Driver, Launch, Pump, Session, wire_outcome};
 use tokio::{sync::mpsc::UnboundedReceiver, task::spawn_blocking};
+pub use upcoming::{Destination, Reservation, Upcoming};
 
 use crate::{shared::Shared, state::sessions::SessionRecord};
 
@@ -29,8 +31,7 @@ pub struct Sessions {
     hub: Arc<Hub>,
     /// In tab order. Never locked by a session.
     list: Mutex<Vec<Arc<Session>>>,
-    /// Held for reading from the start of a program until its session is in the list.
-    starting: tokio::sync::RwLock<()>,
+    upcoming: upcoming::Registry,
     /// Cloned by each session that is starting, so that it counts towards the limit.
     admitted: Arc<()>,
     /// Held from choosing a name until its session is listed.
@@ -52,8 +53,8 @@ impl Sessions {
         let records = shared.state.read(|state| state.sessions.list.clone());
         let hub = Arc::new(Hub::new(shared));
         let list = records.into_iter().map(|record| Session::new(hub.clone(), record)).collect();
-        let (starting, admitted, naming) = Default::default();
-        Self { hub, list: Mutex::new(list), starting, admitted, naming }
+        let (upcoming, admitted, naming) = Default::default();
+        Self { hub, list: Mutex::new(list), upcoming, admitted, naming }
     }
 
     pub fn all(&self) -> Vec<Arc<Session>> {
@@ -83,7 +84,7 @@ impl Sessions {
         self.all().into_iter().filter(|session| is_inside(session.record())).collect()
     }
 
-    /// What each busy session in a worktree is doing, as a sentence.
+    /// The id of each busy session in a worktree, and what it is doing as a sentence.
     pub fn busy_in(&self, worktree: &Path, except: Option<&str>) -> Vec<(String, String)> {
         let there = self.in_worktree(worktree).into_iter().chain(self.visiting(worktree));
         let others = there.filter(|session| Some(session.id.as_str()) != except);
@@ -113,7 +114,6 @@ impl Sessions {
     /// keeps that apart from the others.
     pub async fn start(&self, record: SessionRecord, is_named: bool, launch: Launch) -> Result<(Arc<Session>, Pump)> {
         let _admitted = self.admit()?;
-        let _starting = self.starting.read().await;
         let session = Session::new(self.hub.clone(), record);
         let pump = session.launch(launch).await?;
         {
@@ -135,11 +135,6 @@ impl Sessions {
             return Err(Error::refused(ErrorKind::Limit, cause, "Remove some with `ramet kill`."));
         }
         Ok(self.admitted.clone())
-    }
-
-    /// Waits for the sessions that are starting, so that a program finds its own however soon it asks.
-    pub async fn all_started(&self) {
-        drop(self.starting.write().await);
     }
 
     /// `base`, or with the first number that makes it no other session's name.

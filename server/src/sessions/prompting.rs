@@ -20,6 +20,8 @@ const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(30);
 pub struct Prompting {
     /// Held from a prompt's first byte to its Enter, so that two prompts never mix.
     pub keyboard: tokio::sync::Mutex<()>,
+    /// Each prompt that is being sent, or waits to be, holds a clone.
+    pub sending: Arc<()>,
     /// When the last prompt's Enter was written.
     pub entered_at: Mutex<Option<Instant>>,
     /// Held while a turn's checkpoint is taken.

@@ -11,7 +11,7 @@ pub async fn take(environment: &Environment, session: &SessionRecord, turn: u64)
     let cx = Context::new(environment.iter());
     let taken = spawn_blocking(move || {
         let repo = Repository::discover(&cx, root)?;
-        let worktree = repo.worktrees(&cx)?.into_iter().find(|worktree| *worktree.path == *path);
+        let worktree = repo.worktree_around(&cx, &path)?.filter(|worktree| *worktree.path == *path);
         worktree.map_or(Ok(()), |worktree| change::take_checkpoint(&cx, &repo, &worktree, &id, turn))
     });
     if let Ok(Err(error)) = taken.await {

@@ -7,6 +7,7 @@ use ramet_protocol::{
     Stop, StopParams,
 };
 use serde_json::json;
+use tokio::task::spawn_blocking;
 
 use crate::{VERSION, call::Call, routes::Routes, tmux};
 
@@ -17,13 +18,15 @@ pub fn routes(routes: &mut Routes) {
 }
 
 async fn status(Call { service, .. }: Call, _: Empty) -> Result<Status> {
+    let asked = service.clone();
+    let spares = spawn_blocking(move || asked.repos.spares()).await.map_err(Error::internal)?;
     Ok(Status {
         version: VERSION.into(),
         pid: process::id(),
         clients: service.clients.all().len(),
         running_sessions: service.sessions.running_names().len(),
         log_file: Some(service.home.log_file()),
-        spares: service.repos.spares(),
+        spares,
         notices: service.state.notices(),
     })
 }

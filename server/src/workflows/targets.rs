@@ -5,11 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use ramet_git::{Context, Error, ErrorKind, Worktree, WorktreePath};
+use ramet_git::{Context, Error, ErrorKind, Repository, Worktree, WorktreePath};
 use ramet_protocol::{Result, Target};
 
-use super::git;
-use crate::{call::Call, repos::OpenRepo};
+use super::{git, recovery};
+use crate::{call::Call, repos::OpenRepo, stall};
 
 /// The one that `path` lies in, or else the connection's.
 pub async fn repository(call: &Call, path: Option<PathBuf>) -> Result<Arc<OpenRepo>> {
@@ -36,25 +36,31 @@ pub fn switch_to(call: &Call, repo: &OpenRepo, worktree: &Path) {
 
 /// [`repository`], for code that blocks already.
 pub fn open(call: &Call, cx: &Context, path: Option<&Path>) -> ramet_git::Result<Arc<OpenRepo>> {
-    let own = call.service.repos.open(cx, &call.client, None);
-    let repo = match path {
-        Some(path) => call.service.repos.open(cx, &call.client, Some(absolute(call, path).to_path_buf()))?,
-        None => own?,
-    };
+    let recover = |repo: &Repository| recovery::recover(&call.service, cx, repo);
+    let open = |path| call.service.repos.open(cx, &call.client, path, &recover);
+    // Which worktree is current depends on the connection's own repository, whichever one the request names.
+    if path.is_some() && !call.service.repos.knows_own(&call.client) && is_root_in_reach(call) {
+        let _ = open(None);
+    }
+    let repo = open(path.map(|path| absolute(call, path).to_path_buf()))?;
     repo.ok_or_else(|| {
         Error::new(ErrorKind::NotARepository, "no folder is open").hint("Open a repository, or name one with `repo`.")
     })
 }
 
+/// False if the connection has no root, or that is on a stalled mount. It blocks.
+pub fn is_root_in_reach(call: &Call) -> bool {
+    let cx = Context::new(call.client.environment().iter());
+    call.client.root().and_then(|root| stall::ask(root, move |root| drop(Repository::discover(&cx, root)))).is_some()
+}
+
 fn find(call: &Call, cx: &Context, target: &Target) -> ramet_git::Result<(Arc<OpenRepo>, Worktree)> {
     let path = target.path.as_deref().map(|path| absolute(call, path));
-    let mut repo = open(call, cx, target.repo.as_deref());
-    if let Some(path) = path.as_ref().filter(|path| target.repo.is_none() && path.exists())
-        && let Ok(around) = open(call, cx, Some(path))
-    {
-        repo = Ok(around);
-    }
-    let repo = repo?;
+    let around = path.as_ref().filter(|path| target.repo.is_none() && path.exists());
+    let repo = match around.map(|path| open(call, cx, Some(path))) {
+        Some(Ok(repo)) => repo,
+        _ => open(call, cx, target.repo.as_deref())?,
+    };
     let worktrees = repo.worktrees(cx)?;
     let not_found =
         |cause: String| Error::new(ErrorKind::NotFound, cause).hint("List the worktrees to see which there are.");

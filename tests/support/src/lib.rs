@@ -1,6 +1,7 @@
 //! A throw-away home with real repositories, and a black-box client for the built binary.
 
 mod client;
+mod namespace;
 mod process;
 mod sandbox;
 mod terminal;
@@ -9,6 +10,7 @@ mod watched;
 use std::time::Duration;
 
 pub use client::{Client, Inbox, Refusal, path_of};
+pub use namespace::may_mount;
 pub use process::{is_alive, wait_for_exit, wait_until};
 pub use sandbox::{Sandbox, binary, files, write, write_script};
 pub use serde_json::{Value, json};

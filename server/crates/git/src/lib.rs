@@ -16,6 +16,7 @@ mod hooks;
 mod memo;
 mod monitor;
 mod names;
+mod parallel;
 pub mod remote;
 mod repository;
 mod snapshot;

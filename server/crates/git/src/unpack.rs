@@ -115,7 +115,14 @@ fn write_files(cx: &Context, gix: &gix::Repository, index: &mut State, folder: &
     let is_large = |objects: &mut gix::OdbHandleArc, entry: &Entry| {
         entry.mode != Mode::COMMIT && objects.header(entry.id).is_ok_and(|blob| blob.size() > MAX_READ_BYTES)
     };
-    let large: Vec<_> = index.entries().par_iter().with_min_len(500).map_with(objects.clone(), is_large).collect();
+    let (entries, mut own_objects) = (index.entries(), objects.clone());
+    let large: Vec<_> = match entries.len() {
+        ..1000 => entries.iter().map(|entry| is_large(&mut own_objects, entry)).collect(),
+        _ => crate::parallel::in_own_pool(|| {
+            entries.par_iter().with_min_len(500).map_with(own_objects, is_large).collect()
+        })
+        .at(folder)?,
+    };
     let mut filtered = Vec::new();
     for (position, entry) in index.entries().iter().enumerate() {
         let is_written = entry.flags.is_empty() && entry.mode != Mode::COMMIT;

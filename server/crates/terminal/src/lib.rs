@@ -4,6 +4,7 @@
 //! queries and the detector of its state. It never blocks and owns no task: the caller waits on the PTY and the clock.
 
 pub mod agent;
+mod agent_process;
 mod answers;
 mod console;
 mod mark;
@@ -14,6 +15,7 @@ mod size;
 mod sys;
 mod upkeep;
 
+pub use agent_process::{AGENT_VARIABLE, AgentProcess};
 pub use answers::Palette;
 pub use console::Console;
 pub use mark::Mark;

@@ -14,7 +14,9 @@ use crate::sys::{self, ProcessId, ProcessInfo, Signal};
 
 /// How long processes get to end by themselves.
 const GRACE: Duration = Duration::from_secs(2);
-/// A process that is stuck in the kernel ignores even SIGKILL.
+/// A process that outlasts SIGKILL for this long is stuck in the kernel, as on a stalled mount, and runs no more code.
+const STUCK_AFTER: Duration = Duration::from_secs(1);
+/// For processes that keep starting others.
 const GIVE_UP: Duration = Duration::from_secs(10);
 
 /// Drops the mark that this process inherited, so that a daemon started from inside a session does not end with it.
@@ -81,13 +83,15 @@ impl ProcessTree {
         let mut known = HashSet::new();
         let mut out_of_reach = HashSet::<ProcessId>::new();
         let mut pause = Duration::from_micros(500);
+        let mut killed_at = HashMap::<ProcessId, Instant>::new();
         loop {
             let mut members = members(trees, &sys::processes(), &known);
             members.retain(|member| !out_of_reach.contains(member));
             if members.is_empty() {
                 return;
             }
-            if start.elapsed() > GIVE_UP {
+            let is_stuck = |member| killed_at.get(member).is_some_and(|at| at.elapsed() > STUCK_AFTER);
+            if start.elapsed() > GIVE_UP || members.iter().all(is_stuck) {
                 return tracing::warn!(count = members.len(), "some processes of a session would not end");
             }
             let force = start.elapsed() > GRACE;
@@ -98,6 +102,11 @@ impl ProcessTree {
                 (false, false) => &[],
             };
             out_of_reach.extend(members.iter().filter(|&&member| sys::signal(member, signals).is_err()));
+            if force {
+                for &member in &members {
+                    killed_at.entry(member).or_insert_with(Instant::now);
+                }
+            }
             known.extend(members);
             std::thread::sleep(if force { Duration::from_millis(2) } else { pause });
             pause = (pause * 2).min(Duration::from_millis(50));

@@ -6,7 +6,6 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::{fmt, fs, io};
 
-use parking_lot::Mutex;
 use tokio::io::unix::AsyncFd;
 use tokio::process::{Child, Command};
 
@@ -98,15 +97,13 @@ pub struct Pty {
 impl Pty {
     /// Starts a program on a new terminal. Needs a tokio runtime.
     pub fn spawn(program: &Program, size: Size, mark: Mark) -> Result<(Self, Process), SpawnError> {
-        // A new terminal is inheritable for a moment, during which no other session may fork.
-        static SPAWNING: Mutex<()> = Mutex::new(());
-
         let (name, arguments) = program.command.split_first().ok_or(SpawnError::EmptyCommand)?;
         let folder = &program.cwd;
         fs::metadata(folder.join(".")).map_err(|source| SpawnError::Folder { folder: folder.clone(), source })?;
         let path = program.locate(name)?;
+        // On a stalled mount, this is the place to wait: a forked child would wait with all our descriptors open.
+        let exists = path.exists();
 
-        let _spawning = SPAWNING.lock();
         let (master, slave) = sys::pty::open(size).map_err(SpawnError::Terminal)?;
         let stdio = || slave.try_clone().map_err(SpawnError::Terminal);
         // portable-pty's own spawn closes the pipe on which a failed `exec` is reported, and cannot set the mark.
@@ -116,7 +113,7 @@ impl Pty {
         command.stdin(stdio()?).stdout(stdio()?).stderr(stdio()?);
         sys::lead_new_session(&mut command, mark);
         let child = command.spawn().map_err(|source| match source.kind() {
-            io::ErrorKind::NotFound if path.exists() => SpawnError::NoInterpreter(name.clone()),
+            io::ErrorKind::NotFound if exists => SpawnError::NoInterpreter(name.clone()),
             io::ErrorKind::NotFound => SpawnError::NotFound(name.clone()),
             _ => SpawnError::Program { program: name.clone(), source },
         })?;

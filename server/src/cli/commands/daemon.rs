@@ -1,6 +1,6 @@
 //! `ramet status`, `stop` and `restart`.
 
-use std::{env, process::ExitCode};
+use std::{env, process::ExitCode, time::Duration};
 
 use ramet_protocol::{
     Empty, GetStatus, ListQueue, ListSessions, ResumeSession, SESSION_VARIABLE, Session, SessionList, SessionRef,
@@ -18,6 +18,8 @@ use crate::{
     },
 };
 
+/// A session whose folder is on a stalled mount is left to the daemon after this.
+const RESUME_TIMEOUT: Duration = Duration::from_secs(10);
 const NOT_RUNNING: &str = "No daemon is running. One starts when it is needed.";
 
 #[derive(clap::Args)]
@@ -85,12 +87,16 @@ pub fn restart(cli: &mut Invocation, args: RestartArgs) -> Result {
         cli.confirm_loss(&format!("end {count} ({}) and run each again from its start", names(&commands)))?;
     }
     end_daemon(cli, true)?;
-    cli.client()?;
+    let ids = running.iter().map(|session| SessionRef { id: session.id.clone() }).collect();
+    let outcomes = cli.client()?.call_all::<ResumeSession>(ids, RESUME_TIMEOUT)?;
     let (mut resumed, mut code) = (SessionList { sessions: Vec::new() }, ExitCode::SUCCESS);
-    for session in running {
-        match cli.call(ResumeSession, SessionRef { id: session.id }) {
-            Ok(session) => resumed.sessions.push(session),
-            Err(failure) => code = failure.report(false),
+    for (Session { name, cwd, .. }, outcome) in running.iter().zip(outcomes) {
+        match outcome {
+            Some(Ok(session)) => resumed.sessions.push(session),
+            Some(Err(failure)) => code = failure.report(false),
+            None => {
+                output::warn(&format!("{name} is still waiting for {}, and starts when that answers.", cwd.display()))
+            }
         }
     }
     cli.print(&resumed, |resumed| {

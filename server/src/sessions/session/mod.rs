@@ -24,7 +24,10 @@ use ramet_terminal::{
 use tokio::sync::{Notify, watch};
 
 use super::{prompting::Prompting, viewers::Viewers};
-use crate::{clients::ClientId, state::sessions::SessionRecord};
+use crate::{
+    clients::ClientId,
+    state::{State, sessions::SessionRecord},
+};
 
 pub struct Session {
     pub id: String,
@@ -180,12 +183,17 @@ impl Session {
 
     /// What keeps the session busy, as a sentence.
     pub(super) fn occupation(self: &Arc<Self>) -> Option<String> {
+        // Looked at first, since a prompt stops being on its way only after its turn has started.
+        let awaits_prompt = self.has_prompt_on_its_way();
         let doing = self.drive(|driver| {
             driver.refresh();
             match (driver.detector().status().state, driver.detector().job()) {
                 (agent::State::Waiting, _) => Some("waiting for an answer".to_owned()),
                 (_, Some(job)) => Some(format!("running {job}")),
                 (agent::State::Working, None) => Some("working".to_owned()),
+                (agent::State::Idle | agent::State::Done, None) if awaits_prompt => {
+                    Some("about to get a prompt".to_owned())
+                }
                 (agent::State::Idle | agent::State::Done, None) => None,
             }
         })?;
@@ -194,6 +202,12 @@ impl Session {
             SideJob { name, .. } => Some(format!("running {name} in the background")),
         })?;
         Some(format!("{} is {doing}", self.record().name))
+    }
+
+    /// Whether a prompt is being sent, or is in a queue that is not paused.
+    pub fn has_prompt_on_its_way(&self) -> bool {
+        let is_queued = |state: &State| state.agents.queues.get(&self.id).is_some_and(|queue| !queue.paused);
+        Arc::strong_count(&self.prompting.sending) > 1 || self.hub.shared.state.read(is_queued)
     }
 
     /// Runs `action` under the lock, then tells everybody what came of it.

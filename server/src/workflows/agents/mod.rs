@@ -6,6 +6,7 @@ mod profiles;
 mod queue;
 mod send;
 mod supervisor;
+mod take_back;
 mod task;
 mod typing;
 

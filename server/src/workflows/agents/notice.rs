@@ -5,13 +5,13 @@ use std::{sync::Arc, time::Duration};
 use ramet_protocol::Outcome;
 use tokio::time::timeout;
 
-use crate::{service::Service, sessions::Session, sys};
+use crate::{service::Service, sessions::Session, stall, sys};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// For one session. A program that reports turn after turn must not fill the machine with them.
 const MAX_RUNNING: usize = 8;
 
-pub fn done(service: &Service, session: &Session, outcome: Outcome) {
+pub fn done(service: &Arc<Service>, session: &Session, outcome: Outcome) {
     let (name, words) = match outcome {
         Outcome::Completed => ("completed", "is done"),
         Outcome::Failed => ("failed", "has failed"),
@@ -20,30 +20,34 @@ pub fn done(service: &Service, session: &Session, outcome: Outcome) {
     run(service, session, words, [("RAMET_STATE", "done"), ("RAMET_OUTCOME", name)]);
 }
 
-pub fn waiting(service: &Service, session: &Session, question: Option<String>) {
+pub fn waiting(service: &Arc<Service>, session: &Session, question: Option<String>) {
     let question = question.unwrap_or_default();
     run(service, session, "is waiting for you", [("RAMET_STATE", "waiting"), ("RAMET_QUESTION", &question)]);
 }
 
-fn run(service: &Service, session: &Session, words: &str, variables: [(&str, &str); 2]) {
+fn run(service: &Arc<Service>, session: &Session, words: &str, variables: [(&str, &str); 2]) {
     let (described, running) = (session.describe(), session.prompting.notices.clone());
     // Every command in a shell is a turn, and one that the user watched needs no notice.
     if (described.agent.is_none() && !described.unseen) || Arc::strong_count(&running) > MAX_RUNNING + 1 {
         return;
     }
-    let Ok(settings) = service.settings(described.repo.as_deref()) else { return };
-    let Some((program, args)) = settings.notify.command.as_ref().and_then(|it| it.words().split_first()) else {
-        return;
-    };
+    let (service, environment) = (service.clone(), session.prompting.environment.lock().clone());
+    let variables = variables.map(|(name, value)| (name.to_owned(), value.to_owned()));
     let place = described.branch.map(|branch| format!(" on {branch}")).unwrap_or_default();
-    let mut command = session.prompting.environment.lock().command(program);
-    command.args(args).current_dir(described.repo.unwrap_or(described.cwd)).envs(variables);
-    command.env("RAMET_MESSAGE", format!("{}{place} {words}", described.name)).env("RAMET_NAME", described.name);
-    tokio::spawn(async move {
+    let message = format!("{}{place} {words}", described.name);
+    // The settings and the command's folder are in the project, whose mount may have stalled.
+    tokio::spawn(stall::may_block(async move {
+        let _running = running;
+        let Ok(settings) = service.settings(described.repo.as_deref()) else { return };
+        let Some((program, args)) = settings.notify.command.as_ref().and_then(|it| it.words().split_first()) else {
+            return;
+        };
+        let mut command = environment.command(program);
+        command.args(args).current_dir(described.repo.unwrap_or(described.cwd)).envs(variables);
+        command.env("RAMET_MESSAGE", message).env("RAMET_NAME", described.name);
         match command.spawn().map(sys::Group) {
             Ok(mut group) => drop(timeout(PATIENCE, group.0.wait()).await),
             Err(error) => tracing::warn!(%error, "notify.command did not start"),
         }
-        drop(running);
-    });
+    }));
 }

@@ -1,6 +1,10 @@
 //! Which agents can be named, and which of them are installed.
 
-use std::path::Path;
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use ramet_protocol::{self as protocol, AgentList, Error, ErrorKind, RepoParams, Result};
 use ramet_terminal::agent::Agent;
@@ -13,24 +17,41 @@ pub async fn list(call: Call, RepoParams { repo }: RepoParams) -> Result<AgentLi
     let describe = |agent: &Agent| protocol::Agent {
         name: agent.name().to_owned(),
         command: agent.command().to_vec(),
-        installed: is_installed(&call, agent),
+        installed: locate(&call, agent).is_some(),
     };
     Ok(AgentList { agents: settings.profiles.iter().map(describe).collect() })
 }
 
 pub fn require_installed(call: &Call, agent: &Agent) -> Result<()> {
-    if is_installed(call, agent) {
-        return Ok(());
-    }
-    let cause = format!("the agent {} is not installed: `{}` was not found", agent.name(), agent.command()[0]);
-    Err(Error::refused(ErrorKind::SpawnFailed, cause, "Install it, or check your PATH and its `command` setting."))
+    let program = &agent.command()[0];
+    let fault = match locate(call, agent).map(|path| missing_interpreter(&path)) {
+        Some(None) => return Ok(()),
+        Some(Some(interpreter)) => format!("cannot start: `{program}` needs {interpreter}, which does not exist"),
+        None => format!("is not installed: `{program}` was not found"),
+    };
+    let hint = "Install it, or check your PATH and its `command` setting.";
+    Err(Error::refused(ErrorKind::SpawnFailed, format!("the agent {} {fault}", agent.name()), hint))
 }
 
-fn is_installed(call: &Call, agent: &Agent) -> bool {
+/// The agent's program. The set-up hook may be what puts one inside the worktree, so such a path is taken on trust.
+fn locate(call: &Call, agent: &Agent) -> Option<PathBuf> {
     let launch = agent.launch(None);
     let program = Path::new(&launch.command[0]);
+    if program.is_relative() && program.components().count() > 1 {
+        return Some(program.to_owned());
+    }
     let own_path = launch.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.as_ref());
-    // The set-up hook may be what puts a program inside the worktree.
-    let is_in_worktree = program.is_relative() && program.components().count() > 1;
-    is_in_worktree || which::which_in(program, own_path.or(call.client.environment().get("PATH")), "/").is_ok()
+    which::which_in(program, own_path.or(call.client.environment().get("PATH")), "/").ok()
+}
+
+/// The interpreter on a script's first line, if it is gone, as after an upgrade of Python or Node.js.
+fn missing_interpreter(program: &Path) -> Option<String> {
+    if program.is_relative() {
+        return None;
+    }
+    let mut start = Vec::new();
+    File::open(program).ok()?.take(256).read_to_end(&mut start).ok()?;
+    let first_line = &start[..memchr::memchr(b'\n', &start)?];
+    let interpreter = str::from_utf8(first_line).ok()?.strip_prefix("#!")?.split_whitespace().next()?;
+    (interpreter.starts_with('/') && !Path::new(interpreter).exists()).then(|| interpreter.to_owned())
 }

@@ -109,6 +109,8 @@ async fn submit_next(service: &Service, session: &Arc<Session>) -> Result<()> {
         Some(typing::check(driver, &name, &item.text).map(|_| (typing::paste(driver, session, &item.text), item.id)))
     });
     let Some((pasted, id)) = pasted.flatten().transpose()? else { return Ok(()) };
+    // The queue may be cleared or paused before the Enter.
+    let _sending = session.prompting.sending.clone();
     pasted.submit().await?;
     edit(service, session, |queue| queue.items.retain(|item| item.id != id));
     Ok(())

@@ -24,6 +24,7 @@ pub async fn send(call: Call, SendParams { ids, text }: SendParams) -> Result<Se
     // One order for all, so that two broadcasts cannot wait for each other's keyboards.
     sessions.sort_by(|a, b| a.id.cmp(&b.id));
     sessions.dedup_by(|a, b| a.id == b.id);
+    let _sending: Vec<_> = sessions.iter().map(|session| session.prompting.sending.clone()).collect();
     let mut keyboards = Vec::new();
     for session in &sessions {
         keyboards.push(call.while_wanted(session.prompting.keyboard.lock()).await?);

@@ -13,12 +13,13 @@ use super::{notice, queue, task};
 use crate::{
     service::Service,
     sessions::{Change, Session, Settled, wire_outcome},
+    stall,
     workflows::{checkpoint, conversation},
 };
 
 pub async fn start(service: Arc<Service>) {
     pause_old_queues(&service);
-    task::forget_removed(&service);
+    task::forget_all_removed(&service);
     let mut changes = service.sessions.subscribe();
     tokio::spawn(async move {
         let mut waiting = HashSet::new();
@@ -89,6 +90,7 @@ fn end_turn(service: &Arc<Service>, session: &Arc<Session>, turn: u64, outcome: 
         });
         drop(settling);
         queue::advance(&service, &session);
-        service.stopping.run_until_cancelled(conversation::look_up(&service, &session, &environment)).await;
+        let look_up = stall::may_block(conversation::look_up(&service, &session, &environment));
+        service.stopping.run_until_cancelled(look_up).await;
     });
 }

@@ -1,6 +1,7 @@
 //! A task: a worktree, its set-up hook, then an agent with its prompt.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -8,17 +9,18 @@ use std::{
 use futures_util::future::join_all;
 use ramet_git::{BranchName, WorktreePath, remote::PullRequestHead};
 use ramet_protocol::{
-    CleanupParams, CreateParams, Error, ErrorKind, Result, SpawnParams, Target, Task, TaskList, TaskParams, Worktree,
+    CreateParams, Error, ErrorKind, Result, SpawnParams, Target, Task, TaskList, TaskParams, Worktree,
 };
+use tokio::task::spawn_blocking;
 
-use super::profiles;
+use super::{profiles, take_back::NewWorktree};
 use crate::{
     call::Call,
     repos::OpenRepo,
     service::Service,
-    sessions::{Session, check_prompt},
+    sessions::{Destination, Reservation, Session, check_prompt},
     state::agents::TaskRecord,
-    workflows::{changes, git, listing, targets, terminals, worktrees},
+    workflows::{git, listing, targets, terminals, worktrees},
 };
 
 const MAX_AGENTS: usize = 32;
@@ -28,6 +30,14 @@ struct Unstarted {
     worktree: Worktree,
     record: TaskRecord,
     set_up: Option<Arc<Session>>,
+    /// Keeps the worktree busy meanwhile.
+    reservation: Reservation,
+}
+
+/// One agent of a task, as a message names it.
+struct Attempt {
+    agent: String,
+    branch: String,
 }
 
 pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
@@ -36,7 +46,7 @@ pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
     prompt.as_deref().map(check_prompt).transpose()?;
     let repo = targets::repository(&call, named.clone()).await?;
     check_agents(&call, &repo, &agents)?;
-    forget_removed(&call.service);
+    forget_removed(&call.service, repo.root());
     let subfolder = subfolder(&call, &repo, named.as_deref()).await?;
     let branches = match (branch, pr) {
         _ if agents.len() > 1 && (pr.is_some() || carry) => {
@@ -52,6 +62,7 @@ pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
     }
 
     let old_branches = local_branches(&call, &repo).await?;
+    let prefix = call.service.settings(Some(repo.root()))?.worktree.branch_prefix.clone();
 
     let (mut tasks, mut made) = (Vec::new(), Vec::new());
     for ((agent, branch), existing) in agents.into_iter().zip(branches).zip(failed_before) {
@@ -63,32 +74,38 @@ pub async fn start(call: Call, params: TaskParams) -> Result<TaskList> {
                 set_up_again(&call, &repo, worktree, record).await
             }
             None => {
+                let branches = vec![format!("{prefix}{branch}"), branch.clone()];
+                let destination = Destination::NewWorktree { repo: record.repo.clone(), branches };
+                let reservation = call.service.sessions.reserve(&record.agent, destination);
                 let (repo, base, sparse) = (named.clone(), base.clone(), sparse.clone());
                 let (branch, switch) = (Some(branch).filter(|_| pr.is_none()), Some(false));
                 let params = CreateParams { repo, branch, pr, trust, base, sparse, switch, carry };
                 worktrees::create_worktree(&call, params).await.map(|created| {
                     // One that holds carried work stays for a retry, whatever happens.
-                    made.extend((!carry).then(|| created.worktree.clone()));
-                    Unstarted::record(&call, created.worktree, record, created.set_up)
+                    made.extend((!carry).then(|| NewWorktree::of(&call, &created.worktree, &old_branches)));
+                    Unstarted::record(&call, created.worktree, record, created.set_up, reservation)
                 })
             }
         };
         match task {
             Ok(task) => tasks.push(task),
             Err(error) => {
-                take_back(&call, made, &old_branches).await;
-                return Err(error);
+                drop(tasks);
+                return Err(take_back(&call, &repo, made, error).await);
             }
         }
     }
-    let started = join_all(tasks.into_iter().map(|task| task.finish(&call))).await;
-    // Only a hook that failed or was cancelled is worth a retry.
-    let is_final = |error: &&Error| error.kind().is_some_and(|kind| kind != ErrorKind::HookFailed);
-    if let Some(error) = started.iter().filter_map(|task| task.as_ref().err()).find(is_final) {
-        take_back(&call, made, &old_branches).await;
-        return Err(error.clone());
+
+    let attempts: Vec<_> = tasks.iter().map(Unstarted::attempt).collect();
+    let outcomes = join_all(tasks.into_iter().map(|task| task.finish(&call))).await;
+    // A hook that failed or was cancelled is worth a retry, and so is any agent whose rival has its worktree.
+    let is_final = |error: &Error| error.kind().is_some_and(|kind| kind != ErrorKind::HookFailed);
+    match outcomes.iter().find_map(|outcome| outcome.as_ref().err()) {
+        Some(first) if !made.is_empty() && outcomes.iter().all(|outcome| outcome.as_ref().is_err_and(is_final)) => {
+            Err(take_back(&call, &repo, made, first.clone()).await)
+        }
+        _ => report(attempts, outcomes),
     }
-    Ok(TaskList { tasks: started.into_iter().collect::<Result<_>>()? })
 }
 
 pub async fn retry(call: Call, target: Target) -> Result<TaskList> {
@@ -98,32 +115,70 @@ pub async fn retry(call: Call, target: Target) -> Result<TaskList> {
         Error::refused(ErrorKind::NotFound, cause, "Start an agent there yourself.")
     })?;
     check_agents(&call, &repo, std::slice::from_ref(&record.agent))?;
-    Ok(TaskList { tasks: vec![set_up_again(&call, &repo, worktree, record).await?.finish(&call).await?] })
+    let task = set_up_again(&call, &repo, worktree, record).await?;
+    report(vec![task.attempt()], vec![task.finish(&call).await])
 }
 
-/// Drops the tasks whose worktree is gone. A repository on a disk that is missing for now keeps its own.
-pub fn forget_removed(service: &Service) {
-    let is_kept = |worktree: &Path, task: &TaskRecord| worktree.exists() || !task.repo.exists();
-    if !service.state.read(|state| state.agents.unstarted_tasks.iter().all(|(path, task)| is_kept(path, task))) {
-        service.state.update(|state| state.agents.unstarted_tasks.retain(|path, task| is_kept(path, task)));
-    }
-}
-
-/// Takes back the worktrees of a task that could not start.
-async fn take_back(call: &Call, made: Vec<Worktree>, old_branches: &[String]) {
-    let call = Call::new(call.service.clone(), call.client.clone(), None);
-    for Worktree { path, branch, .. } in made {
-        let delete_branch = branch.map(|branch| !old_branches.contains(&format!("refs/heads/{branch}")));
-        let target = Target { path: Some(path), ..Target::default() };
-        if let Err(error) =
-            changes::cleanup(call.clone(), CleanupParams { target, force: true, delete_branch, waive: Vec::new() })
-                .await
-        {
-            call.warn(&format!("A worktree of the task that did not start is still there: {error}"));
+/// The tasks, if all have started. Otherwise a refusal that says which have, and how to go on with the others.
+fn report(attempts: Vec<Attempt>, outcomes: Vec<Result<Task>>) -> Result<TaskList> {
+    let Some(mut error) = outcomes.iter().find_map(|outcome| outcome.as_ref().err()).cloned() else {
+        return Ok(TaskList { tasks: outcomes.into_iter().flatten().collect() });
+    };
+    let (mut started, mut failed, mut retries) = (Vec::new(), Vec::new(), Vec::new());
+    for (Attempt { agent, branch }, outcome) in attempts.iter().zip(&outcomes) {
+        match outcome {
+            Ok(_) => started.push(format!("{agent} on {branch}")),
+            Err(error) => {
+                failed.push(format!("{agent} did not start on {branch}: {error}"));
+                retries.push(retry_command(branch));
+            }
         }
     }
-    forget_removed(&call.service);
-    call.replied();
+    error.message = match started.is_empty() {
+        true => failed.join("\n"),
+        false => format!("started {}, but {}", started.join(", "), failed.join("\n")),
+    };
+    if let Some(refusal) = &mut error.data {
+        refusal.hint = format!("The worktree and the prompt are kept. Mend it, then run {}.", retries.join(" and "));
+    }
+    Err(error)
+}
+
+fn retry_command(branch: &str) -> String {
+    format!("`ramet retry {}`", shlex::try_quote(branch).unwrap_or_default())
+}
+
+/// Removes the worktrees of a task of which no agent has started, and adds to the refusal those that have to stay.
+async fn take_back(call: &Call, repo: &OpenRepo, made: Vec<NewWorktree>, mut error: Error) -> Error {
+    for worktree in made {
+        if let Err(obstacle) = worktree.take_back(call).await {
+            error.message += &format!("\n{} is kept, with its prompt: {obstacle}", worktree.branch());
+            if let Some(refusal) = &mut error.data {
+                refusal.hint += &format!(" Then run {}.", retry_command(worktree.branch()));
+            }
+        }
+    }
+    forget_removed(&call.service, repo.root());
+    error
+}
+
+/// Drops, in the background, the tasks of every repository whose worktree is gone.
+pub fn forget_all_removed(service: &Arc<Service>) {
+    let repos: BTreeSet<_> =
+        service.state.read(|state| state.agents.unstarted_tasks.values().map(|task| task.repo.clone()).collect());
+    for (service, repo) in repos.into_iter().map(|repo| (service.clone(), repo)) {
+        spawn_blocking(move || forget_removed(&service, &repo));
+    }
+}
+
+/// Drops a repository's tasks whose worktree is gone. One on a disk that is missing for now keeps them. It blocks.
+fn forget_removed(service: &Service, repo: &Path) {
+    let tasks = service.state.read(|state| state.agents.unstarted_tasks.clone());
+    for (worktree, task) in tasks {
+        if task.repo == repo && !worktree.exists() && repo.exists() {
+            service.state.update(|state| state.agents.unstarted_tasks.remove(&worktree));
+        }
+    }
 }
 
 fn check_agents(call: &Call, repo: &OpenRepo, agents: &[String]) -> Result<()> {
@@ -170,7 +225,9 @@ async fn check_branch(call: &Call, repo: &OpenRepo, branch: &str) -> Result<Opti
 
 fn kept_task(call: &Call, worktree: &ramet_git::Worktree) -> Result<Option<TaskRecord>> {
     let kept = call.service.state.read(|state| state.agents.unstarted_tasks.get(&*worktree.path).cloned());
-    if kept.as_ref().and_then(|kept| last_set_up(call, kept)).is_some_and(|hook| hook.describe().pid.is_some()) {
+    let is_starting = call.service.sessions.upcoming().iter().any(|it| it.is_bound_for(&worktree.path));
+    let is_hook_running = |kept| last_set_up(call, kept).is_some_and(|hook| hook.describe().pid.is_some());
+    if kept.as_ref().is_some_and(|kept| is_starting || is_hook_running(kept)) {
         let cause = format!("{} is still being set up", worktree.label());
         return Err(Error::refused(ErrorKind::Exists, cause, "Wait for its post-create hook, or end that session."));
     }
@@ -205,37 +262,47 @@ async fn set_up_again(
     worktree: ramet_git::Worktree,
     record: TaskRecord,
 ) -> Result<Unstarted> {
+    let reservation = call.service.sessions.reserve(&record.agent, Destination::Worktree(worktree.path.to_path_buf()));
     let (is_trusted, worktree) = (!worktree.is_untrusted(), listing::describe(call, repo, worktree).await?);
     let settings = call.service.settings(Some(repo.root()))?;
     let set_up = if is_trusted { worktrees::start_set_up(call, &settings, &worktree).await? } else { None };
     call.service.sessions.kill_all(last_set_up(call, &record).into_iter().collect()).await;
-    Ok(Unstarted::record(call, worktree, record, set_up))
+    Ok(Unstarted::record(call, worktree, record, set_up, reservation))
 }
 
 impl Unstarted {
-    fn record(call: &Call, worktree: Worktree, mut record: TaskRecord, set_up: Option<Arc<Session>>) -> Self {
+    fn record(
+        call: &Call,
+        worktree: Worktree,
+        mut record: TaskRecord,
+        set_up: Option<Arc<Session>>,
+        reservation: Reservation,
+    ) -> Self {
         record.set_up = set_up.as_ref().map(|hook| hook.id.clone());
         call.service.state.update(|state| state.agents.unstarted_tasks.insert(worktree.path.clone(), record.clone()));
-        Self { worktree, record, set_up }
+        reservation.place(&worktree.path, record.set_up.clone());
+        Self { worktree, record, set_up, reservation }
+    }
+
+    fn attempt(&self) -> Attempt {
+        Attempt { agent: self.record.agent.clone(), branch: self.worktree.branch.clone().unwrap_or_default() }
     }
 
     async fn finish(self, call: &Call) -> Result<Task> {
-        let Self { worktree, record: TaskRecord { agent, prompt, subfolder, .. }, set_up } = self;
+        let Self { worktree, record: TaskRecord { agent, prompt, subfolder, .. }, set_up, reservation } = self;
         let branch = worktree.branch.as_deref().unwrap_or_default();
         if let Some(hook) = set_up {
             call.progress(&format!("Setting up {branch}"));
             let finished = hook.finished_unless(&call.cancel).await?;
             if !finished.success() {
-                let cause = format!("the post-create hook failed on {branch}: {}\n{}", finished.exit, finished.output);
-                let quoted = shlex::try_quote(branch).unwrap_or_default();
-                let hint = format!("The worktree and the prompt are kept. Mend it, then run `ramet retry {quoted}`.");
-                return Err(Error::refused(ErrorKind::HookFailed, cause.trim_end(), hint));
+                let cause = format!("the post-create hook failed: {}\n{}", finished.exit, finished.output);
+                return Err(Error::refused(ErrorKind::HookFailed, cause.trim_end(), "Mend it."));
             }
         }
         let matching = subfolder.ancestors().map(|below| worktree.path.join(below)).find(|folder| folder.is_dir());
         let cwd = Some(matching.unwrap_or_else(|| worktree.path.clone()));
-        let session =
-            terminals::start(call, SpawnParams { cwd, agent: Some(agent), prompt, ..Default::default() }).await?;
+        let params = SpawnParams { cwd, agent: Some(agent), prompt, ..Default::default() };
+        let session = terminals::start_reserved(call, params, reservation).await?;
         call.service.state.update(|state| state.agents.unstarted_tasks.remove(&worktree.path));
         Ok(Task { session: session.describe(), worktree })
     }

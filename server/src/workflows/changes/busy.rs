@@ -1,8 +1,15 @@
-//! Who is at work in a worktree.
+//! Who is at work in a worktree: sessions, sessions that are about to start, and agents that no session here runs.
 
-use std::path::Path;
+use std::{cell::LazyCell, path::Path, process};
 
-use crate::{call::Call, workflows::terminals};
+use ramet_git::{Context, Repository, Worktree};
+use ramet_terminal::AgentProcess;
+
+use crate::{
+    call::{ASKPASS_TOKEN, Call},
+    sessions::{Destination, Upcoming},
+    workflows::terminals,
+};
 
 pub struct Occupant {
     /// The same for as long as it is the same session or process.
@@ -11,8 +18,89 @@ pub struct Occupant {
     pub description: String,
 }
 
-/// All but the one that asks.
+/// All but the one that asks. It blocks.
 pub fn occupants(call: &Call, worktree: &Path) -> Vec<Occupant> {
-    let busy = call.service.sessions.busy_in(worktree, terminals::own_session(call).as_deref());
-    busy.into_iter().map(|(id, description)| Occupant { id, description }).collect()
+    // In this order, since a session is listed before it stops being upcoming.
+    let mut all = upcoming(call, worktree);
+    let sessions = call.service.sessions.busy_in(worktree, terminals::own_session(call).as_deref());
+    all.retain(|upcoming| sessions.iter().all(|(id, _)| *id != upcoming.id));
+    all.extend(sessions.into_iter().map(|(id, description)| Occupant { id, description }));
+    all.extend(outside_agents(call, worktree));
+    all
+}
+
+/// The [`occupants`] that are agents, and not such as a build or a dev server. It blocks.
+pub fn busy_agents(call: &Call, worktree: &Path) -> Vec<Occupant> {
+    let mut all = occupants(call, worktree);
+    let sessions = call.service.sessions.list();
+    all.retain(|occupant| !sessions.iter().any(|session| session.id == occupant.id && session.agent.is_none()));
+    all
+}
+
+fn upcoming(call: &Call, path: &Path) -> Vec<Occupant> {
+    let own = terminals::own_session(call);
+    let is_asking = |it: &Upcoming| own.is_some() && (own.as_ref() == Some(&it.id) || own == it.set_up);
+    let found = LazyCell::new(|| worktree_around(call, path));
+    let is_here = |it: &Upcoming| match &it.destination {
+        Destination::NewWorktree { repo, branches } => found.as_ref().is_some_and(|(own_repo, worktree)| {
+            let is_on = |name: &String| worktree.branch.as_ref().is_some_and(|branch| branch.as_str() == name);
+            **own_repo.root() == **repo && branches.iter().any(is_on)
+        }),
+        _ => it.is_bound_for(path),
+    };
+    let all = call.service.sessions.upcoming().into_iter().filter(|it| !is_asking(it) && is_here(it));
+    all.map(|Upcoming { id, name, .. }| Occupant { id, description: format!("{name} is about to start") }).collect()
+}
+
+/// Nothing tells whether such an agent is in a turn, so it counts for as long as it runs.
+fn outside_agents(call: &Call, worktree: &Path) -> Vec<Occupant> {
+    let profiles = || {
+        let repo = Repository::discover(&context(call), worktree).ok();
+        let settings = call.service.settings(repo.as_ref().map(|repo| &**repo.root()));
+        settings.or_else(|_| call.service.settings(None)).map(|it| it.profiles.clone()).unwrap_or_default()
+    };
+    // Linked worktrees may lie inside the main checkout.
+    let is_in_another = |agent: &AgentProcess| {
+        agent.folder != worktree
+            && worktree_around(call, &agent.folder)
+                .is_some_and(|(_, around)| !around.is_main && *around.path != *worktree)
+    };
+    let mut agents = AgentProcess::all_in(worktree, profiles);
+    agents.retain(|agent| !is_ours(call, agent) && !is_asking(call, agent) && !is_in_another(agent));
+    let describe = |agent: &AgentProcess| Occupant {
+        id: agent.unique_id(),
+        description: format!("{} (process {}) is running there outside ramet's sessions", agent.name, agent.pid()),
+    };
+    agents.iter().map(describe).collect()
+}
+
+/// Whether a session's state speaks for the agent, or the daemon runs it for a job such as a commit message.
+fn is_ours(call: &Call, agent: &AgentProcess) -> bool {
+    let mark = agent.mark();
+    match call.service.sessions.all().iter().find(|session| mark.is_some() && session.record().mark == mark) {
+        // A shell's state says nothing of an agent on another terminal, such as one in a tmux that it started.
+        Some(session) => {
+            let session = session.describe();
+            session.agent.is_some() || session.pid == Some(agent.session_leader())
+        }
+        None => agent.descends_from(process::id()),
+    }
+}
+
+fn is_asking(call: &Call, agent: &AgentProcess) -> bool {
+    // A git hook asks on behalf of the client whose request runs it.
+    let token = call.client.environment().get(ASKPASS_TOKEN).and_then(|token| token.to_str()?.parse().ok());
+    let behind_hook = token.and_then(|id| call.service.clients.get(id)?.pid);
+    call.client.pid.into_iter().chain(behind_hook).any(|pid| agent.is_or_started(pid))
+}
+
+fn worktree_around(call: &Call, folder: &Path) -> Option<(Repository, Worktree)> {
+    let cx = context(call);
+    let repo = Repository::discover(&cx, folder).ok()?;
+    let worktree = repo.worktree_around(&cx, folder).ok()??;
+    Some((repo, worktree))
+}
+
+fn context(call: &Call) -> Context {
+    Context::new(call.client.environment().iter())
 }

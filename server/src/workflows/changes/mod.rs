@@ -4,7 +4,6 @@ mod busy;
 mod checkpoints;
 mod cleanup;
 mod commit;
-mod evicted;
 mod guards;
 mod hooks;
 mod merge;
@@ -14,14 +13,16 @@ mod sync;
 mod undo;
 mod upkeep;
 
+pub use busy::busy_agents;
 pub use cleanup::cleanup;
 pub use commit::commit_uncommitted;
 use ramet_protocol::{
     CleanupWorktree, CommitWorktree, EmptyTrash, ListCheckpoints, ListHistory, ListTrash, MergeWorktree, PreviewMerge,
     RestoreTrash, Rewind, SweepWorktrees, SyncWorktree, Undo,
 };
-pub use upkeep::remember;
+pub use upkeep::recover;
 
+use super::evicted;
 use crate::routes::Routes;
 
 pub fn routes(routes: &mut Routes) {

@@ -44,7 +44,7 @@ impl Site {
         &self,
         check: impl FnOnce(&Context, &Repository, &Worktree) -> ramet_git::Result<T> + Send + 'static,
     ) -> Result<Checked<T>> {
-        upkeep::remember(&self.call, &self.repo).await;
+        upkeep::recover(&self.call, &self.repo).await;
         let (repo, asked) = (self.repo.clone(), self.worktree.clone());
         git::blocking(&self.call, move |cx| {
             let lock = change::lock(cx, &repo)?;

@@ -17,7 +17,7 @@ use crate::{
 
 pub async fn undo(call: Call, params: UndoParams) -> Result<Undone> {
     let repo = targets::repository(&call, params.repo).await?;
-    upkeep::remember(&call, &repo).await;
+    upkeep::recover(&call, &repo).await;
     let (service, changed) = (call.service.clone(), repo.clone());
     let restored = git::blocking(&call, move |cx| {
         let _lock = change::lock(cx, &changed)?;

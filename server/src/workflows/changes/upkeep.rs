@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 
+use futures_util::future::join_all;
 use parking_lot::Mutex;
 use ramet_git::{Context, Repository, change};
 use tokio::{
@@ -10,59 +11,78 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::evicted;
-use crate::{call::Call, service::Service};
+use crate::{
+    call::Call,
+    path_locks::PathLocks,
+    service::Service,
+    workflows::{git, recovery},
+};
 
 /// Slimming waits this long, so that the reply, the next command and an undo at once do not compete with it.
 const SETTLE: Duration = Duration::from_secs(2);
 /// A listing waits this long for slimming, which makes its sizes true.
 const LISTING_PATIENCE: Duration = Duration::from_secs(3);
-/// A repository on a disk that hangs holds the daemon's start up for this long at most.
-const START_PATIENCE: Duration = Duration::from_secs(20);
+/// How long the daemon's start waits for a repository to be found at all, and then for its recovery. A request that
+/// names the repository waits for the rest.
+const DISCOVERY_TIMEOUT: Duration = Duration::from_millis(500);
+const RECOVERY_TIMEOUT: Duration = Duration::from_secs(2);
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-/// Two threads would hash the same files.
-static TIDYING: Mutex<()> = Mutex::new(());
+/// By git folder. Two threads would hash the same files.
+static TIDYING: PathLocks = PathLocks::new();
 /// The git folders that a tidying is due for.
 static DUE: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
-/// Call it before a change, so that the next daemon knows where to look if this one dies.
-pub async fn remember(call: &Call, repo: &Repository) {
+/// Call it before a change. It recovers what earlier ones left unfinished, and notes the repository, so that the next
+/// daemon knows where to look if this one dies.
+pub async fn recover(call: &Call, repo: &Repository) {
+    call.begin_change();
     let state = &call.service.state;
     if !state.read(|state| state.changes.repositories.contains(&**repo.root())) {
         state.update(|state| state.changes.repositories.insert(repo.root().to_path_buf()));
         state.saved().await;
     }
+    let (service, repo) = (call.service.clone(), repo.clone());
+    let recovered = git::blocking(call, move |cx| {
+        recovery::recover(&service, cx, &repo);
+        Ok(())
+    });
+    let _ = recovered.await;
 }
 
 pub async fn start(service: Arc<Service>) {
-    let _ = timeout(START_PATIENCE, recover_all(service.clone())).await;
+    recover_all(&service).await;
     tokio::spawn(async move {
         loop {
             sleep(DAY).await;
-            recover_all(service.clone()).await;
+            recover_all(&service).await;
         }
     });
 }
 
-async fn recover_all(service: Arc<Service>) {
+async fn recover_all(service: &Arc<Service>) {
     let roots = service.state.read(|state| state.changes.repositories.clone());
-    let _ = spawn_blocking(move || {
+    join_all(roots.into_iter().map(|root| recover_at(service.clone(), root))).await;
+}
+
+/// A slow recovery goes on after this has returned.
+async fn recover_at(service: Arc<Service>, root: PathBuf) {
+    let (is_found, found) = oneshot::channel();
+    let recovered = spawn_blocking(move || {
         let cx = Context::new(std::env::vars_os());
-        for root in roots {
-            let Ok(repo) = Repository::discover(&cx, &root) else {
-                // Should it come back, it is recovered when it is opened.
-                service.state.update(|state| state.changes.repositories.remove(&root));
-                continue;
-            };
-            match change::recover(&cx, &repo) {
-                Ok(ended) => ended.into_iter().for_each(|sessions| evicted::restore_recorded(&service, sessions)),
-                Err(error) => tracing::warn!(?root, %error, "cannot recover"),
-            }
-            tokio::spawn(tidy_after_settling(service.clone(), cx.clone(), repo));
-        }
-    })
-    .await;
+        let Ok(repo) = Repository::discover(&cx, &root) else {
+            // Should it come back, it is recovered when it is opened.
+            service.state.update(|state| state.changes.repositories.remove(&root));
+            return;
+        };
+        let _ = is_found.send(());
+        let _alive = service.activity.keep_alive();
+        recovery::recover(&service, &cx, &repo);
+        tokio::spawn(tidy_after_settling(service, cx, repo));
+    });
+    if timeout(DISCOVERY_TIMEOUT, found).await.is_ok() {
+        let _ = timeout(RECOVERY_TIMEOUT, recovered).await;
+    }
 }
 
 pub fn tidy_soon(call: &Call, repo: &Repository) {
@@ -92,7 +112,8 @@ async fn tidy_after_settling(service: Arc<Service>, cx: Context, repo: Repositor
 async fn tidy(service: &Service, cx: Context, repo: Repository) {
     let ((finished, wait), alive) = (oneshot::channel::<()>(), service.activity.keep_alive());
     std::thread::spawn(move || {
-        let _held = (TIDYING.lock(), finished, alive);
+        let lock = TIDYING.of(repo.common_dir());
+        let _held = (lock.lock(), finished, alive);
         change::tidy_trash(&cx, &repo);
     });
     let _ = wait.await;

@@ -1,6 +1,7 @@
 //! The environment that a session's program gets.
 
 use ramet_protocol::SESSION_VARIABLE;
+use ramet_terminal::AGENT_VARIABLE;
 
 use crate::{call::Call, environment::Environment, state::sessions::SessionRecord};
 
@@ -22,6 +23,7 @@ const OUTER_VARIABLES: &[&str] = &[
     "LINES",
     "OLDPWD",
     "OSC7577_TOKEN",
+    AGENT_VARIABLE,
     "RAMET_BRANCH",
     "RAMET_PORT",
     "RAMET_REPO",
@@ -64,6 +66,9 @@ pub fn for_session(call: &Call, record: &SessionRecord) -> Environment {
         .and_then(|(repo, worktree)| call.service.repos.port(repo, worktree))
     {
         environment.set("RAMET_PORT", port.to_string());
+    }
+    if let Some(agent) = &record.agent {
+        environment.set(AGENT_VARIABLE, agent);
     }
     if let Some(branch) = &record.branch {
         environment.set("RAMET_BRANCH", branch);

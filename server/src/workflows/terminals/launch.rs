@@ -17,8 +17,8 @@ use super::{environment, place};
 use crate::{
     call::Call,
     config::Settings,
-    sessions::{Launch, Pump, Session, check_prompt},
-    state::{new_id, sessions::SessionRecord},
+    sessions::{Destination, Launch, Pump, Reservation, Session, check_prompt},
+    state::sessions::SessionRecord,
     workflows::{authorship, checkpoint, conversation},
 };
 
@@ -26,7 +26,8 @@ const MAX_NAME_CHARACTERS: usize = 200;
 
 pub async fn spawn(call: Call, params: SpawnParams) -> Result<protocol::Session> {
     let (attach, size) = (params.attach != Some(false), size(params.cols, params.rows));
-    let (session, pump) = create(&call, params).await?;
+    let reservation = reserve(&call, &params);
+    let (session, pump) = create(&call, params, reservation).await?;
     if attach {
         session.attach(&call.client, size);
     }
@@ -40,7 +41,18 @@ pub async fn spawn(call: Call, params: SpawnParams) -> Result<protocol::Session>
 
 /// Starts a session for another workflow. Nobody is attached.
 pub async fn start(call: &Call, params: SpawnParams) -> Result<Arc<Session>> {
-    Ok(create(call, params).await?.0)
+    let reservation = reserve(call, &params);
+    start_reserved(call, params, reservation).await
+}
+
+/// Like [`start`], for a session that has been upcoming for a while.
+pub async fn start_reserved(call: &Call, params: SpawnParams, reservation: Reservation) -> Result<Arc<Session>> {
+    Ok(create(call, params, reservation).await?.0)
+}
+
+fn reserve(call: &Call, params: &SpawnParams) -> Reservation {
+    let name = params.name.as_deref().or(params.agent.as_deref()).unwrap_or("a session");
+    call.service.sessions.reserve(name, Destination::None)
 }
 
 /// Runs a line of the user's configuration, such as a hook, as a session.
@@ -56,7 +68,7 @@ pub async fn start_shell_line(
         .await
 }
 
-async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)> {
+async fn create(call: &Call, params: SpawnParams, reservation: Reservation) -> Result<(Arc<Session>, Pump)> {
     let SpawnParams { cwd, command, agent, prompt, name, env, cols, rows, .. } = params;
     if command.as_ref().is_some_and(Vec::is_empty) {
         return Err(Error::invalid_params("`command` is empty"));
@@ -67,8 +79,11 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
     let prompt = prompt.filter(|prompt| !prompt.trim().is_empty());
     prompt.as_deref().map(check_prompt).transpose()?;
     let name = name.filter(|name| !name.is_empty()).map(|name| checked_name(&name)).transpose()?;
-    let mut record = SessionRecord { id: new_id(), command, agent, ..SessionRecord::default() };
+    let mut record = SessionRecord { id: reservation.id.clone(), command, agent, ..SessionRecord::default() };
     place::locate(call, cwd, &mut record).await?;
+    if let Some(worktree) = record.worktree.as_ref().filter(|_| prompt.is_some()) {
+        reservation.place(worktree, None);
+    }
 
     let plan = Plan::new(call, &record, |agent| agent.launch(prompt.as_deref()))?;
     let is_named = name.is_some();
@@ -86,11 +101,12 @@ async fn create(call: &Call, params: SpawnParams) -> Result<(Arc<Session>, Pump)
 pub async fn resume(call: Call, SessionRef { id }: SessionRef) -> Result<protocol::Session> {
     let session = call.service.sessions.find(&id)?;
     let before = session.describe();
-    if before.pid.is_none() && before.turn > 0 && before.conversation_id.is_none() {
-        conversation::look_up(&call.service, &session, call.client.environment()).await;
-    }
     let mut record = session.record();
     place::locate(&call, Some(record.cwd.clone()), &mut record).await?;
+    if before.pid.is_none() && before.turn > 0 && before.conversation_id.is_none() {
+        conversation::look_up(&call.service, &session, call.client.environment()).await;
+        record.conversation_id = session.record().conversation_id;
+    }
     // An agent saves no conversation before its first turn.
     let plan = Plan::new(&call, &record, |agent| match (record.turn, record.held_prompt.as_deref()) {
         (0, prompt) | (_, prompt @ Some(_)) => agent.start_over(record.conversation_id.as_deref(), prompt),

@@ -7,7 +7,7 @@ mod place;
 use std::sync::Arc;
 
 pub use environment::own_session;
-pub use launch::{agent_named, start, start_shell_line};
+pub use launch::{agent_named, start, start_reserved, start_shell_line};
 use ramet_protocol::{
     AttachParams, AttachSession, CloseSession, DetachSession, Empty, FocusParams, FocusSession, KillSession,
     ListSessions, MarkSeen, ReadParams, ReadSession, RenameParams, RenameSession, ReopenSession, ReorderParams,
@@ -59,7 +59,9 @@ async fn on_disconnect(call: Call) {
 }
 
 async fn list(call: Call, _: Empty) -> Result<SessionList> {
-    call.service.sessions.all_started().await;
+    if let Some(own) = own_session(&call) {
+        call.service.sessions.until_listed(&own).await;
+    }
     Ok(SessionList { sessions: call.service.sessions.list() })
 }
 

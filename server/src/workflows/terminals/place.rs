@@ -9,7 +9,9 @@ use ramet_git::{Context, Repository, Worktree};
 use ramet_protocol::{Error, ErrorKind, Result, WorktreesChanged};
 use tokio::task::spawn_blocking;
 
-use crate::{call::Call, files, service::Service, state::sessions::SessionRecord};
+use crate::{
+    call::Call, files, path_locks::PathLocks, service::Service, sessions::Session, state::sessions::SessionRecord,
+};
 
 /// Fills in the place of a session that is to run in `cwd`, or else in the caller's current worktree.
 pub async fn locate(call: &Call, cwd: Option<PathBuf>, record: &mut SessionRecord) -> Result<()> {
@@ -17,16 +19,17 @@ pub async fn locate(call: &Call, cwd: Option<PathBuf>, record: &mut SessionRecor
     let home = call.client.environment().get("HOME").map_or(Path::new("/"), Path::new);
     let root = call.client.root().unwrap_or(home).to_owned();
     let is_default = cwd.is_none();
-    let current = call.service.repos.current_folder(&call.client).filter(|path| path.exists());
-    let wanted = root.join(cwd.or(current).unwrap_or_default());
+    let caller = call.clone();
     let found = spawn_blocking(move || {
+        let current = || caller.service.repos.current_folder(&caller.client).filter(|path| path.exists());
+        let wanted = root.join(cwd.or_else(current).unwrap_or_default());
         let cwd = wanted.canonicalize().map_err(|error| {
             let cause = format!("cannot start in {}: {error}", wanted.display());
             Error::refused(ErrorKind::SpawnFailed, cause, "Name a folder that exists.")
         })?;
         let repo = Repository::discover(&cx, &cwd).ok();
-        let worktrees = repo.as_ref().and_then(|repo| repo.worktrees(&cx).ok()).unwrap_or_default();
-        Ok((repo, Worktree::containing(&worktrees, &cwd).cloned(), cwd))
+        let worktree = repo.as_ref().and_then(|repo| repo.worktree_around(&cx, &cwd).ok()?);
+        Ok((repo, worktree, cwd))
     });
     let (repo, worktree, cwd) = found.await.map_err(Error::internal)??;
     files::require_text(&cwd)?;
@@ -48,17 +51,25 @@ pub fn follow_branches(service: Arc<Service>) {
             sessions.retain(|session| session.record().repo.as_ref() == Some(&repo));
             let Some(client) = service.clients.all().pop().filter(|_| !sessions.is_empty()) else { continue };
             let cx = Context::new(client.environment().iter());
-            let listed = spawn_blocking(move || Repository::discover(&cx, repo)?.worktrees(&cx));
-            let Ok(Ok(worktrees)) = listed.await else { continue };
-            for session in sessions {
-                session.edit(|record| {
-                    if let Some(worktree) = worktrees.iter().find(|it| record.worktree.as_deref() == Some(&*it.path)) {
-                        record.branch = branch_of(worktree);
-                    }
-                });
-            }
+            // Not awaited, since this one task serves every repository.
+            spawn_blocking(move || update_branches(&cx, &repo, &sessions));
         }
     });
+}
+
+fn update_branches(cx: &Context, repo: &Path, sessions: &[Arc<Session>]) {
+    // An older list must not overwrite a newer one.
+    static UPDATING: PathLocks = PathLocks::new();
+    let lock = UPDATING.of(repo);
+    let _updating = lock.lock();
+    let Ok(worktrees) = Repository::discover(cx, repo).and_then(|repo| repo.worktrees(cx)) else { return };
+    for session in sessions {
+        session.edit(|record| {
+            if let Some(worktree) = worktrees.iter().find(|it| record.worktree.as_deref() == Some(&*it.path)) {
+                record.branch = branch_of(worktree);
+            }
+        });
+    }
 }
 
 fn branch_of(worktree: &Worktree) -> Option<String> {

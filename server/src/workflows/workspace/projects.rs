@@ -1,6 +1,9 @@
 //! The open and recent projects.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use ramet_git::Repository;
 use ramet_protocol::{
@@ -13,6 +16,7 @@ use crate::{
     config::REPO_FILE_NAME,
     files,
     routes::Routes,
+    stall,
     state::{
         State,
         workspace::{ProjectRecord, WorkspaceState},
@@ -40,7 +44,7 @@ pub fn routes(routes: &mut Routes) {
 
 /// The project that `given`, or else the connection's root, lies in. One that is on record may be missing.
 pub async fn locate(call: &Call, given: Option<PathBuf>) -> Result<Place> {
-    open_root(call.clone()).await;
+    open_root_unless_stalled(call).await?;
     discover(call, given).await
 }
 
@@ -61,7 +65,8 @@ async fn find(call: &Call, given: Option<PathBuf>) -> Result<Place> {
     let Some(path) = given.or_else(|| call.client.root().map(Path::to_owned)) else {
         return Err(Error::refused(ErrorKind::NotFound, "this connection has no folder", "Name one in `repo`."));
     };
-    let Ok(path) = call.client.root().unwrap_or(Path::new("/")).join(&path).canonicalize() else {
+    let joined = call.client.root().unwrap_or(Path::new("/")).join(&path);
+    let Some(path) = git::blocking(call, move |_| Ok(joined.canonicalize().ok())).await? else {
         let record = call.service.state.read(|state| state.workspace.projects.get(&path).cloned());
         let cause = format!("{} does not exist", path.display());
         let record = record.ok_or_else(|| Error::refused(ErrorKind::NotFound, cause, "Check the path."))?;
@@ -88,11 +93,30 @@ async fn open_root(call: Call) {
     call.client.root_opened.get_or_init(open).await;
 }
 
+/// For a request that may be about another project.
+async fn open_root_unless_stalled(call: &Call) -> Result<()> {
+    if call.client.is_command || call.client.root_opened.initialized() {
+        return Ok(());
+    }
+    let caller = call.clone();
+    if git::blocking(call, move |_| Ok(targets::is_root_in_reach(&caller))).await? {
+        open_root(call.clone()).await;
+    }
+    Ok(())
+}
+
 async fn list(call: Call, _: Empty) -> Result<ProjectList> {
-    open_root(call.clone()).await;
+    open_root_unless_stalled(&call).await?;
     let workspace = call.service.state.read(|state| state.workspace.clone());
-    let describe_all = |paths: &[PathBuf]| paths.iter().map(|path| describe(&workspace, path)).collect();
-    Ok(ProjectList { projects: describe_all(&workspace.open), recent: describe_all(&workspace.recent) })
+    git::blocking(&call, move |_| {
+        let paths: BTreeSet<_> = workspace.open.iter().chain(&workspace.recent).cloned().collect();
+        let answers: BTreeMap<_, _> = paths.iter().zip(stall::ask_each(paths.clone(), Path::is_dir)).collect();
+        let describe_all = |paths: &[PathBuf]| {
+            paths.iter().map(|path| describe(&workspace, path, answers[path] != Some(true))).collect()
+        };
+        Ok(ProjectList { projects: describe_all(&workspace.open), recent: describe_all(&workspace.recent) })
+    })
+    .await
 }
 
 async fn open(call: Call, RepoParams { repo }: RepoParams) -> Result<Project> {
@@ -157,10 +181,11 @@ async fn index(call: Call, IndexParams { repo, enabled }: IndexParams) -> Result
 }
 
 fn edit(call: &Call, place: &Place, change: impl FnOnce(&mut WorkspaceState)) -> Project {
+    let missing = !place.path.is_dir();
     let project = call.service.state.update(|State { workspace, .. }| {
         record_of(workspace, place).is_repository = place.is_repository;
         change(workspace);
-        describe(workspace, &place.path)
+        describe(workspace, &place.path, missing)
     });
     call.service.clients.broadcast::<ProjectsChanged>(Empty {});
     project
@@ -170,7 +195,7 @@ fn record_of<'a>(workspace: &'a mut WorkspaceState, place: &Place) -> &'a mut Pr
     workspace.projects.entry(place.path.clone()).or_default()
 }
 
-fn describe(workspace: &WorkspaceState, path: &Path) -> Project {
+fn describe(workspace: &WorkspaceState, path: &Path, missing: bool) -> Project {
     let ProjectRecord { name, collapsed, is_repository, index } =
         workspace.projects.get(path).cloned().unwrap_or_default();
     Project {
@@ -178,7 +203,7 @@ fn describe(workspace: &WorkspaceState, path: &Path) -> Project {
         name: name.unwrap_or_else(|| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()),
         expanded: !collapsed,
         is_repository,
-        missing: !path.is_dir(),
+        missing,
         index,
     }
 }

@@ -7,7 +7,6 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::Mutex;
 use ramet_protocol::{
     ConfigChanged, ConfigScope, Empty, Error, ErrorKind, GetConfig, RepoParams, Result, SetConfig, SetConfigParams,
     TrustParams, TrustProject,
@@ -18,6 +17,7 @@ use super::projects;
 use crate::{
     call::Call,
     config::{ConfigFile, REPO_FILE_NAME, Settings},
+    path_locks::PathLocks,
     routes::Routes,
     service::Service,
 };
@@ -49,15 +49,17 @@ async fn get(call: Call, RepoParams { repo }: RepoParams) -> Result<ramet_protoc
 }
 
 async fn set(call: Call, params: SetConfigParams) -> Result<ramet_protocol::Settings> {
-    static ONE_WRITER: Mutex<()> = Mutex::new(());
+    static ONE_WRITER: PathLocks = PathLocks::new();
     let project = match params.scope {
         ConfigScope::User => project_if_any(&call, params.repo).await?,
         ConfigScope::Repo => Some(projects::locate(&call, params.repo).await?.path),
     };
     tokio::task::block_in_place(|| {
-        let _writing = ONE_WRITER.lock();
+        let edited_project = project.as_deref().filter(|_| params.scope == ConfigScope::Repo);
+        let lock = ONE_WRITER.of(edited_project.unwrap_or(&call.service.home.config_file));
+        let _writing = lock.lock();
         let user_file = ConfigFile::read(call.service.home.config_file.clone())?;
-        let Some(project) = project.as_deref().filter(|_| params.scope == ConfigScope::Repo) else {
+        let Some(project) = edited_project else {
             let edited = user_file.with(&params.key, params.value.as_ref())?;
             return Settings::merge(edited, None, None)?.user_file.save();
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ramet_git::{BranchName, Context, NewWorktree, remote::PullRequestHead};
-use ramet_protocol::{CreateParams, Error, ErrorKind, Result, SessionState, Worktree};
+use ramet_protocol::{CreateParams, Error, ErrorKind, Result, Worktree};
 
 use super::{folder::base_dir, set_up::start_set_up, spare, stranger};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     config::{Finish, Settings},
     repos::OpenRepo,
     sessions::Session,
-    workflows::{changes, git, indexing, listing, remotes, targets, terminals},
+    workflows::{changes, git, indexing, listing, remotes, targets},
 };
 
 pub struct Created {
@@ -25,7 +25,7 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
     let settings = call.service.settings(Some(repo.root()))?;
     let base_dir = base_dir(call, &repo, &settings)?;
     let current = targets::current(call, &repo).await.ok();
-    current.iter().filter(|_| params.carry).try_for_each(|from| check_no_turn(call, from))?;
+    current.iter().filter(|_| params.carry).try_for_each(|from| check_no_agent(call, from))?;
     let (branch, is_strangers) = match (params.branch, params.pr) {
         (Some(name), None) => {
             let (repo, prefix) = (repo.clone(), settings.worktree.branch_prefix.clone());
@@ -62,7 +62,7 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
             false => request.base = current.head.map(|_| "HEAD".into()),
         }
     }
-    changes::remember(call, &repo).await;
+    changes::recover(call, &repo).await;
     let worktree = make(call, &repo, &settings, request, params.pr).await?;
     let is_current = params.switch != Some(false);
     if is_current {
@@ -130,15 +130,11 @@ fn with_prefix(cx: &Context, repo: &OpenRepo, prefix: &str, name: &str) -> ramet
 }
 
 /// Carrying would take the files from under an agent, which would go on without them.
-fn check_no_turn(call: &Call, from: &ramet_git::Worktree) -> Result<()> {
-    let own = terminals::own_session(call);
-    let mut there = call.service.sessions.in_worktree(&from.path).into_iter().map(|session| session.describe());
-    let is_in_turn = |it: &ramet_protocol::Session| matches!(it.state, SessionState::Working | SessionState::Waiting);
-    match there.find(|it| it.agent.is_some() && is_in_turn(it) && Some(&it.id) != own.as_ref()) {
-        Some(agent) => {
-            let cause = format!("{} is in the middle of a turn in {}", agent.name, from.label());
-            Err(Error::refused(ErrorKind::Busy, cause, "Let it finish, or interrupt it."))
-        }
-        None => Ok(()),
+fn check_no_agent(call: &Call, from: &ramet_git::Worktree) -> Result<()> {
+    let agents: Vec<_> = changes::busy_agents(call, &from.path).into_iter().map(|agent| agent.description).collect();
+    if agents.is_empty() {
+        return Ok(());
     }
+    let cause = format!("an agent needs the files in {}: {}", from.label(), agents.join(", "));
+    Err(Error::refused(ErrorKind::Busy, cause, "Let it finish, or end it."))
 }

@@ -12,6 +12,7 @@ use crate::{
     config::Finish,
     repos::OpenRepo,
     service::Service,
+    stall,
     workflows::{git, targets},
 };
 
@@ -60,8 +61,15 @@ pub async fn keep_tidy(service: Arc<Service>) {
     tokio::spawn(async move {
         loop {
             let service = service.clone();
-            let _ = spawn_blocking(move || service.repos.tidy_spares()).await;
+            let _ = spawn_blocking(move || tidy(service)).await;
             tokio::time::sleep(TIDY_EVERY).await;
         }
+    });
+}
+
+fn tidy(service: Arc<Service>) {
+    service.repos.forget_vanished();
+    stall::ask_each(service.repos.roots_with_spares(), move |root| {
+        service.repos.tidy_spare(root, service.settings(Some(root)).map_or(true, |settings| settings.worktree.spare));
     });
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::discovery::is_linked_to;
+use super::discovery::{is_linked_to, linked_git_dir};
 use super::{Reader, Repository, read_line};
 use crate::{Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Result, WorktreePath, path_from_bytes};
 
@@ -55,6 +55,21 @@ impl Repository {
     pub fn worktrees(&self, cx: &Context) -> Result<Vec<Worktree>> {
         let reader = self.reader(cx)?;
         reader.worktrees(&reader.default_branch()?)
+    }
+
+    /// The innermost worktree that holds a canonical path. It looks at no other, whose mount may have stalled.
+    pub fn worktree_around(&self, cx: &Context, path: &Path) -> Result<Option<Worktree>> {
+        let registered = self.common_dir.join("worktrees");
+        let worktree_at = |folder: &Path| {
+            if !self.is_bare && *folder == *self.root {
+                return Some((self.root.clone(), self.common_dir.clone()));
+            }
+            let git_dir = linked_git_dir(folder).filter(|git_dir| git_dir.parent() == Some(&registered))?;
+            Some((linked_folder(&git_dir).filter(|linked| **linked == *folder)?, git_dir))
+        };
+        let Some((path, git_dir)) = path.ancestors().find_map(worktree_at) else { return Ok(None) };
+        let reader = self.reader(cx)?;
+        reader.worktree(path, git_dir, &reader.default_branch()?).map(Some)
     }
 }
 
@@ -114,12 +129,8 @@ impl Reader<'_> {
     pub fn worktrees(&self, default_branch: &BranchName) -> Result<Vec<Worktree>> {
         let repo = self.repo;
         let git_dirs = std::fs::read_dir(repo.common_dir.join("worktrees")).into_iter().flatten().flatten();
-        let mut linked: Vec<_> = git_dirs
-            .filter_map(|entry| {
-                let dot_git = entry.path().join(path_from_bytes(&read_line(&entry.path().join("gitdir"))?));
-                Some((WorktreePath::new(dot_git.parent().filter(|_| dot_git.ends_with(".git"))?), entry.path()))
-            })
-            .collect();
+        let mut linked: Vec<_> =
+            git_dirs.filter_map(|entry| Some((linked_folder(&entry.path())?, entry.path()))).collect();
         linked.sort();
         let main = (!repo.is_bare).then(|| (repo.root.clone(), repo.common_dir.clone()));
         main.into_iter().chain(linked).map(|(path, git_dir)| self.worktree(path, git_dir, default_branch)).collect()
@@ -200,6 +211,12 @@ impl Reader<'_> {
         ];
         markers.into_iter().find(|(name, _)| is_present(name)).map(|(_, operation)| operation)
     }
+}
+
+/// Where a linked worktree's git folder says that the worktree is.
+fn linked_folder(git_dir: &Path) -> Option<WorktreePath> {
+    let dot_git = git_dir.join(path_from_bytes(&read_line(&git_dir.join("gitdir"))?));
+    Some(WorktreePath::new(dot_git.parent().filter(|_| dot_git.ends_with(".git"))?))
 }
 
 /// The branch that an operation holds while HEAD is detached.

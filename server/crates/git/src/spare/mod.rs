@@ -70,8 +70,6 @@ impl Spare {
     /// Like [`Spare::prepare`], at low priority. A create does not wait for it to be filled.
     pub fn prepare_slowly(&self, cx: &Context, request: &SpareRequest, on_fill: OnFill) -> Result<()> {
         let Some(mut guard) = self.guard.try_lock() else { return Ok(()) };
-        // The shared threads must start before this point, or they would inherit the low priority.
-        rayon::current_num_threads();
         let on_fill = || {
             self.is_filling_slowly.store(true, Ordering::Relaxed);
             on_fill();
@@ -143,7 +141,7 @@ impl Spare {
         let updated = self.update(guard.as_ref(), cx, gix, &manifest, tree);
         // Taking thousands of watches down takes longer than all the rest.
         let watches = guard.take();
-        rayon::spawn(move || drop(watches));
+        std::thread::spawn(move || drop(watches));
         let Ok(contents) = updated.inspect_err(|error| tracing::debug!(%error, "the spare is given up")) else {
             return Ok(None);
         };

@@ -13,7 +13,7 @@ use gix::index::{Entry, State};
 use rayon::prelude::*;
 
 use crate::files::present;
-use crate::path_from_bytes;
+use crate::{parallel, path_from_bytes};
 
 /// Below this many files, handing folders to other threads costs more than it saves.
 const PARALLEL_FROM: usize = 400;
@@ -86,7 +86,7 @@ impl<'a> Walk<'a> {
         let below = |(path, entries): &(PathBuf, &'a [Entry])| self.folder(path, entries);
         let below: io::Result<Vec<_>> = match entries.len() {
             ..PARALLEL_FROM => folders.iter().map(below).collect(),
-            _ => folders.par_iter().map(below).collect(),
+            _ => parallel::in_own_pool(|| folders.par_iter().map(below).collect())?,
         };
         below?.into_iter().for_each(|below| found.extend(below));
         Ok(found)

@@ -21,26 +21,47 @@ pub(crate) fn is_interactive_shell(command: &[String]) -> bool {
     SHELLS.contains(&base_name(program).trim_start_matches('-'))
 }
 
+/// Whether it is a shell that runs a line given with `-c`. The programs that the line names are other processes.
+pub(super) fn is_shell_line(command: &[String]) -> bool {
+    let Some((program, args)) = command.split_first() else { return false };
+    let mut options = args.iter().take_while(|arg| arg.starts_with('-'));
+    SHELLS.contains(&base_name(program)) && options.any(|it| !it.starts_with("--") && it.contains('c'))
+}
+
+/// Whether a process with this command line runs the program that `configured` starts.
+pub(super) fn runs_same_program(command: &[String], configured: &[String]) -> bool {
+    let (Some(running), Some(wanted)) = (program(command), program(configured)) else { return false };
+    // Many scripts are called `cli.js` or `main.py`, so their folder must agree too.
+    let is_script = [running, wanted].iter().all(|path| path.starts_with('/') && base_name(path).contains('.'));
+    match is_script {
+        true => running.rsplit('/').take(2).eq(wanted.rsplit('/').take(2)),
+        false => program_names(configured).first().is_some_and(|name| program_names(command).contains(name)),
+    }
+}
+
 /// What a command line runs, looking through interpreters: the program's name, then its npm package if it is in one.
 pub(super) fn program_names(command: &[String]) -> Vec<&str> {
+    let Some(program) = program(command) else { return Vec::new() };
+    let name = base_name(program).split('@').next().unwrap_or_default();
+    let in_package = program.rsplit_once("node_modules/").map(|(_, path)| path.split('/'));
+    let package = in_package.and_then(|mut parts| parts.find(|part| !part.starts_with('@')));
+    std::iter::once(name.trim_end_matches(".exe")).chain(package).collect()
+}
+
+fn program(command: &[String]) -> Option<&str> {
     // A program that sets its process title leaves all its words in the first argument.
     let titled = command.first().filter(|first| !first.starts_with('/'));
     let first_words = titled.into_iter().flat_map(|first| first.split(' '));
     let mut words = first_words.chain(command.iter().skip(usize::from(titled.is_some())).map(String::as_str));
     let mut after_runner = false;
-    let program = words.find(|word| {
+    words.find(|word| {
         let name = base_name(word).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_ascii_lowercase();
         let is_runner = RUNNERS.contains(&name.as_str()) || SHELLS.contains(&name.as_str());
         let is_option = word.is_empty() || word.starts_with('-') || word.contains('=') || RUNNER_VERBS.contains(word);
         let skip = is_runner || (after_runner && is_option);
         after_runner |= is_runner;
         !skip
-    });
-    let Some(program) = program else { return Vec::new() };
-    let name = base_name(program).split('@').next().unwrap_or_default();
-    let in_package = program.rsplit_once("node_modules/").map(|(_, path)| path.split('/'));
-    let package = in_package.and_then(|mut parts| parts.find(|part| !part.starts_with('@')));
-    std::iter::once(name.trim_end_matches(".exe")).chain(package).collect()
+    })
 }
 
 /// The program's name, fit to show.

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::command_line::program_names;
+use super::command_line::{is_interactive_shell, is_shell_line, program_names, runs_same_program};
 use super::rules::{Pattern, Rule};
 
 /// Declares [`Profile`], in which every field is optional and overrides the same field of another.
@@ -208,10 +208,62 @@ impl Profiles {
         let runs = |own: &[String]| program_names(own).first() == Some(&running);
         self.0.iter().find(|agent| agent.own.command.as_deref().is_some_and(runs))
     }
+
+    /// The agent that a process is. Unlike [`Self::recognise`], it does not take a shell for what the shell runs.
+    pub(crate) fn recognise_process(&self, command: &[String]) -> Option<&Agent> {
+        let configured = |matches: &dyn Fn(&[String]) -> bool| {
+            self.iter().find(|agent| agent.own.command.as_deref().is_some_and(matches))
+        };
+        if is_interactive_shell(command) {
+            None
+        } else if is_shell_line(command) {
+            configured(&|own| is_shell_line(own) && command.get(1..own.len()) == own.get(1..))
+        } else if let Some(built_in) = BuiltIn::run_by(command) {
+            self.get(built_in.name)
+        } else {
+            configured(&|own| runs_same_program(command, own))
+        }
+    }
 }
 
 impl Default for Profiles {
     fn default() -> Self {
         Self::new(&BTreeMap::new()).expect("built-in profiles are valid")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_is_recognised_by_its_own_program() {
+        let configured = r#"
+            mine.command = ["my-agent", "--fast"]
+            script.command = ["node", "/opt/robot/cli.js"]
+            module.command = ["python3", "-m", "helper"]
+            line.command = ["sh", "-c", "think; act"]
+            shell.command = ["bash"]
+        "#;
+        let profiles = Profiles::new(&toml::from_str(configured).unwrap()).unwrap();
+        for (line, expected) in [
+            ("claude|--resume", Some("claude")),
+            ("node|--no-warnings|/usr/lib/node_modules/@anthropic-ai/claude-code/cli.js", Some("claude")),
+            ("/opt/venv/bin/python3.12|/opt/venv/bin/aider", Some("aider")),
+            ("/bin/bash|/home/me/bin/my-agent", Some("mine")),
+            ("node|/usr/lib/node_modules/my-agent/dist/index.js", Some("mine")),
+            ("/usr/bin/node|/opt/robot/cli.js|go", Some("script")),
+            ("python|-m|helper", Some("module")),
+            ("/bin/sh|-c|think; act", Some("line")),
+            ("node|/opt/linter/cli.js", None),
+            ("sh|-c|ls /home/pi", None),
+            ("bash|build.sh|claude", None),
+            ("vim|claude", None),
+            ("bash", None),
+            ("", None),
+        ] {
+            let command: Vec<_> = line.split_terminator('|').map(str::to_owned).collect();
+            assert_eq!(profiles.recognise_process(&command).map(Agent::name), expected, "{line}");
+        }
     }
 }

@@ -18,8 +18,10 @@ use crate::mark::mark_in;
 
 pub(super) fn prepare_child(mark: Mark) {
     set_lock_limit(Some(mark.0));
-    // SAFETY: only sets a flag on descriptors. An old kernel refuses, and ours are all close-on-exec anyway.
-    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+    // SAFETY: only sets a flag on descriptors. A kernel before 5.11 refuses.
+    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
+        super::close_each_on_exec();
+    }
 }
 
 pub(crate) fn clear_mark() {
@@ -39,7 +41,12 @@ pub(crate) fn mark_of(pid: u32) -> Option<Mark> {
     if read && limit.rlim_max == libc::RLIM_INFINITY {
         return Some(Mark(limit.rlim_cur));
     }
-    mark_in(fs::read(format!("/proc/{pid}/environ")).ok()?.split(|&byte| byte == 0))
+    mark_in(environment(pid)?.split(|&byte| byte == 0))
+}
+
+/// `NAME=value` entries, each ended by a NUL.
+pub(super) fn environment(pid: u32) -> Option<Vec<u8>> {
+    fs::read(format!("/proc/{pid}/environ")).ok()
 }
 
 pub(crate) fn pids() -> Vec<u32> {

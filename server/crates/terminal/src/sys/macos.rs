@@ -25,14 +25,21 @@ struct OpenFileInfo {
     vnode: libc::vnode_info_path,
 }
 
-pub(super) fn prepare_child(_mark: Mark) {}
+pub(super) fn prepare_child(_mark: Mark) {
+    super::close_each_on_exec();
+}
 
 /// Others see the environment that a process started with, so there is nothing that it could change.
 pub(crate) fn clear_mark() {}
 
 pub(crate) fn mark_of(pid: u32) -> Option<Mark> {
+    mark_in(environment(pid)?.split(|&byte| byte == 0))
+}
+
+/// `NAME=value` entries, each ended by a NUL.
+pub(super) fn environment(pid: u32) -> Option<Vec<u8>> {
     let (count, strings) = arguments_and_environment(pid)?;
-    mark_in(strings.split(|&byte| byte == 0).skip(count))
+    strings.splitn(count + 1, |&byte| byte == 0).nth(count).map(<[u8]>::to_vec)
 }
 
 pub(crate) fn pids() -> Vec<u32> {

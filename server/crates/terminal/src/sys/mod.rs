@@ -34,6 +34,14 @@ pub(crate) fn processes() -> Vec<ProcessInfo> {
     pids().into_iter().filter_map(process).collect()
 }
 
+/// From the environment that the process started with.
+pub(crate) fn variable(pid: u32, name: &str) -> Option<String> {
+    let environment = platform::environment(pid)?;
+    let mut entries = environment.split(|&byte| byte == 0);
+    let value = entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))?;
+    String::from_utf8(value.to_vec()).ok().filter(|value| !value.is_empty())
+}
+
 /// Makes the command start as a terminal's first process does: leading a session on its stdin, no signal ignored.
 pub(crate) fn lead_new_session(command: &mut tokio::process::Command, mark: Mark) {
     let prepare = move || {
@@ -48,6 +56,16 @@ pub(crate) fn lead_new_session(command: &mut tokio::process::Command, mark: Mark
     };
     // SAFETY: the closure makes only system calls, which are safe between fork and exec.
     unsafe { command.pre_exec(prepare) };
+}
+
+/// Keeps a program from inheriting another session's terminal, which is inheritable for a moment as it is opened.
+fn close_each_on_exec() {
+    // The lowest free number is always taken, and the daemon has no more open than this.
+    const MAX_DESCRIPTORS: libc::c_int = 10_240;
+    for descriptor in 3..MAX_DESCRIPTORS {
+        // SAFETY: only sets a flag, and fails on a number that is not open.
+        unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+    }
 }
 
 fn to_pid(pid: u32) -> Option<rustix::process::Pid> {

@@ -1,0 +1,94 @@
+//! Finds the agents that run in a folder, whoever started them. It only looks, and signals nothing.
+
+use std::path::{Path, PathBuf};
+
+use crate::Mark;
+use crate::agent::Profiles;
+use crate::sys::{self, ProcessId, ProcessInfo};
+
+/// Holds the profile's name in an agent's session, so that a daemon with other profiles knows it for an agent too.
+pub const AGENT_VARIABLE: &str = "RAMET_AGENT";
+
+/// Far deeper than any real tree. A pid that is reused while the tree is read could otherwise make a loop.
+const MAX_DEPTH: usize = 256;
+
+/// A running agent. One that consists of several processes is represented by the first.
+pub struct AgentProcess {
+    /// The name of its profile.
+    pub name: String,
+    pub folder: PathBuf,
+    id: ProcessId,
+    parent: u32,
+    group: u32,
+    session: u32,
+}
+
+impl AgentProcess {
+    /// The agents whose working folder is in `folder`. `profiles` is called only if some process stands there.
+    pub fn all_in<P: AsRef<Profiles>>(folder: &Path, profiles: impl FnOnce() -> P) -> Vec<Self> {
+        let inside = |pid| {
+            let own_folder = sys::working_folder(pid).filter(|it| it.starts_with(folder))?;
+            Some((sys::process(pid)?, own_folder))
+        };
+        let standing: Vec<_> = sys::pids().into_iter().filter_map(inside).collect();
+        if standing.is_empty() {
+            return Vec::new();
+        }
+        let profiles = profiles();
+        let recognise = |(process, folder)| Self::recognise(&process, folder, profiles.as_ref());
+        let mut all: Vec<_> = standing.into_iter().filter_map(recognise).collect();
+        let parts: Vec<_> =
+            all.iter().filter(|it| all.iter().any(|other| it.is_part_of(other))).map(|it| it.id).collect();
+        all.retain(|agent| !parts.contains(&agent.id));
+        all
+    }
+
+    fn recognise(process: &ProcessInfo, folder: PathBuf, profiles: &Profiles) -> Option<Self> {
+        let &ProcessInfo { id, parent, group, session, foreground_group, .. } = process;
+        // Everything that an agent starts inherits the variable, but only the agent leads a terminal's session.
+        let leads_terminal = session == id.pid && foreground_group != 0;
+        let name = match profiles.recognise_process(&sys::command_line(id.pid)) {
+            Some(agent) => agent.name().to_owned(),
+            None if leads_terminal => sys::variable(id.pid, AGENT_VARIABLE)?,
+            None => return None,
+        };
+        Some(Self { name, folder, id, parent, group, session })
+    }
+
+    /// Such as the native program below its npm launcher, or the subshell of a script.
+    fn is_part_of(&self, other: &Self) -> bool {
+        self.name == other.name && self.group == other.group && other.is_or_started(self.parent)
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.id.pid
+    }
+
+    /// Names this process and no other, not even a later one with the same pid.
+    pub fn unique_id(&self) -> String {
+        format!("{}@{}", self.id.pid, self.id.started)
+    }
+
+    pub fn mark(&self) -> Option<Mark> {
+        sys::mark_of(self.id.pid)
+    }
+
+    /// The pid of the first process on its terminal.
+    pub fn session_leader(&self) -> u32 {
+        self.session
+    }
+
+    /// Whether `pid` is this agent or descends from it.
+    pub fn is_or_started(&self, pid: u32) -> bool {
+        lineage(pid).any(|process| process.id == self.id)
+    }
+
+    pub fn descends_from(&self, pid: u32) -> bool {
+        lineage(self.parent).any(|process| process.id.pid == pid)
+    }
+}
+
+/// A process, its parent, and so on.
+fn lineage(pid: u32) -> impl Iterator<Item = ProcessInfo> {
+    std::iter::successors(sys::process(pid), |process| sys::process(process.parent)).take(MAX_DEPTH)
+}
