@@ -9,7 +9,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use ramet_test_support::{Client, FAKE_AGENT, Sandbox, binary, json, may_mount, wait_for_exit, wait_until, write};
+use ramet_test_support::{
+    Client, FAKE_AGENT, Sandbox, binary, json, may_mount, path_of, wait_for_exit, wait_until, write,
+};
 
 /// A FUSE mount whose server takes requests and answers none, until it is dropped.
 struct StalledMount {
@@ -47,6 +49,12 @@ impl Drop for StalledMount {
     }
 }
 
+fn open_document(editor: &Client, file: &Path) {
+    let uri = lsp_types::Url::from_file_path(file).unwrap();
+    let document = json!({ "uri": uri, "languageId": "text", "version": 1, "text": "shop\n" });
+    editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
+}
+
 /// A terminal, a task from start to end, and the listings of all projects.
 fn work_in(client: &Client, repo: &Path, branch: &str) {
     let session = client.spawn(json!({ "command": ["cat"], "cwd": repo }));
@@ -54,7 +62,7 @@ fn work_in(client: &Client, repo: &Path, branch: &str) {
     client.expect_output(&session, "hello\r\nhello");
     let task = json!({ "repo": repo, "branch": branch });
     let made = client.call("worktree/create", task.clone());
-    write(made["path"].as_str().unwrap(), branch, "work");
+    write(path_of(&made), branch, "work");
     client.call("worktree/switch", task.clone());
     client.call("worktree/merge", task);
     client.call("config/set", json!({ "repo": repo, "scope": "repo", "key": "commit.template", "value": branch }));
@@ -76,11 +84,10 @@ fn a_stalled_project_holds_up_no_other_even_on_its_own_connection() {
     editor.create("task");
     editor.call("worktree/prepare", json!({}));
     let running = editor.spawn(json!({ "command": ["cat"] }));
+    open_document(&editor, &stalled.join("README.md"));
     let mount = StalledMount::over(&sandbox.dir.join("disk"));
 
-    let uri = lsp_types::Url::from_file_path(stalled.join("README.md")).unwrap();
-    let document = json!({ "uri": uri, "languageId": "markdown", "version": 1, "text": "shop" });
-    editor.notify("textDocument/didOpen", json!({ "textDocument": document }));
+    open_document(&editor, &stalled.join("src/cart.txt"));
     // More than the 512 blocking threads that a runtime has by default.
     for _ in 0..100 {
         for method in ["worktree/list", "config/get", "project/open", "layout/get", "agent/list", "pty/spawn"] {
@@ -97,6 +104,12 @@ fn a_stalled_project_holds_up_no_other_even_on_its_own_connection() {
     work_in(&editor, &other, "one");
     work_in(&sandbox.connect(&other), &other, "two");
     work_in(&sandbox.connect(&sandbox.dir), &sandbox.repo_with("new", &[]), "three");
+    let rivals = ["left", "right"].map(|branch| {
+        let worktree = path_of(&editor.call("worktree/create", json!({ "repo": other, "branch": branch })));
+        write(worktree, "README.md", branch)
+    });
+    open_document(&editor, &rivals[0]);
+    editor.event("textDocument/publishDiagnostics", |found| found.to_string().contains("Would conflict with right"));
     let projects = editor.call("project/list", json!({}))["projects"].take();
     let missing = projects.as_array().unwrap().iter().filter(|project| project["missing"] == true);
     assert_eq!(missing.map(|project| &project["path"]).collect::<Vec<_>>(), [&json!(stalled)]);

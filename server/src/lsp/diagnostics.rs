@@ -2,10 +2,11 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    path::Path,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use lsp_types::{Diagnostic, Position, PublishDiagnosticsParams, Range, Url};
 use ramet_protocol::{
     Conflict, ConflictRegion, ConflictsChanged, FilesChanged, ListConflicts, RepoParams, Result, Target,
@@ -13,14 +14,16 @@ use ramet_protocol::{
 };
 
 use super::{editor::Editor, findings::warning, leftovers, sessions};
+use crate::stall;
 
 /// Keeps up with the editor's documents, and with what others write to their files.
 pub fn follow_files(editor: Arc<Editor>) -> impl Future<Output = ()> {
     let mut events = editor.connection.service.clients.listen();
     async move {
-        let mut up_to_date = BTreeSet::new();
+        // Each worktree is asked about on its own, so that a slow repository holds up no other.
+        let (mut up_to_date, mut asked, mut answers) = (BTreeSet::new(), BTreeSet::new(), FuturesUnordered::new());
         // The editor may have been running when a worktree was removed under an earlier daemon.
-        leftovers::refresh(&editor, None).await;
+        refresh_leftovers(&editor, None);
         loop {
             tokio::select! {
                 biased;
@@ -33,23 +36,41 @@ pub fn follow_files(editor: Arc<Editor>) -> impl Future<Output = ()> {
                     } else if let Some(changed) = event.of::<WorktreesChanged>()
                         && editor.documents.lock().any_worktree_changed()
                     {
-                        leftovers::refresh(&editor, Some(changed.repo.clone())).await;
+                        refresh_leftovers(&editor, Some(changed.repo.clone()));
                     }
+                }
+                Some((worktree, regions)) = answers.next() => {
+                    let worktree: PathBuf = worktree;
+                    editor.findings.lock().set_conflicts(&worktree, regions);
+                    asked.remove(&worktree);
+                    editor.documents_changed.notify_one();
                 }
                 () = editor.documents_changed.notified() => {
                     let worktrees: BTreeSet<_> =
                         editor.documents.lock().iter().filter_map(|(_, document)| document.worktree.clone()).collect();
-                    for worktree in worktrees.difference(&up_to_date) {
-                        let regions = conflicts_in(&editor, worktree).await.unwrap_or_default();
-                        editor.findings.lock().set_conflicts(worktree, regions);
+                    up_to_date.retain(|worktree| worktrees.contains(worktree));
+                    for worktree in &worktrees {
+                        if !up_to_date.contains(worktree) && asked.insert(worktree.clone()) {
+                            up_to_date.insert(worktree.clone());
+                            answers.push(forecast_for(&editor, worktree.clone()));
+                        }
                     }
                     editor.findings.lock().keep_conflicts(&worktrees);
-                    up_to_date = worktrees;
                     publish(&editor);
                 }
             }
         }
     }
+}
+
+fn refresh_leftovers(editor: &Arc<Editor>, repo: Option<PathBuf>) {
+    let refreshed = editor.clone();
+    editor.spawn(stall::may_block(async move { leftovers::refresh(&refreshed, repo).await }));
+}
+
+async fn forecast_for(editor: &Editor, worktree: PathBuf) -> (PathBuf, Vec<ConflictRegion>) {
+    let regions = conflicts_in(editor, &worktree).await.unwrap_or_default();
+    (worktree, regions)
 }
 
 async fn conflicts_in(editor: &Editor, worktree: &Path) -> Result<Vec<ConflictRegion>> {

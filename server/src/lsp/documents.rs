@@ -4,7 +4,7 @@
 //! when it last matched the file. So one that is edited back is not, and neither is one that an agent has left behind.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     fs,
     path::{Path, PathBuf},
 };
@@ -110,6 +110,10 @@ pub fn is_worktree(folder: &Path) -> bool {
     folder.join(".git").exists()
 }
 
+fn is_back(removal: &Removed) -> bool {
+    stall::ask(&removal.worktree, is_worktree) == Some(true)
+}
+
 pub fn worktree_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|folder| is_worktree(folder))
 }
@@ -194,7 +198,7 @@ impl Documents {
     pub fn note_removals(&mut self, mut removed: Vec<Removed>) {
         self.removed.retain(|known| removed.iter().all(|removal| removal.worktree != known.worktree));
         removed.append(&mut self.removed);
-        removed.retain(|removal| !is_worktree(&removal.worktree));
+        removed.retain(|removal| !is_back(removal));
         self.removed = removed;
         self.open.values_mut().for_each(|document| document.claim_for(&self.removed));
     }
@@ -212,10 +216,9 @@ impl Documents {
 
     /// Whether a worktree has come or gone under an open file since `note_removals`.
     pub fn any_worktree_changed(&self) -> bool {
-        let has_gone = |document: &Document| {
-            self.removal_of(document).is_none() && document.worktree.as_deref().is_some_and(|own| !is_worktree(own))
-        };
-        self.open.values().any(has_gone) || self.removed.iter().any(|removal| is_worktree(&removal.worktree))
+        let in_place = self.open.values().filter(|document| self.removal_of(document).is_none());
+        let worktrees: BTreeSet<_> = in_place.filter_map(|document| document.worktree.clone()).collect();
+        !stall::vanished(worktrees.into_iter().collect(), is_worktree).is_empty() || self.removed.iter().any(is_back)
     }
 
     pub fn get(&self, uri: &Url) -> Option<&Document> {

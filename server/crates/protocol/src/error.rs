@@ -38,7 +38,7 @@ wire! {
         WouldOverwrite,
         /// New files in `paths` look like secrets, are huge or are nested repositories. `include` lets them in.
         NeedsReview,
-        /// A session is working, waiting or running a job, or a git operation is in progress.
+        /// A session or an outside agent is at work there or about to be, or a git operation is in progress.
         Busy,
         /// The worktree is locked with `git worktree lock`.
         Locked,

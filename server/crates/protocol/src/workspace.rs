@@ -62,7 +62,7 @@ wire! {
         pub expanded: bool,
         /// False for a folder without git.
         pub is_repository: bool,
-        /// Its folder is not there now, as on a disk that is not mounted.
+        /// Its folder is not there now, as on a disk that is not mounted or does not answer.
         pub missing: bool,
         /// Whether it is indexed. Absent until the user has said.
         pub index: Option<bool>,
