@@ -17,7 +17,7 @@ use std::{cell::LazyCell, path::Path, sync::Arc};
 use parking_lot::Mutex;
 pub use prompting::{Settled, check_prompt};
 use ramet_protocol::{self as protocol, Error, ErrorKind, Result};
-use ramet_terminal::{Mark, ProcessTree};
+use ramet_terminal::{FolderProcesses, Mark, ProcessTree};
 use session::Hub;
 pub use session::{Change, Driver, Launch, Pump, Session, wire_outcome};
 use tokio::{sync::mpsc::UnboundedReceiver, task::spawn_blocking};
@@ -85,15 +85,15 @@ impl Sessions {
     }
 
     /// The id of each busy session in a worktree, and what it is doing as a sentence.
-    pub fn busy_in(&self, worktree: &Path, except: Option<&str>) -> Vec<(String, String)> {
-        let there = self.in_worktree(worktree).into_iter().chain(self.visiting(worktree));
+    pub fn busy_in(&self, worktree: &Path, processes: &FolderProcesses, except: Option<&str>) -> Vec<(String, String)> {
+        let there = self.in_worktree(worktree).into_iter().chain(self.visiting(worktree, processes));
         let others = there.filter(|session| Some(session.id.as_str()) != except);
         others.filter_map(|session| Some((session.id.clone(), session.occupation()?))).collect()
     }
 
     /// The sessions that were started elsewhere, and have a process that stands in a worktree.
-    fn visiting(&self, worktree: &Path) -> Vec<Arc<Session>> {
-        let marks = LazyCell::new(|| Mark::all_standing_in(worktree));
+    fn visiting(&self, worktree: &Path, processes: &FolderProcesses) -> Vec<Arc<Session>> {
+        let marks = processes.marks();
         let is_visitor = |record: SessionRecord| {
             !record.exited && !record.cwd.starts_with(worktree) && record.mark.is_some_and(|it| marks.contains(&it))
         };

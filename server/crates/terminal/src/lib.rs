@@ -4,9 +4,9 @@
 //! queries and the detector of its state. It never blocks and owns no task: the caller waits on the PTY and the clock.
 
 pub mod agent;
-mod agent_process;
 mod answers;
 mod console;
+mod folder_processes;
 mod mark;
 mod process;
 mod pty;
@@ -15,9 +15,9 @@ mod size;
 mod sys;
 mod upkeep;
 
-pub use agent_process::{AGENT_VARIABLE, AgentProcess};
 pub use answers::Palette;
 pub use console::Console;
+pub use folder_processes::{AGENT_VARIABLE, AgentProcess, FolderProcesses};
 pub use mark::Mark;
 pub use process::{ProcessTree, SideJob, leave_session, paths_in_use};
 pub use pty::{Exit, Process, Program, Pty, SpawnError, Supply};

@@ -5,7 +5,7 @@
 //! survivors.
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use crate::Mark;
@@ -37,12 +37,6 @@ impl Mark {
     pub fn all_in_use() -> HashSet<Self> {
         let others = sys::processes().into_iter().filter(|it| !it.zombie && it.id.pid != std::process::id());
         others.filter_map(|process| sys::mark_of(process.id.pid)).collect()
-    }
-
-    /// The marks of the processes whose working folder is in `folder`.
-    pub fn all_standing_in(folder: &Path) -> HashSet<Self> {
-        let is_inside = |pid: &u32| sys::working_folder(*pid).is_some_and(|it| it.starts_with(folder));
-        sys::pids().into_iter().filter(is_inside).filter_map(sys::mark_of).collect()
     }
 }
 

@@ -182,7 +182,7 @@ impl Session {
     }
 
     /// What keeps the session busy, as a sentence.
-    pub(super) fn occupation(self: &Arc<Self>) -> Option<String> {
+    pub fn occupation(self: &Arc<Self>) -> Option<String> {
         // Looked at first, since a prompt stops being on its way only after its turn has started.
         let awaits_prompt = self.has_prompt_on_its_way();
         let doing = self.drive(|driver| {

@@ -3,7 +3,7 @@
 use std::{cell::LazyCell, path::Path, process};
 
 use ramet_git::{Context, Repository, Worktree};
-use ramet_terminal::AgentProcess;
+use ramet_terminal::{AgentProcess, FolderProcesses};
 
 use crate::{
     call::{ASKPASS_TOKEN, Call},
@@ -22,10 +22,11 @@ pub struct Occupant {
 pub fn occupants(call: &Call, worktree: &Path) -> Vec<Occupant> {
     // In this order, since a session is listed before it stops being upcoming.
     let mut all = upcoming(call, worktree);
-    let sessions = call.service.sessions.busy_in(worktree, terminals::own_session(call).as_deref());
+    let processes = FolderProcesses::find(worktree);
+    let sessions = call.service.sessions.busy_in(worktree, &processes, terminals::own_session(call).as_deref());
     all.retain(|upcoming| sessions.iter().all(|(id, _)| *id != upcoming.id));
     all.extend(sessions.into_iter().map(|(id, description)| Occupant { id, description }));
-    all.extend(outside_agents(call, worktree));
+    all.extend(outside_agents(call, worktree, &processes));
     all
 }
 
@@ -53,19 +54,20 @@ fn upcoming(call: &Call, path: &Path) -> Vec<Occupant> {
 }
 
 /// Nothing tells whether such an agent is in a turn, so it counts for as long as it runs.
-fn outside_agents(call: &Call, worktree: &Path) -> Vec<Occupant> {
-    let profiles = || {
-        let repo = Repository::discover(&context(call), worktree).ok();
-        let settings = call.service.settings(repo.as_ref().map(|repo| &**repo.root()));
-        settings.or_else(|_| call.service.settings(None)).map(|it| it.profiles.clone()).unwrap_or_default()
-    };
+fn outside_agents(call: &Call, worktree: &Path, processes: &FolderProcesses) -> Vec<Occupant> {
+    if processes.is_empty() {
+        return Vec::new();
+    }
+    let repo = Repository::discover(&context(call), worktree).ok();
+    let settings = call.service.settings(repo.as_ref().map(|repo| &**repo.root()));
+    let profiles = settings.or_else(|_| call.service.settings(None)).map(|it| it.profiles.clone()).unwrap_or_default();
     // Linked worktrees may lie inside the main checkout.
     let is_in_another = |agent: &AgentProcess| {
         agent.folder != worktree
             && worktree_around(call, &agent.folder)
                 .is_some_and(|(_, around)| !around.is_main && *around.path != *worktree)
     };
-    let mut agents = AgentProcess::all_in(worktree, profiles);
+    let mut agents = processes.agents(&profiles);
     agents.retain(|agent| !is_ours(call, agent) && !is_asking(call, agent) && !is_in_another(agent));
     let describe = |agent: &AgentProcess| Occupant {
         id: agent.unique_id(),

@@ -62,7 +62,7 @@ impl change::Occupants for Occupants {
 /// An agent that merged its own worktree gets to finish its turn.
 async fn end_when_idle(site: Site, session: Arc<Session>) {
     sleep(LAST_WORDS).await;
-    while !site.call.service.sessions.busy_in(&site.worktree.path, None).is_empty() {
+    while session.occupation().is_some() {
         sleep(LAST_WORDS).await;
     }
     if !site.worktree.git_dir.exists() {

@@ -1,5 +1,8 @@
-//! Finds the agents that run in a folder, whoever started them. It only looks, and signals nothing.
+//! Finds the processes that stand in a folder, and the agents among them, whoever started them.
+//!
+//! It only looks, and signals nothing.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::Mark;
@@ -23,26 +26,38 @@ pub struct AgentProcess {
     session: u32,
 }
 
-impl AgentProcess {
-    /// The agents whose working folder is in `folder`. `profiles` is called only if some process stands there.
-    pub fn all_in<P: AsRef<Profiles>>(folder: &Path, profiles: impl FnOnce() -> P) -> Vec<Self> {
+/// The processes whose working folder is in one folder, each with that working folder.
+pub struct FolderProcesses(Vec<(ProcessInfo, PathBuf)>);
+
+impl FolderProcesses {
+    /// Costs one system call for each process on the machine.
+    pub fn find(folder: &Path) -> Self {
         let inside = |pid| {
             let own_folder = sys::working_folder(pid).filter(|it| it.starts_with(folder))?;
             Some((sys::process(pid)?, own_folder))
         };
-        let standing: Vec<_> = sys::pids().into_iter().filter_map(inside).collect();
-        if standing.is_empty() {
-            return Vec::new();
-        }
-        let profiles = profiles();
-        let recognise = |(process, folder)| Self::recognise(&process, folder, profiles.as_ref());
-        let mut all: Vec<_> = standing.into_iter().filter_map(recognise).collect();
+        Self(sys::pids().into_iter().filter_map(inside).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn marks(&self) -> HashSet<Mark> {
+        self.0.iter().filter_map(|(process, _)| sys::mark_of(process.id.pid)).collect()
+    }
+
+    pub fn agents(&self, profiles: &Profiles) -> Vec<AgentProcess> {
+        let recognise = |(process, folder): &(_, PathBuf)| AgentProcess::recognise(process, folder.clone(), profiles);
+        let mut all: Vec<_> = self.0.iter().filter_map(recognise).collect();
         let parts: Vec<_> =
             all.iter().filter(|it| all.iter().any(|other| it.is_part_of(other))).map(|it| it.id).collect();
         all.retain(|agent| !parts.contains(&agent.id));
         all
     }
+}
 
+impl AgentProcess {
     fn recognise(process: &ProcessInfo, folder: PathBuf, profiles: &Profiles) -> Option<Self> {
         let &ProcessInfo { id, parent, group, session, foreground_group, .. } = process;
         // Everything that an agent starts inherits the variable, but only the agent leads a terminal's session.
