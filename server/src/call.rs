@@ -1,6 +1,6 @@
 //! One request under way: who asked, and how to cancel it, report on it and answer it.
 
-use std::{mem, sync::Arc};
+use std::{mem, sync::Arc, time::Instant};
 
 use lsp_types::MessageType;
 use parking_lot::Mutex;
@@ -28,7 +28,7 @@ struct PendingReply {
     progress_token: Option<Value>,
     progress_begun: bool,
     sent: bool,
-    change: Option<TaskTrackerToken>,
+    change: Option<(Instant, TaskTrackerToken)>,
     afterwards: Vec<Box<dyn FnOnce() + Send>>,
 }
 
@@ -69,12 +69,17 @@ impl Call {
         self.cancel.run_until_cancelled(wait).await.flatten().ok_or_else(Error::cancelled)
     }
 
-    /// Has a stopping daemon wait for this request for longer than for one that only reads.
+    /// Call it before each try at a change. A stopping daemon then waits for longer than for a request that only reads.
     pub fn begin_change(&self) {
         let mut reply = self.reply.lock();
         if !reply.sent {
-            reply.change = Some(self.service.changes.token());
+            reply.change = Some((Instant::now(), self.service.changes.token()));
         }
+    }
+
+    /// When the latest try at a change began.
+    pub fn change_began_at(&self) -> Option<Instant> {
+        self.reply.lock().change.as_ref().map(|(began, _)| *began)
     }
 
     /// Says what a long request is doing now.

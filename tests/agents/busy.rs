@@ -5,7 +5,7 @@ use std::{
     process::{Child, Stdio},
 };
 
-use ramet_test_support::{json, path_of, wait_until, write, write_script};
+use ramet_test_support::{binary, json, path_of, wait_until, write, write_script};
 
 use crate::Desk;
 
@@ -49,6 +49,30 @@ fn no_merge_slips_in_between_queued_prompts() {
         Err(refusal) => panic!("{refusal:?}"),
     });
     assert!(["one", "two", "three"].iter().all(|file| desk.repo.join(file).exists()));
+}
+
+#[test]
+fn a_turn_that_ends_while_the_files_are_read_still_counts() {
+    let desk = Desk::new();
+    let task = desk.task();
+    let id = desk.client.spawn(json!({ "agent": "fake", "cwd": task }));
+    desk.send(&id, "hold then write last");
+    // The merge's look at the README stops in this filter.
+    let script = "[ -z \"$IS_MERGE\" ] || { touch ~/in; until [ -e ~/out ]; do sleep 0.01; done; }\ncat";
+    let filter = write_script(&desk.sandbox.dir, "bin/pause", script);
+    desk.sandbox.git(&desk.repo, &["config", "filter.pause.clean", filter.to_str().unwrap()]);
+    write(&desk.repo, ".git/info/attributes", "README.md filter=pause");
+    write(&task, "README.md", "shoe\n");
+    let mut merge = desk.sandbox.command(&desk.repo, binary());
+    let merge = merge.args(["merge", "fix"]).env("IS_MERGE", "1").stderr(Stdio::piped()).spawn().unwrap();
+    wait_until("the filter", || desk.sandbox.dir.join("in").exists());
+    desk.release(&id);
+    desk.outcome(&id, 1);
+    write(&desk.sandbox.dir, "out", "");
+    let said = String::from_utf8(merge.wait_with_output().unwrap().stderr).unwrap();
+    assert!(said.contains("fake was working a moment ago"), "{said}");
+    desk.merge();
+    assert!(desk.repo.join("last").exists());
 }
 
 #[test]

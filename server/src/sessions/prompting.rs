@@ -24,6 +24,8 @@ pub struct Prompting {
     pub sending: Arc<()>,
     /// When the last prompt's Enter was written.
     pub entered_at: Mutex<Option<Instant>>,
+    /// When the last turn was seen to end.
+    pub turn_ended_at: Mutex<Option<Instant>>,
     /// Held while a turn's checkpoint is taken.
     pub settling: tokio::sync::Mutex<()>,
     /// Each running notice holds a clone.

@@ -29,6 +29,9 @@ impl Session {
             if let (Event::Done { outcome, .. }, true) = (&mut event, inner.is_killed) {
                 *outcome = agent::Outcome::Cancelled;
             }
+            if matches!(event, Event::Done { .. }) {
+                *self.prompting.turn_ended_at.lock() = Some(Instant::now());
+            }
             let ends_turn = matches!(events.peek(), Some(Event::Done { .. }));
             match &event {
                 Event::State(status) if ends_turn && inner.gets_checkpoints() && status.state == agent::State::Done => {

@@ -1,8 +1,9 @@
 //! Who is at work in a worktree: sessions, sessions that are about to start, and agents that no session here runs.
 
-use std::{cell::LazyCell, path::Path, process};
+use std::{cell::LazyCell, collections::HashSet, path::Path, process};
 
 use ramet_git::{Context, Repository, Worktree};
+use ramet_protocol::Session;
 use ramet_terminal::{AgentProcess, FolderProcesses};
 
 use crate::{
@@ -24,9 +25,11 @@ pub fn occupants(call: &Call, worktree: &Path) -> Vec<Occupant> {
     let mut all = upcoming(call, worktree);
     let processes = FolderProcesses::find(worktree);
     let sessions = call.service.sessions.busy_in(worktree, &processes, terminals::own_session(call).as_deref());
-    all.retain(|upcoming| sessions.iter().all(|(id, _)| *id != upcoming.id));
     all.extend(sessions.into_iter().map(|(id, description)| Occupant { id, description }));
+    all.extend(just_finished(call, worktree));
     all.extend(outside_agents(call, worktree, &processes));
+    let mut seen = HashSet::new();
+    all.retain(|occupant| seen.insert(occupant.id.clone()));
     all
 }
 
@@ -36,6 +39,16 @@ pub fn busy_agents(call: &Call, worktree: &Path) -> Vec<Occupant> {
     let sessions = call.service.sessions.list();
     all.retain(|occupant| !sessions.iter().any(|session| session.id == occupant.id && session.agent.is_none()));
     all
+}
+
+/// The agents whose turn has ended since the change began. It may have read the files before their last writes.
+fn just_finished(call: &Call, worktree: &Path) -> Vec<Occupant> {
+    let (Some(began), own) = (call.change_began_at(), terminals::own_session(call)) else { return Vec::new() };
+    let mut sessions = call.service.sessions.in_worktree(worktree);
+    sessions.retain(|session| session.prompting.turn_ended_at.lock().is_some_and(|ended| ended > began));
+    let others = sessions.iter().map(|session| session.describe()).filter(|it| Some(&it.id) != own.as_ref());
+    let describe = |it: Session| Occupant { id: it.id, description: format!("{} was working a moment ago", it.name) };
+    others.filter(|session| session.agent.is_some()).map(describe).collect()
 }
 
 fn upcoming(call: &Call, path: &Path) -> Vec<Occupant> {
