@@ -158,6 +158,20 @@ fn the_agent_that_asks_is_not_in_its_own_way() {
 }
 
 #[test]
+fn the_queue_of_a_session_that_merges_itself_waits_for_an_undo() {
+    let desk = Desk::new();
+    let id = desk.client.spawn(json!({ "command": ["bash", "--norc"], "cwd": desk.task() }));
+    desk.enqueue(&id, "until [ -e ~/go ]; do sleep 0.05; done; ramet merge --yes");
+    desk.enqueue(&id, "touch ~/ran");
+    write(&desk.sandbox.dir, "go", "");
+    desk.client.event("pty/exit", |exit| exit["id"] == id);
+    wait_until("the session to go", || desk.client.call("pty/list", json!({}))["sessions"] == json!([]));
+    assert!(desk.repo.join("work").exists() && !desk.sandbox.dir.join("ran").exists());
+    desk.client.call("worktree/undo", json!({}));
+    assert_eq!(desk.client.call("queue/list", json!({ "id": id }))["items"][0]["text"], "touch ~/ran");
+}
+
+#[test]
 fn an_agent_of_another_daemon_is_busy_whatever_its_profile() {
     let mut desk = Desk::new();
     let task = desk.task();

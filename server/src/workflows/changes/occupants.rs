@@ -12,7 +12,7 @@ use super::{
     evicted::{self, Evicted},
     site::Site,
 };
-use crate::{sessions::Session, workflows::terminals};
+use crate::{sessions::Session, stall, workflows::terminals};
 
 /// How long the caller's own session has to show the outcome, and how often it is then looked at.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -59,13 +59,17 @@ impl change::Occupants for Occupants {
     }
 }
 
-/// An agent that merged its own worktree gets to finish its turn.
-async fn end_when_idle(site: Site, session: Arc<Session>) {
-    sleep(LAST_WORDS).await;
-    while session.occupation().is_some() {
+/// An agent that merged its own worktree gets to finish its turn. Its queued prompts would run in the trash, so they
+/// wait for an undo.
+fn end_when_idle(site: Site, session: Arc<Session>) -> impl Future<Output = ()> {
+    site.call.service.state.update(|state| state.agents.edit_queue(&session.id, |queue| queue.paused = true));
+    stall::may_block(async move {
         sleep(LAST_WORDS).await;
-    }
-    if !site.worktree.git_dir.exists() {
-        site.call.service.sessions.kill(&session).await;
-    }
+        while session.occupation().is_some() {
+            sleep(LAST_WORDS).await;
+        }
+        if !site.worktree.git_dir.exists() {
+            site.call.service.sessions.kill(&session).await;
+        }
+    })
 }

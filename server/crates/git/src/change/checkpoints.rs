@@ -1,7 +1,5 @@
 //! Snapshots taken as agents' turns end: taking them, listing them, and what a turn has changed.
 
-use parking_lot::Mutex;
-
 use super::incoming::with_incoming;
 use super::journal::now;
 use crate::snapshot::{Checkpoint, ContentCheck};
@@ -9,9 +7,6 @@ use crate::{Context, Error, ErrorKind, Oid, Repository, Result, Worktree, nul_en
 
 /// For each worktree. Older ones are dropped.
 const MAX_CHECKPOINTS: usize = 200;
-
-/// Two sessions in one worktree may end their turns at once.
-static WRITING: Mutex<()> = Mutex::new(());
 
 /// Those whose content is still there, oldest first.
 pub fn checkpoints(repo: &Repository, worktree: &Worktree) -> Result<Vec<Checkpoint>> {
@@ -21,12 +16,11 @@ pub fn checkpoints(repo: &Repository, worktree: &Worktree) -> Result<Vec<Checkpo
     Ok(all)
 }
 
-/// Needs no lock, and touches neither index nor files.
+/// Take one at a time in a worktree. It touches neither index nor files.
 pub fn take_checkpoint(cx: &Context, repo: &Repository, worktree: &Worktree, session: &str, turn: u64) -> Result<()> {
     let (snapshot, left_out) = repo.snapshot_and_left_out(cx, worktree)?;
     let left_out = repo.snapshot_objects()?.write(&gix::objs::Blob { data: nul_ended(left_out) })?;
     let fork = repo.reader(cx)?.fork_of(worktree)?;
-    let _writing = WRITING.lock();
     // Those that have lost their content stay in the file, so that no id is used twice.
     let mut all = Checkpoint::load_all(&worktree.git_dir)?;
     let id = all.last().and_then(|last| last.id.parse::<u64>().ok()).unwrap_or(0) + 1;

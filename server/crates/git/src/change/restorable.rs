@@ -122,7 +122,8 @@ impl Shelf {
             }
             Ok(lost)
         };
-        Ok(listed.par_chunks(2048).enumerate().map(refill).collect::<Result<Vec<_>>>()?.concat())
+        let refill_all = || listed.par_chunks(2048).enumerate().map(refill).collect::<Result<Vec<_>>>();
+        Ok(crate::parallel::in_own_pool(refill_all).at(&self.files)??.concat())
     }
 }
 
