@@ -103,6 +103,17 @@ pub fn use_few_heaps() {
     }
 }
 
+/// glibc gives a large block back to the system as soon as it is freed, but raises its idea of large to the size of
+/// each such block, up to 32 MiB. After one long reply, later ones would stay in the heap.
+pub fn return_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it is called before any other thread starts.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
+    }
+}
+
 /// A child that leads its own process group. Dropped before it has been waited for, the whole group is ended.
 pub struct Group(pub tokio::process::Child);
 

@@ -72,6 +72,7 @@ impl Shop {
 fn untracked_files() {
     Shop::new().measure("100,000 untracked files", |editor| {
         let task = create(editor, "task");
+        write(create(editor, "other"), "notes.txt", "Gives the forecast a pair.\n");
         for number in 0..100_000 {
             write(&task, &format!("vendor/{}/{}.js", number / 100, number % 100), format!("{number:05}\n"));
         }

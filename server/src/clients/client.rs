@@ -113,8 +113,8 @@ impl Client {
     }
 
     pub fn send(&self, message: &impl Serialize) {
-        match serde_json::to_vec(message) {
-            Ok(body) => self.outbox.push(&framing::frame(&body)),
+        match serde_json::to_vec(message).map(|body| framing::frame(&body)) {
+            Ok(frame) => self.outbox.push(&frame),
             Err(error) => tracing::error!(%error, "cannot encode a message"),
         }
     }

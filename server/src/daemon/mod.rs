@@ -42,6 +42,7 @@ const MAX_BLOCKING_THREADS: usize = 1 << 15;
 pub fn run() -> io::Result<()> {
     sys::close_inherited_descriptors()?;
     sys::use_few_heaps();
+    sys::return_large_blocks();
     let home = Home::from_environment()?;
     home.make_private()?;
     env::set_current_dir(&home.state_dir)?;

@@ -78,8 +78,8 @@ impl Repository {
             let renames = parse(&renames).into_iter().map(|(file, _)| file).filter(|file| options.wants(file));
             paths.extend(renames.flat_map(|file| file.renamed_from.into_iter().chain([file.path])).chain(named));
         }
-        let mut diff = Diff::default();
         let listed = parse(&git(&["-z", "--raw", "--numstat", "--no-abbrev"].map(OsStr::new))?.args(paths).run()?);
+        let mut diff = Diff { files: Vec::with_capacity(listed.len()), patch: None };
         for (mut file, [old, new]) in listed {
             if options.wants(&file) {
                 file.old_content = content(&objects, old.filter(|_| options.old_contents), &mut room);

@@ -39,12 +39,12 @@ pub(crate) fn tree_diff(objects: &impl Find, before: Oid, after: Oid) -> Result<
     })?;
     let version =
         |mode: gix::objs::tree::EntryMode, id| (!mode.is_tree()).then(|| Version { kind: mode.kind(), id: Oid(id) });
-    let mut edits = Edits::default();
+    let (mut files, mut removed_folders) = (Vec::new(), BTreeSet::new());
     for record in recorder.records {
         let (path, before, after) = match record {
             Change::Addition { path, entry_mode, oid, .. } => (path, None, version(entry_mode, oid)),
             Change::Deletion { path, entry_mode, .. } if entry_mode.is_tree() => {
-                edits.removed_folders.insert(path_from_bytes(&path));
+                removed_folders.insert(path_from_bytes(&path));
                 continue;
             }
             Change::Deletion { path, entry_mode, oid, .. } => (path, version(entry_mode, oid), None),
@@ -53,8 +53,9 @@ pub(crate) fn tree_diff(objects: &impl Find, before: Oid, after: Oid) -> Result<
             }
         };
         if before != after {
-            edits.files.insert(path_from_bytes(&path), Edit { before, after });
+            files.push((path_from_bytes(&path), Edit { before, after }));
         }
     }
-    Ok(edits)
+    // Built in one go, the map takes half the memory.
+    Ok(Edits { files: files.into_iter().collect(), removed_folders })
 }

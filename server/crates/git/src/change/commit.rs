@@ -212,7 +212,5 @@ pub(super) fn has_staged(status: &Status) -> bool {
 }
 
 fn has_markers(file: &Path) -> bool {
-    let content = std::fs::read(file).unwrap_or_default();
-    let has = |marker: &[u8]| content.split(|&byte| byte == b'\n').any(|line| line.starts_with(marker));
-    has(b"<<<<<<<") && has(b">>>>>>>")
+    [b"<<<<<<<", b">>>>>>>"].iter().all(|marker| crate::files::has_line_starting_with(file, *marker).unwrap_or(false))
 }

@@ -17,10 +17,12 @@ pub use trial::TrialMerge;
 pub(crate) use trim::RENEW_AFTER;
 
 use crate::status::{Checkout, status_with};
-use crate::{Change, ChangeKind, Context, IoContext, Oid, Repository, Result, Status, Worktree};
+use crate::{Change, ChangeKind, Context, IoContext, Oid, Repository, Result, Status, Worktree, sys};
 
 /// A new file past this size is not copied into snapshots. GitHub warns of files from the same size.
 pub const HUGE_FILE_BYTES: u64 = 50 << 20;
+/// Editing a tree for this many takes megabytes in small blocks, which the allocator would keep.
+const MANY_CHANGES: usize = 10_000;
 
 /// What committing everything would give. Only [`Repository::git_with_snapshots`] sees its objects.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -82,6 +84,9 @@ impl Repository {
             None => self.write_tree_with_git(cx, worktree, &taken)?,
         };
         let commit = objects.commit(tree, worktree.head)?;
+        if status.changes.len() > MANY_CHANGES {
+            sys::release_memory();
+        }
         Ok(Snapshot { tree, commit, skipped: skipped.into_iter().map(|change| change.path.clone()).collect() })
     }
 
