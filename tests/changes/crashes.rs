@@ -189,9 +189,11 @@ fn a_git_that_outlives_the_daemon_is_ended_and_later_edits_stay() {
     crash_inside_git(&project, |stall| {
         drop(project.git(&project.main, &["config", "filter.slow.smudge", &format!("{stall}; cat")]))
     });
-    assert_eq!(read(&project.main, "both.txt"), "staged, then edited\n");
     write(&project.main, "both.txt", "edited after the crash\n");
+    let git: u64 =
+        project.run(project.git_dir(), "bash", &["-c", "cat ramet/operations/*/command.pid"]).parse().unwrap();
     project.recover();
+    wait_for_exit(git);
     assert_eq!(project.picture(&task), before);
     assert_eq!(
         [project.status(&project.main), read(&project.main, "both.txt")],
@@ -200,17 +202,42 @@ fn a_git_that_outlives_the_daemon_is_ended_and_later_edits_stay() {
 }
 
 #[test]
-fn a_git_that_was_killed_too_leaves_no_lock() {
+fn a_git_that_was_killed_too_leaves_no_lock_and_the_locks_of_others_stay() {
     let mut project = Project::new();
-    project.commit(&project.main, &[(".gitattributes", "*.sh filter=slow\n")]);
     project.busy_task();
+    project.create("other");
     let before = project.world();
     crash_inside_git(&project, |stall| {
-        project.git(&project.main, &["config", "filter.slow.smudge", &format!("{stall}; cat")]);
+        project.hook(
+            "reference-transaction",
+            &format!("if grep -q refs/heads/main; then echo $PPID > ~/git; {stall}; fi"),
+        );
     });
-    project.run(project.git_dir(), "bash", &["-c", "kill -KILL -- -$(cat ramet/operations/*/command.pid)"]);
-    assert!(project.git_dir().join("index.lock").exists());
+    project.run(&project.dir, "bash", &["-c", "kill -KILL -- -$(cat git)"]);
+    let [own, others] = [
+        ["index.lock", "HEAD.lock", "refs/heads/main.lock"],
+        ["worktrees/other/index.lock", "config.lock", "refs/heads/other.lock"],
+    ];
+    assert_eq!(own.map(|lock| project.git_dir().join(lock).exists()), [true; 3]);
+    let others = others.map(|lock| write(project.git_dir(), lock, ""));
+    let visitor = project.connect(&project.main);
+    visitor.call("worktree/list", json!({}));
+    others.iter().for_each(|lock| std::fs::remove_file(lock).unwrap());
     project.recover();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
+fn a_record_whose_last_lines_a_power_cut_took_is_found() {
+    let mut project = Project::new();
+    project.busy_task();
+    let before = project.world();
+    let record = project.record(&project.task("cleanup", json!({ "force": true }))["undoId"]);
+    project.client.crash_daemon();
+    let manifest = read(&record, "manifest.jsonl");
+    write(&record, "manifest.jsonl", format!("{}\0\0\0\0", manifest.split_once("\n\"done").unwrap().0));
+    project.recover();
+    project.undo();
     assert_eq!(project.world(), before);
 }
 

@@ -3,12 +3,14 @@
 mod checkpoints;
 mod cleaning;
 mod committing;
+mod confirming;
 mod crashes;
 mod disks;
 mod format;
 mod guards;
 mod merging;
 mod model;
+mod outsiders;
 mod project;
 mod repositories;
 mod rewinding;

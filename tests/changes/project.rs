@@ -4,7 +4,9 @@ use std::{
     collections::BTreeMap,
     fs,
     ops::Deref,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
+    time::UNIX_EPOCH,
 };
 
 use ramet_test_support::{Client, Refusal, Sandbox, Value, files, json, wait_until, write, write_script};
@@ -113,8 +115,25 @@ impl Project {
         self.git(&self.main, &["gc", "--quiet", "--prune=now"]);
     }
 
+    pub fn trash(&self) -> Vec<Value> {
+        self.client.call("trash/list", json!({}))["entries"].as_array().unwrap().clone()
+    }
+
+    /// Dates an entry back to `days` ago, unless it is older.
+    pub fn age(&self, undo_id: &Value, days: u64) {
+        let manifest = read(self.record(undo_id), "manifest.jsonl");
+        let (start, then) =
+            (manifest.find("\"time\":").unwrap() + 7, UNIX_EPOCH.elapsed().unwrap().as_secs() - days * 86400);
+        let then = then.min(manifest[start..start + 10].parse().unwrap()).to_string();
+        // In place, since the daemon may be appending.
+        let file = fs::File::options().write(true).open(self.record(undo_id).join("manifest.jsonl")).unwrap();
+        file.write_all_at(then.as_bytes(), start as u64).unwrap();
+    }
+
+    /// Lets the day pass for which entries stay whole.
     pub fn slimmed_trash(&self) -> Vec<Value> {
-        let list = || self.client.call("trash/list", json!({}))["entries"].as_array().unwrap().clone();
+        let list = || self.trash();
+        list().iter().for_each(|entry| self.age(&entry["undoId"], 2));
         let is_slimmed = |entry: &Value| {
             let manifest = read(self.record(&entry["undoId"]), "manifest.jsonl");
             manifest.rfind("\"slimmed\"") > manifest.rfind("\"undoing\"")

@@ -182,7 +182,7 @@ fn a_commit_made_in_a_submodule_survives_the_merge() {
     let before = project.world();
     let record = project.record(&project.task("merge", json!({ "force": true }))["undoId"]);
     assert_eq!(project.slimmed_trash()[0]["onlyCopy"], true);
-    assert_eq!(files(record.join("files")).into_keys().collect::<Vec<_>>(), [Path::new("lib/uncommitted.txt")]);
+    assert_eq!(read(record, "files/lib/uncommitted.txt"), "uncommitted\n");
     project.undo_after_gc();
     assert_eq!(project.world(), before);
 

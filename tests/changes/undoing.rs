@@ -164,28 +164,62 @@ fn the_targets_files_come_back_as_they_were_whatever_the_line_ending_settings() 
 }
 
 #[test]
-fn it_survives_a_rewrite_of_the_history_that_the_worktree_was_built_on() {
-    for is_tidied_between in [false, true] {
-        let project = Project::new();
-        let (main, task) = (&project.main, project.busy_task());
-        let before = project.picture(&task);
-        project.task("cleanup", json!({ "force": true, "deleteBranch": true }));
-        project.slimmed_trash();
-        for text in ["rewritten\n", "rewritten again\n"] {
-            let old = project.git(main, &["rev-parse", "main"]);
-            project.git(main, &["switch", "--quiet", "--orphan", "fresh"]);
-            project.commit(main, &[("README.md", text)]);
-            project.git(main, &["branch", "-M", "main"]);
-            project.gc();
-            assert!(!project.command(main, "git").args(["cat-file", "-e", &old]).status().unwrap().success());
-            if is_tidied_between {
-                project.client.call("trash/empty", json!({ "undoIds": [] }));
-            }
-        }
-        project.undo();
-        project.assert_sound();
-        assert_eq!(project.picture(&task), before);
-        project.client.call("trash/empty", json!({}));
-        assert!(!project.git_dir().join("ramet/reserve").exists());
-    }
+fn an_only_copy_gives_its_files_back_without_the_history_that_it_was_built_on() {
+    let project = Project::new();
+    let (main, task) = (&project.main, project.busy_task());
+    let (before, old) = (files(&task), project.git(main, &["rev-parse", "main~:README.md"]));
+    let removed = project.task("cleanup", json!({ "force": true, "deleteBranch": true }));
+    let folder = project.slimmed_trash()[0]["folder"].as_str().unwrap().to_owned();
+    project.git(main, &["switch", "--quiet", "--orphan", "fresh"]);
+    project.commit(main, &[("README.md", "rewritten\n")]);
+    project.git(main, &["branch", "-M", "main"]);
+    project.gc();
+    assert!(project.refused("notFound", "undo", json!({})).hint.contains(&folder));
+    assert!(!project.command(main, "git").args(["cat-file", "-e", &old]).status().unwrap().success());
+
+    let mut params = json!({ "undoId": removed["undoId"], "to": main });
+    project.client.refused("exists", "trash/restore", params.clone());
+    params["to"] = json!(project.dir.join("rescued"));
+    assert_eq!(project.client.call("trash/restore", params)["missing"], json!([]));
+    assert_eq!(files(project.dir.join("rescued")), before);
+}
+
+#[test]
+fn in_a_tasks_worktree_it_takes_back_only_that_tasks_changes() {
+    let project = Project::new();
+    let task = project.conflicting_task();
+    let before = project.picture(&task);
+    project.task("sync", json!({}));
+    write(project.create("other"), "other.txt", "other\n");
+    let merged = project.task("merge", json!({ "branch": "other" }));
+    let inside = project.connect(task.join("src"));
+    assert_eq!(inside.call("worktree/undo", json!({}))["summary"], "sync task with main");
+    assert_eq!(project.picture(&task), before);
+    let refusal = inside.refused("notFound", "worktree/undo", json!({}));
+    assert!(refusal.hint.contains(merged["undoId"].as_str().unwrap()) && project.main.join("other.txt").exists());
+}
+
+#[test]
+fn a_file_that_an_editor_saved_in_the_removed_worktree_comes_along() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.task("merge", json!({}));
+    write(&task, "src/cart.txt", "saved after the merge\n");
+    project.undo();
+    assert_eq!([read(&task, "src/cart.txt"), read(&task, ".env")], ["saved after the merge\n", "TOKEN=1\n"]);
+}
+
+#[test]
+fn a_stacked_task_comes_back_after_its_parent_was_deleted() {
+    let project = Project::new();
+    project.commit(project.create("lower"), &[("lower.txt", "lower\n")]);
+    let task = ramet_test_support::path_of(&project.task("create", json!({ "base": "lower", "switch": false })));
+    project.commit(&task, &[("upper.txt", "upper\n")]);
+    let before = project.picture(&task);
+    let [upper, _] = ["task", "lower"]
+        .map(|branch| project.task("cleanup", json!({ "branch": branch, "force": true, "deleteBranch": true })));
+    project.gc();
+    project.client.call("worktree/undo", upper);
+    assert_eq!(project.picture(&task), before);
+    project.assert_sound();
 }

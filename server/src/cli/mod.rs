@@ -50,6 +50,7 @@ fn dispatch(cli: &mut Invocation, command: Command) -> Result {
         Command::Publish(args) => changes::publish(cli, args),
         Command::Cleanup(args) => cleanup::cleanup(cli, args),
         Command::Retry(worktree) => new::retry(cli, worktree),
+        Command::RerunSetup(worktree) => undo::set_up_again(cli, worktree.target(cli)?),
         Command::Prepare => new::prepare(cli),
         Command::Undo(args) => undo::undo(cli, args),
         Command::History => undo::history(cli),

@@ -108,16 +108,18 @@ pub enum Command {
     Cleanup(cleanup::CleanupArgs),
     /// Run a task's failed set-up hook again, then start its agent
     Retry(names::WorktreeName),
+    /// Run the set-up hook again in a worktree, as after an undo that lacks the caches
+    RerunSetup(names::WorktreeName),
     /// Get a checkout ready, so that the next `ramet new` is fast
     Prepare,
 
     /// Take back the last merge, cleanup, sync, rewind or carry
     ///
-    /// Refused if that would drop work that came after.
+    /// In a task's worktree, it takes back that task's last. Refused if that would drop work that came after.
     Undo(undo::UndoArgs),
     /// List the operations that can be undone
     History,
-    /// List or empty what is kept for undo
+    /// List, restore or empty what is kept for undo
     Trash {
         #[command(subcommand)]
         action: Option<undo::TrashAction>,

@@ -52,7 +52,7 @@ pub fn refusal(error: ramet_git::Error) -> Error {
         Git::Conflict => ErrorKind::Conflict,
         Git::WouldOverwrite => ErrorKind::WouldOverwrite,
         Git::NeedsReview => ErrorKind::NeedsReview,
-        Git::Busy => ErrorKind::Busy,
+        Git::Busy | Git::Raced => ErrorKind::Busy,
         Git::Locked => ErrorKind::Locked,
         Git::Moved => ErrorKind::Moved,
         Git::HookFailed => ErrorKind::HookFailed,

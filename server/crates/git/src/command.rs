@@ -143,6 +143,11 @@ impl Git {
 
     /// Runs it to its end, whatever its exit code. Cancelling ends it and all that it started.
     pub fn output(self) -> Result<Output> {
+        self.output_watched(|_| {})
+    }
+
+    /// Like [`Git::output`], and shows `watch` its stdout so far while it runs.
+    pub fn output_watched(self, watch: impl FnMut(&[u8])) -> Result<Output> {
         self.cx.check_cancelled()?;
         let name = self.program.as_deref().unwrap_or(OsStr::new("git")).to_string_lossy().into_owned();
         let cannot_run = |cause: &dyn std::fmt::Display| {
@@ -166,7 +171,8 @@ impl Git {
             // A program may end without reading its input; its exit code tells the rest.
             std::thread::spawn(move || stdin.write_all(&input));
         }
-        let output = sys::collect(child, || self.cx.check_cancelled().is_err()).map_err(|cause| cannot_run(&cause))?;
+        let output = sys::collect(child, watch, || self.cx.check_cancelled().is_err());
+        let output = output.map_err(|cause| cannot_run(&cause))?;
         if !output.status.success() {
             self.cx.check_cancelled()?;
         }

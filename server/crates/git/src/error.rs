@@ -18,6 +18,8 @@ pub enum ErrorKind {
     WouldOverwrite,
     NeedsReview,
     Busy,
+    /// Another program changed what had been read. Nothing is left changed, so looking again may succeed.
+    Raced,
     Locked,
     Moved,
     HookFailed,
@@ -53,6 +55,10 @@ impl Error {
 
     pub fn paths(self, paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
         Self { paths: paths.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    pub fn raced(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Raced, cause).hint("Something else is at work there. Let it finish, then try again.")
     }
 
     pub fn cancelled() -> Self {

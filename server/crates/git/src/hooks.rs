@@ -1,7 +1,7 @@
 //! Where the user's git hooks are, as they apply in one worktree.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{Context, Git, Repository, Result, Worktree, path_from_bytes};
 
@@ -41,6 +41,11 @@ impl Hooks {
     pub fn has_any(&self, names: &[&str]) -> bool {
         let is_program = |file: std::fs::Metadata| file.is_file() && file.permissions().mode() & 0o111 != 0;
         names.iter().any(|name| self.dir.join(name).metadata().is_ok_and(is_program))
+    }
+
+    /// The same hooks in the same folder, but with another HEAD and index.
+    pub fn with_git_dir(self, git_dir: &Path, index: &Path) -> Self {
+        Self { cx: self.cx.with_var("GIT_DIR", git_dir).with_var("GIT_INDEX_FILE", index), ..self }
     }
 
     /// Git in the worktree, with these hooks.

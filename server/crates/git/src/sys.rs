@@ -9,12 +9,14 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
 pub use notifier::Notifier;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 
 /// How often a running command is checked for having been cancelled.
@@ -53,13 +55,71 @@ pub fn disk_space(path: &Path) -> io::Result<(u64, u64)> {
     Ok((disk.f_bavail.saturating_mul(disk.f_frsize), disk.f_blocks.saturating_mul(disk.f_frsize)))
 }
 
+/// Whether a tenth of the disk, though at least 1 GiB and at most 10, stays free after writing `bytes`.
+pub fn has_room(folder: &Path, bytes: u64) -> bool {
+    const GIB: u64 = 1 << 30;
+    let space = folder.ancestors().find_map(|folder| disk_space(folder).ok());
+    space.is_some_and(|(free, size)| free.saturating_sub(bytes) >= (size / 10).clamp(GIB, 10 * GIB))
+}
+
+/// Gives two files each other's name: in one step, where the filesystem can.
+pub fn exchange(spare: &Path, live: &Path) -> io::Result<()> {
+    match renameat_with(CWD, spare, CWD, live, RenameFlags::EXCHANGE) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
+            let aside = spare.with_file_name(format!(".ramet-{}", uuid::Uuid::new_v4().simple()));
+            std::fs::rename(live, &aside)?;
+            let installed = std::fs::rename(spare, live);
+            std::fs::rename(&aside, if installed.is_ok() { spare } else { live }).and(installed)
+        }
+        outcome => Ok(outcome?),
+    }
+}
+
+/// Renames a file unless the new name is taken: in one step, where the filesystem can.
+pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) if to.symlink_metadata().is_err() => std::fs::rename(from, to),
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => Err(io::ErrorKind::AlreadyExists.into()),
+        outcome => Ok(outcome?),
+    }
+}
+
+/// Seconds and nanoseconds by the clock that stamps files, which lags behind the precise one on Linux.
+pub fn file_clock() -> (i64, i64) {
+    #[cfg(target_os = "linux")]
+    let clock = libc::CLOCK_REALTIME_COARSE;
+    #[cfg(not(target_os = "linux"))]
+    let clock = libc::CLOCK_REALTIME;
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes the time to a valid place.
+    unsafe { libc::clock_gettime(clock, &mut now) };
+    (now.tv_sec, now.tv_nsec)
+}
+
+/// The id and the working folder of each git process.
+#[cfg(target_os = "linux")]
+pub fn running_gits() -> Vec<(String, PathBuf)> {
+    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let gits = processes.filter(|it| std::fs::read(it.path().join("comm")).is_ok_and(|name| name.starts_with(b"git")));
+    gits.filter_map(|git| Some((git.file_name().into_string().ok()?, git.path().join("cwd").read_link().ok()?)))
+        .collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn running_gits() -> Vec<(String, PathBuf)> {
+    let listing = Command::new("/usr/sbin/lsof").args(["-a", "-c", "git", "-d", "cwd", "-Fpn"]).output();
+    let listing = listing.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let field = |tag: char| listing.lines().filter_map(move |line| line.strip_prefix(tag));
+    field('p').zip(field('n')).map(|(pid, folder)| (pid.to_owned(), folder.into())).collect()
+}
+
 /// Starts a command in a process group of its own, for [`collect`].
 pub fn spawn_captured(command: &mut Command) -> io::Result<Child> {
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()
 }
 
 /// Reads a child's output until it ends. A hook's background job may hold the pipes open for longer.
-pub fn collect(mut child: Child, is_cancelled: impl Fn() -> bool) -> io::Result<Output> {
+pub fn collect(mut child: Child, mut watch: impl FnMut(&[u8]), is_cancelled: impl Fn() -> bool) -> io::Result<Output> {
     let mut pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
         .map(|pipe| (pipe.map(File::from), Vec::new()));
     for pipe in pipes.iter().filter_map(|(pipe, _)| pipe.as_ref()) {
@@ -83,6 +143,7 @@ pub fn collect(mut child: Child, is_cancelled: impl Fn() -> bool) -> io::Result<
         if let Some(status) = status {
             break status;
         }
+        watch(&pipes[0].1);
         // The group may have ended meanwhile, which is what was wanted.
         if cancelled_at.is_some_and(|at| at.elapsed() > KILL_AFTER) {
             let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);

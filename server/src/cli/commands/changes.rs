@@ -72,15 +72,18 @@ pub fn sync(cli: &mut Invocation, args: CommitArgs) -> Result {
     let (worktree, base) = (&args.worktree, &synced.base);
     cli.print(&synced, |synced| match (synced.conflicts.as_slice(), &synced.undo_id) {
         ([], None) => output::done(format!("Nothing to do: {} is up to date with {base}", worktree.label())),
-        ([], Some(_)) => output::done(format!("Brought {base} into {}", worktree.label())),
-        (conflicts, _) => {
+        ([], Some(id)) => {
+            output::done(format!("Brought {base} into {}", worktree.label()));
+            output::next_step("take it back", ["undo", id]);
+        }
+        (conflicts, id) => {
             output::line(text::plain(&format!(
                 "Brought {base} into {}, with conflicts to resolve in",
                 worktree.label()
             )));
             conflicts.iter().for_each(|path| output::line(format!("  {}", text::plain(path))));
             output::next_step("then carry on", worktree.with("merge"));
-            output::next_step("or give up", ["undo"]);
+            id.iter().for_each(|id| output::next_step("or give up", ["undo", id]));
         }
     })?;
     Ok(if synced.conflicts.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ramet_protocol::{Error, ErrorKind, MergeParams, MergePreview, MergeWorktree, PreviewMerge, Strategy};
+use ramet_protocol::{Error, ErrorKind, MergeParams, MergePreview, MergeWorktree, Merged, PreviewMerge, Strategy};
 
 use super::{
     changes::{CommitArgs, offer_generator},
@@ -46,9 +46,9 @@ pub fn merge(cli: &mut Invocation, args: MergeArgs) -> Result {
         StrategyName::Rebase => Strategy::Rebase,
     };
     let params = MergeParams { commit: commit.params(cli)?, into, strategy, keep };
-    let confirmed = if cli.confirms() { confirm(cli, &params) } else { Ok(()) };
     let refuge = Refuge::find(cli);
-    let merged = confirmed.and_then(|()| cli.call(MergeWorktree, params)).map_err(|failure| match failure.kind() {
+    let merged = if cli.confirms() { merge_confirmed(cli, params) } else { cli.call(MergeWorktree, params) };
+    let merged = merged.map_err(|failure| match failure.kind() {
         Some(ErrorKind::Conflict) => failure.suggest(commit.worktree.with("sync")),
         _ => failure,
     })?;
@@ -61,10 +61,27 @@ pub fn merge(cli: &mut Invocation, args: MergeArgs) -> Result {
     refuge.use_if_stranded(cli, Some(&merged.into))
 }
 
-fn confirm(cli: &mut Invocation, params: &MergeParams) -> Result<()> {
-    let preview = cli.call(PreviewMerge, params.clone())?;
-    refuse_early(&preview, params)?;
-    show(&preview);
+/// Asks again if the files have changed since they were shown.
+fn merge_confirmed(cli: &mut Invocation, mut params: MergeParams) -> Result<Merged> {
+    let mut preview = cli.call(PreviewMerge, params.clone())?;
+    loop {
+        confirm(cli, &params, &preview)?;
+        params.commit.confirmed = preview.fingerprint;
+        let failure = match cli.call(MergeWorktree, params.clone()) {
+            Err(failure) if failure.kind() == Some(ErrorKind::Moved) => failure,
+            outcome => return outcome,
+        };
+        preview = cli.call(PreviewMerge, params.clone())?;
+        if preview.fingerprint == params.commit.confirmed {
+            return Err(failure);
+        }
+        output::warn(failure.cause());
+    }
+}
+
+fn confirm(cli: &mut Invocation, params: &MergeParams, preview: &MergePreview) -> Result<()> {
+    refuse_early(preview, params)?;
+    show(preview);
     let name = text::worktree_name(preview.branch.as_deref(), &preview.path);
     let afterwards = if params.keep { "" } else { " and remove its worktree" };
     cli.confirm(&format!("Merge {name} into {}{afterwards}?", preview.into))?;
@@ -99,5 +116,13 @@ fn show(preview: &MergePreview) {
     if !preview.new_files.is_empty() {
         output::aside("Untracked files that will be committed:");
         preview.new_files.iter().for_each(|path| output::aside(format!("  {}", text::plain(path))));
+    }
+    if !preview.ignored.is_empty() {
+        output::aside("Ignored files that exist nowhere else, and go to the trash:");
+        let (shown, rest) = preview.ignored.split_at(preview.ignored.len().min(MAX_FILES_SHOWN));
+        shown.iter().for_each(|path| output::aside(format!("  {}", text::plain(path))));
+        if !rest.is_empty() {
+            output::aside(format!("  and {} more", rest.len()));
+        }
     }
 }

@@ -19,8 +19,13 @@ pub async fn list(call: Call, target: Target) -> Result<CheckpointList> {
 
 pub async fn rewind(call: Call, params: RewindParams) -> Result<Undoable> {
     let site = Site::of(&call, &params.target).await?;
-    let checked = site.check(|_, _, worktree| Ok(worktree.clone())).await?;
-    guards::check_undisturbed(&site, &guards::waiver(params.force, &params.waive))?;
-    let rewound = site.act(checked, move |cx, repo, worktree| change::rewind(cx, repo, &worktree, &params.checkpoint));
-    Ok(Undoable { undo_id: rewound.await? })
+    loop {
+        let checked = site.check(|_, _, worktree| Ok(worktree.clone())).await?;
+        guards::check_undisturbed(&site, &guards::waiver(params.force, &params.waive))?;
+        let checkpoint = params.checkpoint.clone();
+        let rewound = site.act(checked, move |cx, repo, worktree| change::rewind(cx, repo, &worktree, &checkpoint));
+        if let Some(undo_id) = rewound.await? {
+            return Ok(Undoable { undo_id });
+        }
+    }
 }

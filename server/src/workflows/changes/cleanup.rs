@@ -1,5 +1,7 @@
 //! Removing a worktree, or all those that are finished.
 
+use std::path::PathBuf;
+
 use ramet_git::{
     WorktreePath,
     change::{self, Cleanup, CleanupOptions},
@@ -30,11 +32,30 @@ async fn remove(site: &Site, options: &CleanupOptions) -> Result<CleanedUp> {
         hook.run(site, None).await?;
         checked = check(site, options).await?;
     }
-    let occupants = Occupants::of(site);
-    let leaving = occupants.clone();
-    let removed = site.act(checked, move |cx, repo, cleanup| cleanup.run(cx, repo, &leaving)).await;
-    let change::CleanedUp { undo_id, branch_deleted } = occupants.settle(removed)?;
-    Ok(CleanedUp { undo_id, branch_deleted, ignored: Vec::new() })
+    loop {
+        let occupants = Occupants::of(site, options.waiver.clone());
+        let leaving = occupants.clone();
+        let outcome = site.act(checked, move |cx, repo, cleanup| cleanup.run(cx, repo, &leaving)).await;
+        occupants.settle(matches!(outcome, Ok(Some(_))));
+        if let Some(change::CleanedUp { undo_id, branch_deleted, ignored }) = outcome? {
+            return Ok(CleanedUp { ignored: name_ignored(site, &undo_id, &ignored), undo_id, branch_deleted });
+        }
+        checked = check(site, options).await?;
+    }
+}
+
+/// Tells the user of the ignored files that went to the trash and exist nowhere else. Returns them as they are sent.
+pub fn name_ignored(site: &Site, undo_id: &str, ignored: &[PathBuf]) -> Vec<String> {
+    const SHOWN: usize = 8;
+    let all: Vec<_> = ignored.iter().map(git::path_text).collect();
+    if !all.is_empty() {
+        let more = if all.len() > SHOWN { format!(" and {} more", all.len() - SHOWN) } else { String::new() };
+        let (name, shown) = (site.worktree.label(), all[..all.len().min(SHOWN)].join(", "));
+        site.call.warn(&format!(
+            "Ignored files of {name} that exist nowhere else are in the trash now, as entry {undo_id}: {shown}{more}"
+        ));
+    }
+    all
 }
 
 async fn check(site: &Site, options: &CleanupOptions) -> Result<Checked<Cleanup>> {

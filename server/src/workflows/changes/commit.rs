@@ -35,7 +35,7 @@ pub async fn commit_uncommitted(
     let check = async || {
         let (include, confirmed) = (included(params), params.confirmed.clone());
         let scan = move |cx: &Context, repo: &Repository, worktree: &Worktree| {
-            let uncommitted = Uncommitted::scan(cx, repo, worktree, &include)?;
+            let mut uncommitted = Uncommitted::scan(cx, repo, worktree, &include)?;
             uncommitted.check_confirmed(cx, repo, confirmed.as_deref())?;
             uncommitted.check().map(|()| uncommitted)
         };
@@ -46,8 +46,14 @@ pub async fn commit_uncommitted(
         }
         guards::ahead_of(checked, &site, &waiver(params))
     };
-    let (checked, message) = with_message(&site, params, check().await?, check()).await?;
-    site.act(checked, move |cx, repo, uncommitted| uncommitted.commit(cx, repo, message.as_deref())).await
+    let mut message = Message::new(&site, params);
+    loop {
+        let Some(checked) = message.prepare(check().await?).await? else { continue };
+        let text = message.text();
+        if let Some(made) = site.act(checked, move |cx, repo, work| work.commit(cx, repo, text.as_deref())).await? {
+            return Ok(made);
+        }
+    }
 }
 
 pub fn waiver(params: &CommitParams) -> Waiver {
@@ -79,27 +85,45 @@ impl Commits for Uncommitted {
     }
 }
 
-/// Finds the message, or `None` for git's own. A generator runs outside the lock, so `check_again` follows it.
-pub async fn with_message<T: Commits>(
-    site: &Site,
-    params: &CommitParams,
-    checked: Checked<T>,
-    check_again: impl Future<Output = Result<Checked<T>>>,
-) -> Result<(Checked<T>, Option<String>)> {
-    let (given, settings) = (given_message(site, params), &site.settings);
-    if given.is_some() || !checked.uncommitted().needs_message() {
-        return Ok((checked, given));
+/// The message for what is uncommitted. A generator writes it once, however often the change looks again.
+pub struct Message<'a> {
+    site: &'a Site,
+    given: Option<String>,
+    generated: Option<String>,
+    is_needed: bool,
+}
+
+impl<'a> Message<'a> {
+    pub fn new(site: &'a Site, params: &CommitParams) -> Self {
+        Self { site, given: given_message(site, params), generated: None, is_needed: false }
     }
-    settings.require_trust(&["commit.generator"])?;
-    if settings.commit.generator.is_none() {
-        return Ok((checked, Some(authorship::sign_off(settings, settings.commit.template.clone()))));
+
+    /// `None` if it had to run the generator, which takes long: check again, then call this again.
+    pub async fn prepare<T: Commits>(&mut self, checked: Checked<T>) -> Result<Option<Checked<T>>> {
+        let (site, settings) = (self.site, &self.site.settings);
+        self.is_needed = checked.uncommitted().needs_message();
+        if self.given.is_some() || self.generated.is_some() || !self.is_needed {
+            return Ok(Some(checked));
+        }
+        settings.require_trust(&["commit.generator"])?;
+        if settings.commit.generator.is_none() {
+            return Ok(Some(checked));
+        }
+        let patch = site.inspect(checked, |cx, repo, change| {
+            change.rehearse(cx, repo)?;
+            change.uncommitted().diff(cx, repo, &DiffOptions { patch: true, ..DiffOptions::default() })
+        });
+        let patch = patch.await?.patch.unwrap_or_default();
+        let generated = authorship::suggest_message(&site.call, settings, &site.worktree.path, async { Ok(patch) });
+        self.generated = Some(generated.await?.unwrap_or_else(|| settings.commit.template.clone()));
+        Ok(None)
     }
-    let patch = site.inspect(checked, |cx, repo, change| {
-        change.rehearse(cx, repo)?;
-        change.uncommitted().diff(cx, repo, &DiffOptions { patch: true, ..DiffOptions::default() })
-    });
-    let patch = patch.await?.patch.unwrap_or_default();
-    let generated = authorship::suggest_message(&site.call, settings, &site.worktree.path, async { Ok(patch) }).await?;
-    let message = authorship::sign_off(settings, generated.unwrap_or_else(|| settings.commit.template.clone()));
-    Ok((check_again.await?, Some(message)))
+
+    /// `None` is git's own.
+    pub fn text(&self) -> Option<String> {
+        let settings = &self.site.settings;
+        let own =
+            || authorship::sign_off(settings, self.generated.as_ref().unwrap_or(&settings.commit.template).clone());
+        self.given.clone().or_else(|| self.is_needed.then(own))
+    }
 }

@@ -1,4 +1,4 @@
-//! The `pre-merge` and `pre-remove` hooks. They may take long, so they run as sessions and outside the lock.
+//! The `pre-merge` and `pre-remove` hooks. They may take long, so they run as sessions, with the worktree unclaimed.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use ramet_protocol::{Error, ErrorKind, Result};
 use super::site::Site;
 use crate::workflows::terminals;
 
+#[derive(Clone)]
 pub struct Hook {
     name: &'static str,
     line: String,

@@ -4,10 +4,11 @@ use ramet_git::{
     BranchName, Context, Repository,
     change::{self, Merge, MergeOptions, Messages, Uncommitted},
 };
-use ramet_protocol::{MergeParams, MergePreview, Merged, Result, Strategy};
+use ramet_protocol::{Error, ErrorKind, MergeParams, MergePreview, Merged, Result, Strategy};
 
 use super::{
-    commit::{Commits, given_message, included, waiver, with_message},
+    cleanup::name_ignored,
+    commit::{Commits, Message, given_message, included, waiver},
     guards,
     hooks::Hook,
     occupants::Occupants,
@@ -21,44 +22,90 @@ use crate::{
     },
 };
 
-pub async fn merge(call: Call, params: MergeParams) -> Result<Merged> {
-    let site = Site::of(&call, &params.commit.target).await?;
-    let mut checked = check(&site, &params).await?;
-    let into = checked.into.clone();
-    // Both run before anything changes, so that the refusal of either leaves all as it was.
-    let pre_remove = if params.keep { None } else { Hook::pre_remove(&site)? };
-    let hooks: Vec<_> = Hook::pre_merge(&site)?.into_iter().chain(pre_remove).collect();
-    if !hooks.is_empty() {
-        site.inspect(checked, |cx, repo, merge| merge.rehearse(cx, repo)).await?;
-        for hook in hooks {
-            hook.run(&site, Some(&into)).await?;
-        }
-        checked = check(&site, &params).await?;
-    }
-    let (checked, commit) = with_message(&site, &params.commit, checked, check(&site, &params)).await?;
-    // A merge commit takes the given message only if no other commit does.
-    let is_for_result = params.strategy == Strategy::Squash || checked.uncommitted.is_empty();
-    let combined = given_message(&site, &params.commit).filter(|_| is_for_result);
-    let occupants = Occupants::of(&site);
-    let (settings, leaving) = (site.settings.clone(), occupants.clone());
-    let merged = site.act(checked, move |cx, repo, merge| {
-        let messages = Messages { commit, combined, finish: &|message| authorship::sign_off(&settings, message) };
-        merge.run(cx, repo, &messages, &leaving)
-    });
-    let change::Merged { commit, undo_id, removed } = occupants.settle(merged.await)?;
-    if !removed && !params.keep {
-        call.warn(&format!("{} is merged, but kept: something was written there meanwhile.", site.worktree.label()));
-    }
-    let path = site.worktree.path.to_path_buf();
-    Ok(Merged { commit: commit.to_string(), undo_id, into: into.to_string(), path, removed, ignored: Vec::new() })
+/// How often `pre-merge` runs on files that keep changing.
+const MAX_HOOK_RUNS: usize = 3;
+
+/// A merge that has passed its checks, and the files that it would land.
+struct Candidate {
+    merge: Merge,
+    /// Only where `pre-merge` must pass exactly those files.
+    fingerprint: Option<String>,
 }
 
-async fn check(site: &Site, params: &MergeParams) -> Result<Checked<Merge>> {
+pub async fn merge(call: Call, mut params: MergeParams) -> Result<Merged> {
+    let site = Site::of(&call, &params.commit.target).await?;
+    let pre_merge = Hook::pre_merge(&site)?;
+    let mut pre_remove = if params.keep { None } else { Hook::pre_remove(&site)? };
+    let mut message = Message::new(&site, &params.commit);
+    // The files that each run of `pre-merge` began with.
+    let mut passed = Vec::new();
+    loop {
+        let checked = check(&site, &params, pre_merge.is_some()).await?;
+        let into = checked.merge.into.clone();
+        // If the target is renamed meanwhile, no other branch may take its place.
+        params.into = Some(into.to_string());
+        // Both hooks run before anything changes, so that the refusal of either leaves all as it was.
+        let hook = match &pre_merge {
+            Some(hook) if passed.last() != Some(&checked.fingerprint) => {
+                passed.push(checked.fingerprint.clone());
+                Some(hook.clone())
+            }
+            _ => pre_remove.take(),
+        };
+        if passed.len() > MAX_HOOK_RUNS {
+            let cause = format!("the files of {} changed each time that the pre-merge hook ran", site.worktree.label());
+            let hint = "Let whatever writes there finish. If it is the hook, have git ignore what it writes.";
+            return Err(Error::refused(ErrorKind::Moved, cause, hint));
+        }
+        if let Some(hook) = hook {
+            site.inspect(checked, |cx, repo, candidate| candidate.rehearse(cx, repo)).await?;
+            hook.run(&site, Some(&into)).await?;
+        } else if let Some(checked) = message.prepare(checked).await?
+            && let Some(merged) = land(&site, &params, checked, message.text()).await?
+        {
+            return Ok(merged);
+        }
+    }
+}
+
+/// `None` if another program got between.
+async fn land(
+    site: &Site,
+    params: &MergeParams,
+    checked: Checked<Candidate>,
+    commit: Option<String>,
+) -> Result<Option<Merged>> {
+    let into = checked.merge.into.to_string();
+    // A merge commit takes the given message only if no other commit does.
+    let is_for_result = params.strategy == Strategy::Squash || checked.uncommitted().is_empty();
+    let combined = given_message(site, &params.commit).filter(|_| is_for_result);
+    let occupants = Occupants::of(site, waiver(&params.commit));
+    let (settings, leaving) = (site.settings.clone(), occupants.clone());
+    let outcome = site.act(checked, move |cx, repo, candidate| {
+        let messages = Messages { commit, combined, finish: &|message| authorship::sign_off(&settings, message) };
+        candidate.merge.run(cx, repo, &messages, &leaving)
+    });
+    let outcome = outcome.await;
+    occupants.settle(matches!(&outcome, Ok(Some(merged)) if merged.removed));
+    let Some(change::Merged { commit, undo_id, removed, kept_because, ignored }) = outcome? else { return Ok(None) };
+    if let Some(cause) = kept_because {
+        site.call.warn(&format!("{} is merged, but its worktree is kept: {cause}.", site.worktree.label()));
+    }
+    let (path, ignored) = (site.worktree.path.to_path_buf(), name_ignored(site, &undo_id, &ignored));
+    Ok(Some(Merged { commit: commit.to_string(), undo_id, into, path, removed, ignored }))
+}
+
+async fn check(site: &Site, params: &MergeParams, has_hook: bool) -> Result<Checked<Candidate>> {
     let (options, confirmed) = (options(params)?, params.commit.confirmed.clone());
     let checked = site.check(move |cx, repo, worktree| {
-        let merge = Merge::look(cx, repo, worktree, options)?;
+        let mut merge = Merge::look(cx, repo, worktree, options)?;
         merge.uncommitted.check_confirmed(cx, repo, confirmed.as_deref())?;
-        merge.check(cx, repo).map(|()| merge)
+        merge.check(cx, repo)?;
+        let fingerprint = match confirmed {
+            None if has_hook => Some(merge.uncommitted.pin(cx, repo)?),
+            confirmed => confirmed,
+        };
+        Ok(Candidate { merge, fingerprint })
     });
     guards::ahead_of(checked.await, site, &waiver(&params.commit))
 }
@@ -77,13 +124,13 @@ fn options(params: &MergeParams) -> Result<MergeOptions> {
     })
 }
 
-impl Commits for Merge {
+impl Commits for Candidate {
     fn uncommitted(&self) -> &Uncommitted {
-        &self.uncommitted
+        &self.merge.uncommitted
     }
 
     fn rehearse(&self, cx: &Context, repo: &Repository) -> ramet_git::Result<()> {
-        self.check_by_rehearsal(cx, repo)
+        self.merge.check_by_rehearsal(cx, repo)
     }
 }
 
@@ -91,7 +138,9 @@ pub async fn preview(call: Call, params: MergeParams) -> Result<MergePreview> {
     let Site { repo, worktree, .. } = Site::of(&call, &params.commit.target).await?;
     let options = options(&params)?;
     git::blocking(&call, move |cx| {
-        let merge = Merge::look(cx, &repo, &worktree, options)?;
+        let mut merge = Merge::look(cx, &repo, &worktree, options)?;
+        // First, so that a file that is written during the listing is asked about again.
+        let fingerprint = Some(merge.uncommitted.pin(cx, &repo)?);
         let preview = merge.preview(cx, &repo)?;
         let uncommitted = &merge.uncommitted;
         Ok(MergePreview {
@@ -104,8 +153,8 @@ pub async fn preview(call: Call, params: MergeParams) -> Result<MergePreview> {
             new_files: uncommitted.new_files.iter().map(path_text).collect(),
             needs_review: uncommitted.concerns.iter().map(|concern| path_text(&concern.path)).collect(),
             conflicts: preview.conflicts.iter().map(path_text).collect(),
-            ignored: Vec::new(),
-            fingerprint: Some(uncommitted.fingerprint(cx, &repo)?),
+            ignored: preview.ignored.iter().map(path_text).collect(),
+            fingerprint,
         })
     })
     .await

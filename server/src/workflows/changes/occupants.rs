@@ -3,13 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
-use ramet_git::change;
-use ramet_protocol::Result;
+use ramet_git::change::{self, Waiver};
 use serde_json::Value;
 use tokio::{runtime::Handle, time::sleep};
 
 use super::{
     evicted::{self, Evicted},
+    guards,
     site::Site,
 };
 use crate::{sessions::Session, stall, workflows::terminals};
@@ -20,29 +20,33 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct Occupants {
     site: Site,
+    waiver: Waiver,
     runtime: Handle,
     ended: Arc<Mutex<Vec<Evicted>>>,
 }
 
 impl Occupants {
-    pub fn of(site: &Site) -> Self {
-        Self { site: site.clone(), runtime: Handle::current(), ended: Arc::default() }
+    pub fn of(site: &Site, waiver: Waiver) -> Self {
+        Self { site: site.clone(), waiver, runtime: Handle::current(), ended: Arc::default() }
     }
 
-    /// Brings the sessions back if the removal failed after all. Otherwise the caller's own follows the others.
-    pub fn settle<T>(self, outcome: Result<T>) -> Result<T> {
+    /// Brings the sessions back if the worktree has stayed after all. Otherwise the caller's own follows the others.
+    pub fn settle(self, is_removed: bool) {
         let (call, ended) = (&self.site.call, std::mem::take(&mut *self.ended.lock()));
         let own = terminals::own_session(call).filter(|own| ended.iter().any(|evicted| evicted.session.id == *own));
-        if outcome.is_err() && !ended.is_empty() {
+        if !is_removed && !ended.is_empty() {
             evicted::restore(&call.service, ended);
         } else if let Some(own) = own.and_then(|own| call.service.sessions.find(&own).ok()) {
             tokio::spawn(end_when_idle(self.site.clone(), own));
         }
-        outcome
     }
 }
 
 impl change::Occupants for Occupants {
+    fn objection(&self) -> Option<String> {
+        guards::check_undisturbed(&self.site, &self.waiver).err().map(|refusal| refusal.message)
+    }
+
     fn describe(&self) -> Value {
         let all = self.site.call.service.sessions.in_worktree(&self.site.worktree.path);
         let records: Vec<_> = all.iter().map(|session| Evicted::of(&self.site.call.service, session)).collect();

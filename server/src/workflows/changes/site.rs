@@ -1,8 +1,12 @@
-//! The worktree that a change is about, and checks that hold for as long as the repository's lock.
+//! The worktree that a change is about: claiming it, checking it, and looking again if another program gets between.
 
 use std::{ops::Deref, sync::Arc};
 
-use ramet_git::{ChangeLock, Context, Error, ErrorKind, Repository, Worktree, change};
+use parking_lot::Mutex;
+use ramet_git::{
+    Claim, Context, Error, ErrorKind, Repository, Worktree,
+    change::{self, Tries},
+};
 use ramet_protocol::{Result, Target};
 
 use super::upkeep;
@@ -20,12 +24,13 @@ pub struct Site {
     /// As it was when the request came.
     pub worktree: Worktree,
     pub settings: Arc<Settings>,
+    tries: Arc<Mutex<Tries>>,
 }
 
-/// What a check found. Dropping it lets other changes go ahead.
+/// What a check found. Dropping it lets other changes to the worktree go ahead.
 pub struct Checked<T> {
     found: T,
-    lock: ChangeLock,
+    claim: Claim,
 }
 
 impl Site {
@@ -36,10 +41,10 @@ impl Site {
 
     pub fn new(call: &Call, repo: &Arc<OpenRepo>, worktree: &Worktree) -> Result<Self> {
         let settings = call.service.settings(Some(repo.root()))?;
-        Ok(Self { call: call.clone(), repo: repo.clone(), worktree: worktree.clone(), settings })
+        Ok(Self { call: call.clone(), repo: repo.clone(), worktree: worktree.clone(), settings, tries: Arc::default() })
     }
 
-    /// Takes the repository's lock, and checks the worktree as it is then.
+    /// Claims the worktree, and checks it as it is then.
     pub async fn check<T: Send + 'static>(
         &self,
         check: impl FnOnce(&Context, &Repository, &Worktree) -> ramet_git::Result<T> + Send + 'static,
@@ -47,18 +52,22 @@ impl Site {
         upkeep::recover(&self.call, &self.repo).await;
         let (repo, asked) = (self.repo.clone(), self.worktree.clone());
         git::blocking(&self.call, move |cx| {
-            let lock = change::lock(cx, &repo)?;
-            let is_same = |now: &Worktree| now.path == asked.path && now.branch == asked.branch;
-            let worktree = repo.worktrees(cx)?.into_iter().find(is_same).ok_or_else(|| {
+            let claim = change::claim(cx, &repo, &asked.path)?;
+            let worktree = repo.worktrees(cx)?.into_iter().find(|now| now.path == asked.path).ok_or_else(|| {
                 Error::new(ErrorKind::NotFound, format!("the worktree of {} is gone", asked.label()))
                     .hint("List the worktrees to see which there are.")
             })?;
-            Ok(Checked { found: check(cx, &repo, &worktree)?, lock })
+            if worktree.branch != asked.branch {
+                let now = worktree.branch.as_ref().map_or("a detached HEAD".into(), ToString::to_string);
+                let cause = format!("the worktree of {} has been switched to {now} meanwhile", asked.label());
+                return Err(Error::new(ErrorKind::Moved, cause).hint("Look at what it holds now, then try again."));
+            }
+            Ok(Checked { found: check(&claim.lend(cx), &repo, &worktree)?, claim })
         })
         .await
     }
 
-    /// Looks further into what was checked, and lets go of the lock.
+    /// Looks further into what was checked, and lets go of the worktree.
     pub async fn inspect<T: Send + 'static, R: Send + 'static>(
         &self,
         checked: Checked<T>,
@@ -66,21 +75,28 @@ impl Site {
     ) -> Result<R> {
         let repo = self.repo.clone();
         git::blocking(&self.call, move |cx| {
-            let Checked { found, lock: _lock } = checked;
-            work(cx, &repo, found)
+            let Checked { found, claim } = checked;
+            work(&claim.lend(cx), &repo, found)
         })
         .await
     }
 
-    /// Makes the change, lets go of the lock, and tells the clients.
+    /// Makes the change, lets go of the worktree, and tells the clients.
+    /// `None` if another program got between, and nothing is changed: check again, then call this again.
     pub async fn act<T: Send + 'static, R: Send + 'static>(
         &self,
         checked: Checked<T>,
         work: impl FnOnce(&Context, &Repository, T) -> ramet_git::Result<R> + Send + 'static,
-    ) -> Result<R> {
-        let outcome = self.inspect(checked, work).await?;
-        self.repo.announce_change();
-        upkeep::tidy_soon(&self.call, &self.repo);
+    ) -> Result<Option<R>> {
+        let tries = self.tries.clone();
+        let attempt = self.inspect(checked, move |cx, repo, found| {
+            work(cx, repo, found).map(Some).or_else(|error| tries.lock().pause_after(error).map(|()| None))
+        });
+        let outcome = attempt.await?;
+        if outcome.is_some() {
+            self.repo.announce_change();
+            upkeep::tidy_soon(&self.call, &self.repo);
+        }
         Ok(outcome)
     }
 }

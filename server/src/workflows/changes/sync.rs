@@ -4,7 +4,7 @@ use ramet_git::change::{self, Syncing, Uncommitted};
 use ramet_protocol::{CommitParams, Result, Synced};
 
 use super::{
-    commit::{Commits, included, waiver, with_message},
+    commit::{Commits, Message, included, waiver},
     guards,
     site::{Checked, Site},
 };
@@ -18,23 +18,31 @@ pub async fn sync(call: Call, params: CommitParams) -> Result<Synced> {
     if let Some(base) = site.worktree.base.as_ref().filter(|base| base.remote().is_some()) {
         remotes::fetch_base(&call, &site.repo, base).await?;
     }
-    let checked = check(&site, &params).await?;
-    let base = checked.base.to_string();
-    if !checked.has_work() {
-        return Ok(Synced { base, conflicts: Vec::new(), undo_id: None });
+    let mut message = Message::new(&site, &params);
+    loop {
+        let checked = check(&site, &params).await?;
+        let base = checked.base.to_string();
+        if !checked.has_work() {
+            return Ok(Synced { base, conflicts: Vec::new(), undo_id: None });
+        }
+        let Some(checked) = message.prepare(checked).await? else { continue };
+        let (settings, text) = (site.settings.clone(), message.text());
+        let synced = site.act(checked, move |cx, repo, sync| {
+            sync.run(cx, repo, text.as_deref(), &|message| authorship::sign_off(&settings, message))
+        });
+        if let Some(change::Synced { conflicts, undo_id }) = synced.await? {
+            return Ok(Synced { base, conflicts: conflicts.iter().map(path_text).collect(), undo_id });
+        }
     }
-    let (checked, message) = with_message(&site, &params, checked, check(&site, &params)).await?;
-    let settings = site.settings.clone();
-    let synced = site.act(checked, move |cx, repo, sync| {
-        sync.run(cx, repo, message.as_deref(), &|message| authorship::sign_off(&settings, message))
-    });
-    let change::Synced { conflicts, undo_id } = synced.await?;
-    Ok(Synced { base, conflicts: conflicts.iter().map(path_text).collect(), undo_id })
 }
 
 async fn check(site: &Site, params: &CommitParams) -> Result<Checked<Syncing>> {
-    let include = included(params);
-    let checked = site.check(move |cx, repo, worktree| Syncing::check(cx, repo, worktree, &include)).await?;
+    let (include, confirmed) = (included(params), params.confirmed.clone());
+    let checked = site.check(move |cx, repo, worktree| {
+        let mut sync = Syncing::check(cx, repo, worktree, &include)?;
+        sync.uncommitted.check_confirmed(cx, repo, confirmed.as_deref()).map(|()| sync)
+    });
+    let checked = checked.await?;
     if checked.has_work() {
         guards::check_undisturbed(site, &waiver(params))?;
     }

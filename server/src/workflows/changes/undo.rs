@@ -16,25 +16,40 @@ use crate::{
 };
 
 pub async fn undo(call: Call, params: UndoParams) -> Result<Undone> {
-    let repo = targets::repository(&call, params.repo).await?;
+    let repo = targets::repository(&call, params.repo.clone()).await?;
     upkeep::recover(&call, &repo).await;
-    let (service, changed) = (call.service.clone(), repo.clone());
-    let restored = git::blocking(&call, move |cx| {
-        let _lock = change::lock(cx, &changed)?;
-        let Record { header, sessions, .. } = change::undo(cx, &changed, params.undo_id.as_deref())?;
-        evicted::restore_recorded(&service, sessions);
+    let (searched, root) = (repo.clone(), call.client.root().map(ToOwned::to_owned));
+    let (record, folder) = git::blocking(&call, move |cx| {
+        let standing_in = params.repo.map(|named| root.clone().unwrap_or_default().join(named)).or(root);
+        let standing_in = standing_in.map(WorktreePath::new);
+        let record = change::find_undoable(cx, &searched, params.undo_id.as_deref(), standing_in.as_deref())?;
+        let folder = change::folder_of(&record);
+        Ok((record, folder))
+    })
+    .await?;
+    let (service, changed, id) = (call.service.clone(), repo.clone(), record.id.clone());
+    let undone = git::blocking(&call, move |cx| {
+        let outcome = change::undo(cx, &changed, &record);
         changed.announce_change();
-        let worktrees = changed.worktrees(&cx.uncancellable())?;
+        let change::Undone { record: Record { header, sessions, .. }, missing } = outcome?;
+        evicted::restore_recorded(&service, sessions);
+        let worktree = changed.worktrees(&cx.uncancellable())?.into_iter().find(|it| it.path == header.path);
         let gone = || Error::new(ErrorKind::NotFound, format!("it is undone, but {} is gone", header.path));
-        worktrees
-            .into_iter()
-            .find(|worktree| worktree.path == header.path)
-            .map(|it| (it, header.summary.clone()))
-            .ok_or_else(gone)
+        Ok((worktree.ok_or_else(gone)?, header.summary, missing))
     });
-    let (worktree, summary) = restored.await?;
+    let (worktree, summary, missing) = undone.await.map_err(|mut error| {
+        if let Some((refusal, folder)) = error.data.as_mut().zip(folder.filter(|folder| folder.exists())) {
+            let way_out = format!("`ramet trash restore {id} FOLDER` copies them out");
+            refusal.hint += &format!(" The files are in {}; {way_out}.", folder.display());
+            refusal.undo_id = Some(id);
+        }
+        error
+    })?;
+    let hook = call.service.settings(Some(repo.root())).ok().and_then(|it| it.hooks.post_create.clone());
+    let can_set_up =
+        !missing.is_empty() && hook.is_some_and(|line| !line.trim().is_empty()) && !worktree.is_untrusted();
     let worktree = listing::describe(&call, &repo, worktree).await?;
-    Ok(Undone { worktree, summary, missing: Vec::new(), can_set_up: false })
+    Ok(Undone { worktree, summary, missing: missing.iter().map(git::path_text).collect(), can_set_up })
 }
 
 pub async fn history(call: Call, params: RepoParams) -> Result<History> {
@@ -46,7 +61,7 @@ pub async fn history(call: Call, params: RepoParams) -> Result<History> {
 pub async fn trash(call: Call, params: RepoParams) -> Result<Trash> {
     let repo = targets::repository(&call, params.repo).await?;
     upkeep::tidy_now(&call, &repo).await;
-    git::blocking(&call, move |_| Ok(change::trash(&repo))).await.map(listed)
+    git::blocking(&call, move |cx| Ok(change::trash(cx, &repo))).await.map(listed)
 }
 
 pub async fn restore(call: Call, params: RestoreParams) -> Result<Restored> {
@@ -62,16 +77,30 @@ pub async fn restore(call: Call, params: RestoreParams) -> Result<Restored> {
 
 pub async fn empty_trash(call: Call, params: EmptyTrashParams) -> Result<Trash> {
     let repo = targets::repository(&call, params.repo).await?;
-    git::blocking(&call, move |cx| change::empty_trash(cx, &repo, params.undo_ids.as_deref())).await.map(listed)
+    let emptied = git::blocking(&call, move |cx| {
+        let emptied = change::empty_trash(cx, &repo, params.undo_ids.as_deref())?;
+        if params.snapshots.unwrap_or(params.undo_ids.is_none()) {
+            repo.monitor.clear_snapshots()?;
+        }
+        Ok(emptied)
+    });
+    let change::Emptied { deleted, spared } = emptied.await?;
+    for Record { id, header, .. } in spared {
+        call.warn(&format!(
+            "Entry {id} ({}) is kept: a program has written there since it was listed.",
+            header.summary
+        ));
+    }
+    Ok(listed(deleted))
 }
 
 fn listed(entries: Vec<change::TrashEntry>) -> Trash {
-    let entry = |change::TrashEntry { record, bytes }| TrashEntry {
+    let entry = |change::TrashEntry { record, bytes, folder, ignored }| TrashEntry {
         bytes,
         only_copy: record.only_copy,
-        folder: change::folder_of(&record),
-        ignored: Vec::new(),
-        expired: false,
+        folder,
+        ignored: ignored.iter().map(git::path_text).collect(),
+        expired: record.state == State::Expired,
         operation: operation(record),
     };
     Trash { entries: entries.into_iter().map(entry).collect() }

@@ -87,9 +87,6 @@ async fn recover_at(service: Arc<Service>, root: PathBuf) {
 
 pub fn tidy_soon(call: &Call, repo: &Repository) {
     tokio::spawn(tidy_after_settling(call.service.clone(), context(call), repo.clone()));
-    // This cannot wait: a script may rewrite history right after the reply.
-    let (cx, repo) = (context(call), repo.clone());
-    spawn_blocking(move || change::update_reserve(&cx, &repo));
 }
 
 pub async fn tidy_now(call: &Call, repo: &Repository) {
@@ -114,7 +111,7 @@ async fn tidy(service: &Service, cx: Context, repo: Repository) {
     std::thread::spawn(move || {
         let lock = TIDYING.of(repo.common_dir());
         let _held = (lock.lock(), finished, alive);
-        change::tidy_trash(&cx, &repo);
+        change::tidy_trash(&cx, &repo, ramet_terminal::paths_in_use);
     });
     let _ = wait.await;
 }

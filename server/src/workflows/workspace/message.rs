@@ -22,7 +22,7 @@ async fn suggest(call: Call, params: CommitParams) -> Result<SuggestedMessage> {
         let include: Vec<_> = params.include.iter().map(Into::into).collect();
         let mut work = Uncommitted::scan(cx, &repo, &worktree, &include)?;
         // A generator may send the diff to a model, so what would need review stays out of it.
-        work.status.changes.retain(|change| work.concerns.iter().all(|concern| concern.path != change.path));
+        work.drop_concerns();
         Ok(work.diff(cx, &repo, &DiffOptions { patch: true, ..DiffOptions::default() })?.patch.unwrap_or_default())
     });
     let generated = authorship::suggest_message(&call, &settings, &folder, diff).await?;

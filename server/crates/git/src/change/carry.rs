@@ -5,14 +5,17 @@ use std::path::Path;
 
 use super::combine::check_no_obstacle;
 use super::difference::{self, Difference, Entry};
+use super::index::{IndexLock, IndexVersion};
 use super::journal::Kind;
+use super::rewrite::Rewrite;
 use super::steps::{Files, Index, Journal};
-use super::{commit, crash_point, disk, objects, state};
+use super::{commit, disk, objects, state};
 use crate::{Context, Error, ErrorKind, Repository, Result, TrialMerge, Worktree};
 
 /// Returns the id that undoes it, or `None` if there is nothing to carry. Ignored files and repositories stay.
 pub fn carry(cx: &Context, repo: &Repository, from: &Worktree, to: &Worktree) -> Result<Option<String>> {
     state::check_idle(from)?;
+    let index = IndexVersion::of(from);
     let status = repo.status(cx, from)?;
     if !status.is_dirty() {
         return Ok(None);
@@ -45,19 +48,18 @@ pub fn carry(cx: &Context, repo: &Repository, from: &Worktree, to: &Worktree) ->
 
     let summary = format!("carry uncommitted work from {} to {}", from.label(), to.label());
     let mut journal = Journal::about(cx, repo, Kind::Carry, summary, from)?;
-    check_no_obstacle(to, journal.checkout(&to.path).obstacles(&arriving)?)?;
     check_no_obstacle(from, journal.checkout(&from.path).in_the_way(&leaving))?;
     bring(&mut journal, &from.path, to, &work, &arriving)?;
+    // Nobody must commit half of the work, or have its commit taken out of the files.
+    let lock = IndexLock::take_unmoved(&journal, from)?;
+    index.check_current(from)?;
     if commit::has_staged(&status) {
-        move_staged(&mut journal, from, to)?;
+        move_staged(&mut journal, from, &lock, to)?;
     }
-    Files::save(&mut journal, &from.path, &leaving)?;
-    let checkout = journal.checkout(&from.path);
     // A file that was written since the snapshot stays where it is.
-    let leaving = checkout.untouched_since(&work, false)?;
-    let to_write = checkout.clear(&leaving)?;
-    crash_point();
-    checkout.write(to_write)?;
+    let leaving = journal.checkout(&from.path).untouched_since(&work, false)?;
+    Files::replace(&mut journal, &from.path, &leaving)?;
+    drop(lock);
     journal.finish().map(Some)
 }
 
@@ -68,33 +70,33 @@ fn bring(
     work: &[Difference],
     arriving: &[Difference],
 ) -> Result<()> {
-    Files::save(journal, &to.path, arriving)?;
+    let mut rewrite = Rewrite::look(journal, &to.path, arriving)?;
+    check_no_obstacle(to, journal.checkout(&to.path).obstacles(arriving)?)?;
     let originals: HashMap<_, _> = work.iter().map(|difference| (&difference.path, difference.to)).collect();
-    let checkout = journal.checkout(&to.path);
-    let (unmerged, merged): (Vec<_>, _) =
-        checkout.clear(arriving)?.into_iter().partition(|it| originals.get(&it.path) == Some(&it.to));
+    let is_unmerged = |it: &&Difference| it.to.is_some() && originals.get(&it.path) == Some(&it.to);
     // A copy keeps the bytes and permissions that a checkout would normalise.
-    for Difference { path, .. } in unmerged {
-        disk::make_parent(&to.path.join(path))?;
-        disk::copy(&source.join(path), &to.path.join(path))?;
+    for Difference { path, .. } in arriving.iter().filter(is_unmerged) {
+        let copy = rewrite.new_files().join(path);
+        disk::make_parent(&copy)?;
+        disk::copy(&source.join(path), &copy)?;
     }
-    checkout.write(merged)
+    Files::take(journal, &to.path, arriving, |journal| rewrite.apply(journal)).map(drop)
 }
 
 /// What is staged stays staged, for each file that is the same in both HEADs.
-fn move_staged(journal: &mut Journal, from: &Worktree, to: &Worktree) -> Result<()> {
+fn move_staged(journal: &mut Journal, from: &Worktree, lock: &IndexLock, to: &Worktree) -> Result<()> {
     objects::keep_staged(journal, from)?;
     let staged = journal.checkout(&from.path).staged(from.head)?;
     let mut staged: Vec<_> = staged.iter().filter_map(Difference::of_files).collect();
     let unstaged: Vec<_> = staged.iter().map(Difference::reversed).collect();
     let diverged = difference::between(&journal.cx, &journal.repo, from.head, to.head)?;
     staged.retain(|difference| diverged.iter().all(|other| other.path != difference.path));
-    for (worktree, differences) in [(to, staged), (from, unstaged)] {
+    let arrival = IndexLock::take_unmoved(journal, to)?;
+    for (worktree, lock, differences) in [(to, &arrival, staged), (from, lock, unstaged)] {
         let (index, draft) = Index::draft(journal, worktree)?;
-        let git = journal.cx.git(&worktree.path).env("GIT_INDEX_FILE", draft);
-        let entries = difference::index_info(&journal.repo, &differences);
-        journal.run(git.args(["update-index", "-z", "--index-info"]), &entries)?;
-        index.install(journal, worktree)?;
+        draft.set_entries(journal, &difference::index_info(&journal.repo, &differences))?;
+        journal.announce(index)?;
+        lock.install(&draft.path())?;
     }
     Ok(())
 }

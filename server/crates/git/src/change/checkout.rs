@@ -1,4 +1,4 @@
-//! Compares a worktree's files with what is expected there, and writes chosen ones, leaving its index alone.
+//! Compares a worktree's files with what is expected there, leaving its index alone.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -62,7 +62,7 @@ impl Checkout<'_> {
     }
 
     /// Where names ignore case, a file that is renamed to another spelling seems to be in its own way.
-    fn is_respelt(&self, path: &Path, differences: &[Difference]) -> bool {
+    pub fn is_respelt(&self, path: &Path, differences: &[Difference]) -> bool {
         differences.iter().filter(|other| other.from.is_some()).any(|other| {
             other.path.as_os_str().eq_ignore_ascii_case(path)
                 && disk::is_same_file(&self.root.join(&other.path), &self.root.join(path))
@@ -111,32 +111,7 @@ impl Checkout<'_> {
         })
     }
 
-    /// Removes the files, and returns the differences whose `to` side now has room.
-    pub fn clear<'d>(&self, differences: &'d [Difference]) -> Result<Vec<&'d Difference>> {
-        for Difference { path, to, .. } in differences {
-            match disk::file_at(self.root, path) {
-                // A folder that is about to be filled again must stay, since a shell may stand in it.
-                Some(_) if to.is_some() => disk::remove_file(&self.root.join(path))?,
-                Some(_) => disk::remove_and_prune(self.root, path)?,
-                None => {}
-            }
-        }
-        let has_room = |difference: &&Difference| {
-            let place = self.root.join(&difference.path);
-            disk::blocking_parent(self.root, &difference.path).is_none() && {
-                disk::remove_empty_dirs(&place);
-                !disk::exists(&place)
-            }
-        };
-        Ok(differences.iter().filter(|difference| difference.to.is_some()).filter(has_room).collect())
-    }
-
-    /// Checks the `to` sides out, through the user's filters, where no file is.
-    pub fn write(&self, differences: Vec<&Difference>) -> Result<()> {
-        self.write_under(Path::new(""), differences)
-    }
-
-    /// Writes to another folder what [`Checkout::write`] would write to the worktree.
+    /// Checks the `to` sides out into another folder, through the user's filters.
     pub fn write_under(&self, folder: &Path, differences: Vec<&Difference>) -> Result<()> {
         if differences.is_empty() {
             return Ok(());
@@ -147,7 +122,12 @@ impl Checkout<'_> {
 
     /// The paths that the index has and sparse checkout keeps off the disk.
     pub fn left_out(&self) -> Result<HashSet<PathBuf>> {
-        let entries = self.cx.read(self.root).args(["ls-files", "-t", "-z"]).run()?;
+        self.left_out_by(self.cx.read(self.root))
+    }
+
+    /// Like [`Checkout::left_out`], for the index that `git` sees.
+    pub fn left_out_by(&self, git: Git) -> Result<HashSet<PathBuf>> {
+        let entries = git.args(["ls-files", "-t", "-z"]).run()?;
         let skipped = nul_fields(&entries).filter_map(|entry| entry.strip_prefix(b"S ")).map(path_from_bytes);
         Ok(skipped.filter(|path| !disk::exists(&self.root.join(path))).collect())
     }

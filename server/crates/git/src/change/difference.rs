@@ -31,6 +31,11 @@ pub struct Difference {
 }
 
 impl Entry {
+    /// Stands for a file whose content does not come from git.
+    pub fn unknown(repo: &Repository) -> Self {
+        Self { mode: FILE, id: Oid(repo.object_hash().null()) }
+    }
+
     /// The entry for a file's bytes as they are, with no filter applied.
     pub fn of_file(repo: &Repository, path: &Path, metadata: &Metadata) -> Option<Self> {
         let hash = repo.object_hash();

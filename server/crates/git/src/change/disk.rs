@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use crate::files::present;
-use crate::{IoContext, Result};
+use crate::{IoContext, Result, WorktreePath, files, nul_ended, nul_fields, path_from_bytes};
 
 /// Unlike [`Path::exists`], true for a symlink that leads nowhere.
 pub fn exists(path: &Path) -> bool {
@@ -73,20 +73,35 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
     File::open(to).and_then(|copy| copy.set_modified(metadata.modified()?)).at(to)
 }
 
+/// The git folder that a checkout's `.git` file names. A relative one counts from `origin`.
+pub fn read_git_link(checkout: &Path, origin: &Path) -> Option<WorktreePath> {
+    let link = fs::read(checkout.join(".git")).ok()?;
+    Some(WorktreePath::new(origin.join(path_from_bytes(link.strip_prefix(b"gitdir: ")?.trim_ascii_end()))))
+}
+
 /// Writes the `.git` file that ties a checkout to its git folder.
 pub fn write_git_link(checkout: &Path, git_dir: &Path) -> Result<()> {
     fs::write(checkout.join(".git"), [b"gitdir: ", git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat()).at(checkout)
+}
+
+/// A list of paths in a file. A missing file is an empty list.
+pub fn load_paths(list: &Path) -> Vec<PathBuf> {
+    nul_fields(&fs::read(list).unwrap_or_default()).map(path_from_bytes).collect()
+}
+
+pub fn store_paths(list: &Path, paths: &[PathBuf]) -> Result<()> {
+    files::replace(list, &nul_ended(paths))
 }
 
 pub fn remove_file(path: &Path) -> Result<()> {
     present(fs::remove_file(path)).map(drop).at(path)
 }
 
-/// Removes a file, and the folders below `root` that it leaves empty.
-pub fn remove_and_prune(root: &Path, path: &Path) -> Result<()> {
-    remove_file(&root.join(path))?;
-    let _ = parents(path).try_for_each(|parent| fs::remove_dir(root.join(parent)));
-    Ok(())
+/// Removes the folders between `root` and `path`, as far as they are empty.
+pub fn remove_empty_parents(root: &Path, path: &Path) {
+    if blocking_parent(root, path).is_none() {
+        let _ = parents(path).try_for_each(|parent| fs::remove_dir(root.join(parent)));
+    }
 }
 
 /// Removes `dir` and the folders in it, as far as they hold no file.

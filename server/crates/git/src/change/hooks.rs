@@ -5,8 +5,6 @@ use crate::{Error, ErrorKind, Hooks, Output, Result, files};
 
 /// The hooks that `git commit` runs.
 pub const OF_COMMIT: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
-/// The others that a merge may run.
-pub const OF_MERGE: [&str; 4] = ["pre-merge-commit", "post-merge", "pre-rebase", "reference-transaction"];
 
 impl Hooks {
     /// Runs a hook, if there is one, as git would.

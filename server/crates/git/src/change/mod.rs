@@ -1,8 +1,10 @@
 //! Changes to a repository: check, record, act.
 //!
-//! Call each with the guard from [`lock`] held. A refusal leaves branches, index and files as they were, and what is
-//! done can be undone. `journal` says how.
+//! Agents, the user and hooks run git at any moment, so every write is conditional on what was read. A change that
+//! finds itself overtaken takes back what is still its own and fails as `Raced`, and its caller looks again.
+//! What is done can be undone; `journal` says how. Call [`recover`] before a change, and hold its [`claim`].
 
+mod cache;
 mod carry;
 mod checkout;
 mod checkpoints;
@@ -12,48 +14,73 @@ mod commit;
 mod difference;
 mod disk;
 mod hooks;
+mod ignored;
 mod incoming;
+mod index;
 mod journal;
 mod merge;
 mod merge_rules;
 mod merged;
+mod migration;
 mod objects;
 mod recovery;
+mod ref_update;
 mod reflog;
+mod removing;
 mod replay;
-mod reserve;
 mod restorable;
+mod retry;
 mod review;
 mod rewind;
+mod rewrite;
 mod salvage;
+mod scan;
 mod signing;
 mod slim;
 mod state;
 mod steps;
 mod submodules;
+mod survey;
+mod swap;
+mod switch;
 mod sync;
 mod trash;
 mod undo;
+mod upkeep;
 mod waiver;
 
+pub use cache::is_cache;
 pub use carry::carry;
 pub use checkpoints::{checkpoints, take_checkpoint, turn_trees};
-pub use cleanup::{CleanedUp, Cleanup, CleanupOptions, Occupants};
+pub use cleanup::{CleanedUp, Cleanup, CleanupOptions};
 pub use commit::Uncommitted;
 pub use journal::{Header, Kind, State};
 pub use merge::{Merge, MergeOptions, Merged, Messages, Preview, Strategy};
 pub use merged::is_finished;
-pub use recovery::{lock, recover};
-pub use reserve::update_reserve;
+pub use recovery::recover;
+pub use removing::Occupants;
+pub use retry::{Tries, retry};
 pub use review::Concern;
 pub use rewind::rewind;
 pub use salvage::{folder_of, salvage};
-pub use slim::is_cache;
 pub use steps::{Creation, Journal, Record};
 pub use sync::{Synced, Syncing};
-pub use trash::{TrashEntry, empty_trash, history, tidy_trash, trash};
-pub use undo::undo;
+pub use trash::{Emptied, TrashEntry, empty_trash, history, trash};
+pub use undo::{Undone, find_undoable, undo};
+pub use upkeep::tidy_trash;
 pub use waiver::Waiver;
 
 use crate::crash::crash_point;
 pub use crate::snapshot::Checkpoint;
+use crate::{Claim, Context, Error, ErrorKind, Repository, Result, WorktreePath};
+
+/// How long a change waits for another in the same worktree.
+const CLAIM_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
+
+/// One change at a time in a worktree. Those in other worktrees go ahead.
+pub fn claim(cx: &Context, repo: &Repository, worktree: &WorktreePath) -> Result<Claim> {
+    repo.claim(cx, worktree, CLAIM_TIMEOUT)?.ok_or_else(|| {
+        Error::new(ErrorKind::Busy, format!("another change is under way in {worktree}"))
+            .hint("Let it finish or cancel it, then try again.")
+    })
+}

@@ -1,55 +1,66 @@
 //! Finishes or reverts the operations that a crash, a full disk or a read-only folder left half-done.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
 use super::journal::{self, Occasion, State};
-use super::steps::{Journal, Record, Step};
+use super::steps::{Journal, Step};
 use super::{objects, undo};
-use crate::{ChangeLock, Context, Repository, Result};
+use crate::{Context, Error, ErrorKind, Repository, Result};
 
-/// The repository's lock, with nothing left half-done.
-pub fn lock(cx: &Context, repo: &Repository) -> Result<ChangeLock> {
-    let lock = repo.lock(cx)?;
-    recover_all(cx, repo);
-    Ok(lock)
-}
+/// Longer than a recovery takes unless a hook holds it up.
+const TIMEOUT: Duration = Duration::from_secs(15);
 
-/// Takes no lock, and writes nothing, unless something is pending.
+/// The git folders whose records have all been read once. After a power cut, the process is a new one.
+static SEARCHED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// Call it before each change. It takes no lock, and writes nothing, unless something is pending.
 /// Returns the sessions, as their records describe them, of the worktrees that are back in place.
 pub fn recover(cx: &Context, repo: &Repository) -> Result<Vec<serde_json::Value>> {
-    if journal::pending(repo).is_empty() { Ok(Vec::new()) } else { repo.lock(cx).map(|_lock| recover_all(cx, repo)) }
-}
-
-/// With the lock free, whatever is still pending has lost its process.
-fn recover_all(cx: &Context, repo: &Repository) -> Vec<serde_json::Value> {
+    if !SEARCHED.lock().contains(repo.common_dir()) {
+        journal::mark_unfinished::<Step>(repo)?;
+        SEARCHED.lock().insert(repo.common_dir().to_owned());
+    }
     let mut sessions = Vec::new();
+    if journal::pending(repo).is_empty() {
+        return Ok(sessions);
+    }
+    let claim = repo.claim(cx, "recovery", TIMEOUT)?.ok_or_else(|| {
+        Error::new(ErrorKind::Busy, "an interrupted change is still being recovered").hint("Try again in a moment.")
+    })?;
     for id in journal::pending(repo).iter().rev() {
-        let record = Record::open(repo, id).ok();
-        if let Err(error) = recover_one(cx, repo, id) {
+        let recovered = Journal::adopt(&claim.lend(cx), repo, id).and_then(|journal| {
+            let Some(mut journal) = journal else { return Ok(()) };
+            let outcome = recover_one(&mut journal);
+            if journal.record.header.path.exists() {
+                sessions.push(journal.record.sessions.take());
+            }
+            outcome
+        });
+        if let Err(error) = recovered {
             tracing::warn!(id, %error, "cannot recover the operation yet");
         }
-        sessions.extend(record.filter(|record| record.header.path.exists()).map(|record| record.sessions));
     }
-    sessions
+    Ok(sessions)
 }
 
-fn recover_one(cx: &Context, repo: &Repository, id: &str) -> Result<()> {
-    if journal::forget_if_blank(repo, id)? {
-        return Ok(());
-    }
-    let mut journal = Journal::resume(cx, repo, Record::open(repo, id)?);
-    if matches!(journal.record.state, State::Done | State::Undone) {
+fn recover_one(journal: &mut Journal) -> Result<()> {
+    if !matches!(journal.record.state, State::Acting | State::Undoing) {
         return journal.tidy();
     }
-    tracing::info!(id, kind = ?journal.record.header.kind, "recovering an unfinished operation");
-    let _held = journal.record.hold()?;
+    tracing::info!(id = journal.record.id, kind = ?journal.record.header.kind, "recovering an unfinished operation");
     journal.clear_leftovers()?;
-    objects::bring_back(&journal)?;
+    objects::bring_back(journal)?;
     if journal.record.state == State::Undoing {
-        return undo::finish(&mut journal, Occasion::Crash);
+        return undo::finish(journal, Occasion::Crash);
     }
-    let Some(last_to_keep) = point_of_no_return(&journal)? else { return journal.roll_back(Occasion::Crash) };
+    let Some(last_to_keep) = point_of_no_return(journal)? else { return journal.roll_back(Occasion::Crash) };
     journal.keep_first(last_to_keep + 1, Occasion::Crash)?;
     if let Some(removal) = journal.record.removal() {
-        removal.delete_branch(&journal)?;
+        removal.delete_branch(journal)?;
     }
     journal.conclude()
 }

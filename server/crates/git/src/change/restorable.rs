@@ -56,6 +56,9 @@ impl Shelf {
 
     pub fn delete(&self, record_dir: &Path, mut found: Vec<Restorable>) -> Result<()> {
         found.retain(|file| file.lfs_object.as_ref().is_none_or(|object| link_lfs(object, record_dir, file.content)));
+        if found.is_empty() {
+            return Ok(());
+        }
         let mut listed = difference::load(&self.list)?;
         listed.retain(|earlier| !disk::exists(&self.files.join(&earlier.path)));
         listed.extend(found.iter().map(Restorable::listed));
@@ -81,8 +84,14 @@ impl Shelf {
 
     /// Writes the deleted files again, or refuses if git has dropped the content of one.
     pub fn refill(&self, repo: &Repository, record_dir: &Path) -> Result<()> {
+        self.make_whole(repo, record_dir)?;
+        if self.list.exists() { Err(objects::history_is_gone()) } else { Ok(()) }
+    }
+
+    /// Takes slimming back, as far as git still can.
+    pub fn make_whole(&self, repo: &Repository, record_dir: &Path) -> Result<()> {
         let lost = self.refill_what_is_left(repo, record_dir, self.files.parent().unwrap_or(record_dir))?;
-        if lost.is_empty() { Ok(()) } else { Err(objects::history_is_gone()) }
+        if lost.is_empty() { disk::remove_file(&self.list) } else { Ok(()) }
     }
 
     /// Returns the files whose content git has dropped. The others appear whole, by way of a draft in `scratch`.

@@ -9,9 +9,10 @@ use gix::objs::FindExt;
 use super::combine::check_no_obstacle;
 use super::difference::{self, Difference};
 use super::incoming::with_incoming;
+use super::index::IndexLock;
 use super::journal::Kind;
 use super::steps::{Files, Journal};
-use super::{checkpoints, crash_point, disk, state};
+use super::{checkpoints, disk, state};
 use crate::snapshot::{Checkpoint, Objects};
 use crate::status::Subtrees;
 use crate::{
@@ -41,11 +42,10 @@ pub fn rewind(cx: &Context, repo: &Repository, worktree: &Worktree, id: &str) ->
     let left_out = journal.checkout(&worktree.path).left_out()?;
     differences.retain(|difference| !left_out.contains(&difference.path));
     check_no_obstacle(worktree, journal.checkout(&worktree.path).in_the_way(&differences))?;
-    Files::save(&mut journal, &worktree.path, &differences)?;
-    let checkout = journal.checkout(&worktree.path);
-    let to_write = checkout.clear(&differences)?;
-    crash_point();
-    checkout.write(to_write)?;
+    // A commit half-way would hold a state that never was.
+    let lock = IndexLock::take_unmoved(&journal, worktree)?;
+    Files::replace(&mut journal, &worktree.path, &differences)?;
+    drop(lock);
     journal.finish()
 }
 

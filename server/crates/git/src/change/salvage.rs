@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use super::journal::State;
 use super::restorable::Shelf;
 use super::steps::{Journal, Record, Step};
-use super::{disk, objects};
+use super::{disk, objects, slim};
 use crate::{Context, Error, ErrorKind, IoContext, Repository, Result};
 
 /// The folder in the trash that holds the worktree's files, or those of them that the operation replaced.
@@ -19,14 +19,15 @@ pub fn folder_of(record: &Record) -> Option<PathBuf> {
             _ => None,
         })
     };
-    record.removal().and_then(|removal| removal.shelf(record)).map(|shelf| shelf.files).or_else(replaced)
+    record.shelf().map(|shelf| shelf.files).or_else(replaced)
 }
 
 /// Returns what the trash no longer had, and git could not write again.
 pub fn salvage(cx: &Context, repo: &Repository, id: &str, to: &Path) -> Result<Vec<PathBuf>> {
-    let _held = Record::open(repo, id)?.hold()?;
-    let record = Record::open(repo, id)?;
-    let source = folder_of(&record).filter(|_| record.state == State::Done).ok_or_else(|| {
+    super::migration::retire_reserve(cx, repo)?;
+    let journal = Journal::resume(cx, repo, id)?;
+    let record = &journal.record;
+    let source = folder_of(record).filter(|_| record.state != State::Undone).ok_or_else(|| {
         Error::new(ErrorKind::NotFound, format!("the trash holds no files of \"{}\"", record.header.summary))
             .hint("`ramet trash` lists what it holds.")
     })?;
@@ -40,10 +41,12 @@ pub fn salvage(cx: &Context, repo: &Repository, id: &str, to: &Path) -> Result<V
     }
     cx.report("Copying the files");
     copy_tree(cx, &source, to)?;
-    let Some(shelf) = record.removal().and_then(|removal| removal.shelf(&record)) else { return Ok(Vec::new()) };
-    let journal = Journal::resume(cx, repo, record);
-    objects::bring_back(&journal)?;
-    Shelf { files: to.to_owned(), ..shelf }.refill_what_is_left(repo, &journal.dir, to)
+    let mut missing = slim::dropped(record);
+    if let Some(shelf) = record.shelf().filter(|shelf| shelf.list.exists()) {
+        objects::bring_back(&journal)?;
+        missing.extend(Shelf { files: to.to_owned(), ..shelf }.refill_what_is_left(repo, &journal.dir, to)?);
+    }
+    Ok(missing)
 }
 
 /// Leaves out the `.git` files, which lead to git folders that are gone or are another worktree's by now.

@@ -8,8 +8,8 @@ use crate::{Error, ErrorKind, IoContext, Oid, Operation, Result, Worktree};
 /// In a worktree's git folder: the commit that a sync is merging, and the files that it left in conflict.
 pub const SYNC_FILE: &str = "ramet-sync.json";
 
-/// An editor's `git status` holds the index's lock for about this long at most.
-const BRIEFLY: Duration = Duration::from_millis(500);
+/// How long a git command that holds an index's lock is waited for.
+pub const INDEX_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Of file times; it is FAT's.
 const LONGEST_TICK: Duration = Duration::from_secs(2);
@@ -44,26 +44,44 @@ impl UnfinishedSync {
     }
 }
 
-/// Refuses while git is at work there, except on a sync that waits for its conflicts to be resolved.
+/// Whether no git command has stopped half-way there, but for a sync that waits for its conflicts to be resolved.
+pub fn is_at_rest(worktree: &Worktree) -> bool {
+    worktree.operation.is_none() || UnfinishedSync::of(worktree).is_some()
+}
+
+/// Refuses while git is at work there, except on such a sync.
 pub fn check_at_rest(worktree: &Worktree) -> Result<()> {
-    if UnfinishedSync::of(worktree).is_some() { wait_for_index(worktree, BRIEFLY) } else { check_idle(worktree) }
+    if is_at_rest(worktree) { wait_for_index(worktree) } else { check_no_operation(worktree) }
 }
 
 /// Refuses while git is at work there.
 pub fn check_idle(worktree: &Worktree) -> Result<()> {
-    let Some(operation) = worktree.operation else { return wait_for_index(worktree, BRIEFLY) };
+    check_no_operation(worktree).and_then(|()| wait_for_index(worktree))
+}
+
+pub fn check_no_operation(worktree: &Worktree) -> Result<()> {
+    let Some(operation) = worktree.operation else { return Ok(()) };
     let abort = if operation == Operation::Bisect { "reset" } else { "--abort" };
     Err(Error::new(ErrorKind::Busy, format!("`git {operation}` is in progress in {}", worktree.path))
         .hint(format!("Finish it there, or run `git {operation} {abort}`.")))
 }
 
-pub fn wait_for_index(worktree: &Worktree, patience: Duration) -> Result<()> {
+pub fn wait_for_index(worktree: &Worktree) -> Result<()> {
+    wait_for_lock(worktree, |_| true)
+}
+
+/// Waits for any `git switch` that is writing files. Its lock is empty, unlike that of a commit that runs its hooks.
+pub fn wait_for_checkouts(worktrees: &[Worktree]) -> Result<()> {
+    worktrees.iter().try_for_each(|worktree| wait_for_lock(worktree, |bytes| bytes == 0))
+}
+
+fn wait_for_lock(worktree: &Worktree, counts: impl Fn(u64) -> bool) -> Result<()> {
     let start = Instant::now();
-    while worktree.git_dir.join("index.lock").exists() {
-        if start.elapsed() > patience {
+    while worktree.git_dir.join("index.lock").metadata().is_ok_and(|lock| counts(lock.len())) {
+        if start.elapsed() > INDEX_TIMEOUT {
             return Err(index_is_locked(worktree));
         }
-        std::thread::sleep(Duration::from_millis(10));
+        std::thread::sleep(Duration::from_millis(2));
     }
     Ok(())
 }

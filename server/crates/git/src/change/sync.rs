@@ -7,11 +7,16 @@ use super::commit::Uncommitted;
 use super::difference;
 use super::journal::Kind;
 use super::merge_rules::MergeRules;
+use super::ref_update::RefUpdate;
 use super::state::UnfinishedSync;
 use super::steps::{Advance, Files, Index, Journal, Merging, Move};
-use crate::{Base, BranchName, Context, Error, ErrorKind, Hooks, Oid, Repository, Result, TrialMerge, Worktree};
+use super::switch::Switch;
+use crate::{
+    Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Repository, Result, Worktree, nul_fields,
+    path_from_bytes,
+};
 
-/// A sync that has passed its checks. They hold only while the repository's lock does.
+/// A sync that has passed its checks.
 pub struct Syncing {
     pub uncommitted: Uncommitted,
     pub base: Base,
@@ -75,9 +80,8 @@ impl Syncing {
                 let sides = Combination { workplace: &worktree, attributes_from: &worktree.path, ours, theirs };
                 let trial = sides.tree(&journal)?;
                 if !trial.conflicts.is_empty() {
-                    // Again, for the conflict markers that `git merge` will write.
-                    let trial = TrialMerge::by(cx.git(&worktree.path), None, "HEAD", &self.label(&journal, theirs)?)?;
-                    let conflicts = self.leave_conflicts(&mut journal, &worktree, theirs, trial, &message)?;
+                    let conflicts = self.leave_conflicts(&mut journal, &worktree, theirs, &message)?;
+                    let conflicts = if conflicts.is_empty() { trial.conflicts } else { conflicts };
                     return Ok(Synced { conflicts, undo_id: Some(journal.finish()?) });
                 }
                 sides.merge(&mut journal, trial.tree, &message)?
@@ -86,7 +90,9 @@ impl Syncing {
         };
         if head != Some(new) {
             let to = Move { branch: branch.clone(), old: head, new };
-            Advance::take(&mut journal, to, &format!("merge {base}"))?;
+            let advanced = Advance::take(&mut journal, to, &format!("merge {base}"))?;
+            advanced.run_post_merge(&journal);
+            advanced.mend_overtaken(&journal);
         }
         Ok(Synced { conflicts: Vec::new(), undo_id: Some(journal.finish()?) })
     }
@@ -98,32 +104,67 @@ impl Syncing {
         Ok(if is_clear { name } else { theirs.to_string() })
     }
 
-    /// A plain `git merge`, so that every tool knows the state that it leaves.
+    /// Leaves what `git merge` would, so that every tool knows the state. Git itself would overwrite a file that is
+    /// written while its filters and merge drivers run. Returns the unmerged files.
     fn leave_conflicts(
         &self,
         journal: &mut Journal,
         worktree: &Worktree,
         theirs: Oid,
-        trial: TrialMerge,
         message: &str,
     ) -> Result<Vec<PathBuf>> {
-        let differences = difference::between(&journal.cx, &journal.repo, worktree.head, Some(trial.tree))?;
-        Advance::check_room(&journal.checkout(&worktree.path), worktree.head, &differences)?;
-        Merging::save(journal, worktree, theirs)?;
-        let index = Index::save(journal, worktree)?;
-        let files = Files::save(journal, &worktree.path, &differences)?;
-        let git = Hooks::of(&journal.cx, &journal.repo, worktree)?.git();
-        let git = git.config(&format!("branch.{}.mergeOptions", self.branch), "");
-        let merge = git.args(["merge", "--no-commit", "--no-ff", "--no-autostash", "--no-overwrite-ignore"]);
-        let merge = merge.args(["--no-log", "--no-verify-signatures", "-m", message]);
-        let output = journal.act(merge.arg(self.label(journal, theirs)?), b"")?;
-        if worktree.merge_head() != Some(theirs) {
-            return Err(output.error());
+        let label = self.label(journal, theirs)?;
+        let git = journal.cx.git(&worktree.path).args(["merge-tree", "--write-tree", "--no-messages", "-z"]);
+        let output = git.args(["HEAD", &label]).output()?;
+        // The labels of the markers must be names, which may have come to mean other commits.
+        journal.check_unmoved(worktree)?;
+        if label != self.label(journal, theirs)? || output.success() {
+            return Err(Error::raced(format!("something else keeps moving {}", self.base)));
         }
-        // Git may have written other text than the trial did: rerere replays earlier resolutions.
-        files.amend(journal, &trial.conflicts)?;
-        index.seal(journal, worktree)?;
-        UnfinishedSync::record(worktree, theirs, &trial.conflicts)?;
-        Ok(trial.conflicts)
+        // The tree, then a line for each stage of each unmerged file.
+        let mut fields = nul_fields(&output.stdout);
+        let tree: Oid =
+            String::from_utf8_lossy(fields.next().unwrap_or_default()).parse().map_err(|_| output.error())?;
+        let stages: Vec<_> = fields.filter(|line| !line.is_empty()).collect();
+        let mut unmerged: Vec<_> = stages.iter().filter_map(|line| line.splitn(2, |&it| it == b'\t').nth(1)).collect();
+        unmerged.dedup();
+        let conflicts: Vec<_> = unmerged.iter().map(|path| path_from_bytes(path)).collect();
+
+        let differences = difference::between(&journal.cx, &journal.repo, worktree.head, Some(tree))?;
+        let mut switch = Switch::keeping(journal, worktree, Some(tree), &differences, &conflicts)?;
+        switch.files.render_early(journal)?;
+        let (index, draft) = Index::draft(journal, worktree)?;
+        let lock = switch.index.lock(journal)?;
+        if !draft.staged(journal, worktree.head)?.is_empty() {
+            return Err(Error::raced(format!("something keeps being staged in {}", worktree.path)));
+        }
+        Merging::save(journal, worktree, theirs)?;
+        let files = Files::take(journal, &worktree.path, &differences, |journal| switch.put_files_in_place(journal))?;
+        draft.start_from(&switch.index)?;
+        let removal = format!("0 {}\t", journal.repo.object_hash().null());
+        let removals = unmerged.iter().map(|path| [removal.as_bytes(), path, b"\0"].concat());
+        let entries: Vec<_> = removals.chain(stages.iter().map(|line| [*line, b"\0"].concat())).flatten().collect();
+        draft.set_entries(journal, &entries)?;
+        draft.refresh(journal)?;
+        let state = [
+            ("MERGE_MSG", format!("{message}\n")),
+            ("MERGE_MODE", "no-ff".into()),
+            ("MERGE_HEAD", format!("{theirs}\n")),
+        ];
+        for (name, content) in state {
+            std::fs::write(worktree.git_dir.join(name), content).at(&worktree.git_dir)?;
+        }
+        let merging = Worktree { operation: Some(crate::Operation::Merge), ..worktree.clone() };
+        // It sets ORIG_HEAD, and makes sure that no commit that was under way has been completed.
+        RefUpdate { from: worktree.head, to: worktree.head, why: "sync" }.of_head(journal, &merging, || Ok(()))?;
+        // It records the conflicts, and replays earlier resolutions into the files.
+        let locks = journal.may_lock_refs(&worktree.git_dir, None)?;
+        journal.run(draft.git(journal).arg("rerere"), b"")?;
+        drop(locks);
+        files.amend(journal, &conflicts)?;
+        journal.announce(index)?;
+        lock.install(&draft.path())?;
+        UnfinishedSync::record(worktree, theirs, &conflicts)?;
+        Ok(conflicts)
     }
 }

@@ -1,55 +1,106 @@
 //! Takes a recorded operation back.
 
-use super::journal::{Event, Kind, Occasion, State};
-use super::steps::{Journal, Outlook, Record, Step};
-use super::{crash_point, objects, reserve};
-use crate::{Context, Error, ErrorKind, Repository, Result};
+use std::path::{Path, PathBuf};
 
-/// `None` is the last operation that has not been undone. Refuses if that would drop later work.
-pub fn undo(cx: &Context, repo: &Repository, id: Option<&str>) -> Result<Record> {
-    let is_undoable =
-        |it: &Record| it.state != State::Undone && ![Kind::Create, Kind::Commit].contains(&it.header.kind);
-    let record = match id {
-        Some(id) => Record::open(repo, id)?,
-        None => Record::all(repo).rfind(is_undoable).ok_or_else(|| not_found("there is nothing to undo".into()))?,
+use super::journal::{self, Event, Kind, Occasion, Reversible, State};
+use super::steps::{Journal, Outlook, Record, Step};
+use super::{crash_point, migration, objects, slim};
+use crate::{Context, Error, ErrorKind, Repository, Result, Worktree};
+
+pub struct Undone {
+    pub record: Record,
+    /// The caches that did not come back.
+    pub missing: Vec<PathBuf>,
+}
+
+/// The operation `id`, or else the last one that can be undone. If the user stands in a task's worktree, that is the
+/// task's own last: other agents go on merging meanwhile.
+pub fn find_undoable(cx: &Context, repo: &Repository, id: Option<&str>, standing_in: Option<&Path>) -> Result<Record> {
+    if let Some(id) = id {
+        return Record::open(repo, id);
+    }
+    let is_undoable = |it: &Record| {
+        !matches!(it.state, State::Undone | State::Expired) && ![Kind::Create, Kind::Commit].contains(&it.header.kind)
     };
-    let _held = record.hold()?;
-    let record = Record::open(repo, &record.id)?;
+    let all: Vec<_> = Record::all(repo).collect();
+    let task = standing_in.map(|folder| task_around(cx, repo, &all, folder)).transpose()?.flatten();
+    let mut undoable = all.into_iter().rev().filter(is_undoable).peekable();
+    let last = undoable.peek().cloned().ok_or_else(|| not_found("there is nothing to undo".into()))?;
+    let Some(task) = task else { return Ok(last) };
+    undoable.find(|record| record.concerns(&task)).ok_or_else(|| {
+        let hint = format!("To take back \"{}\", run `ramet undo {}`.", last.header.summary, last.id);
+        Error::new(ErrorKind::NotFound, format!("the task in {} has nothing to undo", task.display())).hint(hint)
+    })
+}
+
+/// The worktree of the task that `folder` lies in, or lay in before it was removed. `None` in the main checkout.
+fn task_around(cx: &Context, repo: &Repository, records: &[Record], folder: &Path) -> Result<Option<PathBuf>> {
+    let lay_in = |record: &&Record| {
+        let is_left_behind = !folder.exists() && folder.starts_with(&record.header.path);
+        is_left_behind || folder.starts_with(&record.dir) || folder.starts_with(record.trash_beside())
+    };
+    if let Some(record) = records.iter().rfind(lay_in) {
+        return Ok(Some(record.header.path.to_path_buf()));
+    }
+    let (worktrees, default_branch) = (repo.worktrees(cx)?, Some(repo.default_branch(cx)?));
+    let task = Worktree::containing(&worktrees, folder).filter(|it| !it.is_main && it.branch != default_branch);
+    Ok(task.map(|worktree| worktree.path.to_path_buf()))
+}
+
+/// Refuses if that would drop later work.
+pub fn undo(cx: &Context, repo: &Repository, record: &Record) -> Result<Undone> {
+    let claim = super::claim(cx, repo, &record.header.path)?;
     let summary = &record.header.summary;
-    match record.state {
+    // An operation that is under way holds its record, and it may be one of its hooks that asks.
+    if record.state == State::Acting && record.try_hold()?.is_none() {
+        return Err(Error::new(ErrorKind::Busy, format!("\"{summary}\" is still under way")).hint("Let it finish."));
+    }
+    migration::retire_reserve(cx, repo)?;
+    let mut journal = Journal::resume(&claim.lend(cx), repo, &record.id)?;
+    match journal.record.state {
         State::Done => cx.report(format!("Undoing: {summary}")),
         State::Undone => return Err(not_found(format!("\"{summary}\" has been undone already"))),
+        State::Expired => return Err(not_found(format!("\"{summary}\" has expired, and can no longer be undone"))),
         State::Acting | State::Undoing => {
-            return Err(Error::new(
-                ErrorKind::Git,
-                format!("\"{summary}\" was interrupted, and cannot be recovered yet"),
-            )
-            .hint("Check for a full disk or a read-only folder; the daemon's log has the cause."));
+            journal::mark_unfinished::<Step>(repo)?;
+            let cause = format!("\"{summary}\" was interrupted, and cannot be recovered yet");
+            return Err(Error::new(ErrorKind::Git, cause)
+                .hint("Check for a full disk or a read-only folder; the daemon's log has the cause."));
         }
     }
-    let mut journal = Journal::resume(cx, repo, record);
-    reserve::draw_on(&journal.cx, repo, &journal.record)?;
-    objects::bring_back(&journal)?;
-    let mut outlook = Outlook::default();
-    journal.record.steps.iter().rev().try_for_each(|step| step.check(&journal, &mut outlook))?;
-    outlook.check_branches_can_move(&journal)?;
+    let has_lost_history = objects::bring_back_history(&journal)?;
+    check(&journal)?;
     bequeath_dropped(&journal)?;
     cx.check_cancelled()?;
+    let missing = slim::dropped(&journal.record);
     journal.begin_undoing()?;
     finish(&mut journal, Occasion::Undo)?;
-    Ok(journal.record.clone())
+    if has_lost_history {
+        objects::mend_reflogs(&journal);
+    }
+    Ok(Undone { record: journal.record.clone(), missing })
+}
+
+fn check(journal: &Journal) -> Result<()> {
+    let mut outlook = Outlook::default();
+    // Where others have built on ramet's commit, it stays in the task, and only the merge is taken back.
+    let steps = journal.record.steps.iter().rev().filter(|step| !(journal.record.shared && step.is_of_commit()));
+    steps.into_iter().try_for_each(|step| step.check(journal, &mut outlook))?;
+    outlook.check_branches_can_move(journal)
 }
 
 /// Reverts every step of an operation whose undo has begun.
 pub(super) fn finish(journal: &mut Journal, occasion: Occasion) -> Result<()> {
-    let prepared = journal.record.steps.iter().try_for_each(|step| step.prepare(journal));
-    let never_began = prepared.is_err() && occasion == Occasion::Undo;
-    let outcome = prepared.and_then(|()| journal.revert_all(occasion));
-    // The worktree is the first thing to come back. While it has not, nothing has changed.
-    let is_in_trash = journal.record.removal().is_some_and(|removal| removal.is_complete(&journal.record));
+    let mut outcome = journal.record.steps.iter().try_for_each(|step| step.prepare(journal));
+    let mut standing = journal.record.steps.len();
+    while outcome.is_ok() && standing > 0 {
+        crash_point();
+        outcome = journal.record.steps[standing - 1].revert(journal, occasion);
+        standing -= usize::from(outcome.is_ok());
+    }
     match &outcome {
         Ok(()) => journal.record.append(Event::Undone)?,
-        Err(_) if never_began || is_in_trash => journal.record.append(Event::Done)?,
+        Err(error) if call_off(journal, standing, error, occasion)? => journal.record.append(Event::Done)?,
         Err(_) => return outcome,
     }
     crash_point();
@@ -57,15 +108,36 @@ pub(super) fn finish(journal: &mut Journal, occasion: Occasion) -> Result<()> {
     outcome
 }
 
+/// Leaves the operation done after its undo has failed, with the first `standing` steps still in place.
+/// False if it is too late for that, and recovery must finish the undo.
+fn call_off(journal: &mut Journal, standing: usize, error: &Error, occasion: Occasion) -> Result<bool> {
+    let (reverted, removal) = (journal.record.steps.len() - standing, journal.record.removal().cloned());
+    // The worktree is the first thing to come back. While it has not, nothing has changed.
+    if removal.as_ref().is_some_and(|removal| removal.is_complete(&journal.record)) {
+        return Ok(true);
+    }
+    // Moving a branch back does all or nothing, and fails if somebody has built on it since the checks.
+    let was_overtaken = matches!(error.kind, ErrorKind::Moved | ErrorKind::Busy)
+        && matches!(journal.record.steps[..standing].last(), Some(Step::Advance(_)));
+    let never_began =
+        reverted == 0 && removal.is_none() && !matches!(journal.record.steps.last(), Some(Step::Files(_)));
+    if occasion != Occasion::Undo || !was_overtaken && !never_began {
+        return Ok(false);
+    }
+    if reverted == 1 && removal.is_some_and(|removal| removal.take_again(journal).is_ok()) {
+        return Ok(true);
+    }
+    (0..reverted).try_for_each(|_| journal.record.append(Event::Reverted)).map(|()| true)
+}
+
 /// An undo is about to drop commits from a branch. Other records may count on finding them there.
 fn bequeath_dropped(journal: &Journal) -> Result<()> {
-    let is_heir = |other: &Record| other.state == State::Done && other.id != journal.record.id;
     let heirs: Vec<_> =
-        Record::all(&journal.repo).skip_while(|it| it.id != journal.record.id).filter(is_heir).collect();
+        Record::later_than(&journal.repo, &journal.record.id).filter(|it| it.state == State::Done).collect();
     for step in journal.record.steps.iter().filter(|_| !heirs.is_empty()) {
         if let Step::Advance(advance) = step {
             let (old, new) = advance.range();
-            objects::pack(journal, [new].into(), old)?;
+            objects::pack(journal, [new].into(), old.as_slice())?;
         }
     }
     heirs.iter().try_for_each(|heir| objects::share_packs(&journal.dir, &heir.dir))

@@ -8,6 +8,7 @@ mod register;
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use plan::Plan;
 
@@ -15,7 +16,10 @@ use crate::change::{self, Journal};
 use crate::crash::crash_point;
 use crate::repository::UNTRUSTED_FILE;
 use crate::tree_diff::tree_of;
-use crate::{BranchName, Context, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath, sys, unpack};
+use crate::{
+    BranchName, Context, Error, ErrorKind, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath, sys,
+    unpack,
+};
 
 #[derive(Clone, Debug)]
 pub struct NewWorktree {
@@ -49,16 +53,19 @@ impl Drop for Unlisted<'_> {
 impl Monitor {
     /// Takes an existing local branch, else tracks the one remote branch of that name, else starts a new branch.
     pub fn create(&self, cx: &Context, request: &NewWorktree) -> Result<Listed> {
-        let lock = change::lock(cx, &self.repo)?;
+        let branch = self.repo.claim(cx, format!("create {}", request.branch), Duration::ZERO)?.ok_or_else(|| {
+            Error::new(ErrorKind::Exists, format!("{} is being given a worktree just now", request.branch))
+                .hint("Pick another name.")
+        })?;
         let reader = self.repo.reader(cx)?;
-        let plan = Plan::new(cx, &self.repo, &reader, request)?;
+        let (plan, folder) = Plan::new(cx, &self.repo, &reader, request)?;
         self.unfinished.lock().insert(plan.path.clone());
         let unlisted = Unlisted(self, &plan.path);
         // The create is finished first, so that no crash can take the folder back once it holds the only copy.
-        let has_copies = self.make(cx, &plan)?;
+        let has_copies = self.make(&folder.lend(cx), &plan)?;
         let worktree = reader.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
         let identity = folder_identity(&plan.git_dir);
-        drop(lock);
+        drop((branch, folder));
         let is_written_to = self.furnish(cx, &plan, &worktree).inspect_err(|_| self.take_back(cx, &plan, identity))?;
         drop(unlisted);
         if has_copies || is_written_to {
@@ -72,21 +79,26 @@ impl Monitor {
         !self.unfinished.lock().is_empty()
     }
 
-    /// Runs git's hook, which may take long and so holds no lock, and then carries. True if it did either.
+    /// Runs git's hook, which may take long, and then carries. True if it did either.
     fn furnish(&self, cx: &Context, plan: &Plan, worktree: &Worktree) -> Result<bool> {
         let ran_hook = plan.request.is_trusted && hooks::post_checkout(cx, &self.repo, plan)?;
         let Some(from) = plan.current.as_ref().filter(|_| plan.request.carry) else { return Ok(ran_hook) };
-        let _lock = change::lock(cx, &self.repo)?;
+        let claim = change::claim(cx, &self.repo, &from.path)?;
+        let cx = &claim.lend(cx);
         let reader = self.repo.reader(cx)?;
         let now = |it: &Worktree| reader.worktree(it.path.clone(), it.git_dir.clone(), &plan.default_branch);
-        change::carry(cx, &self.repo, &now(from)?, &now(worktree)?).map(|_| true)
+        change::retry(|| change::carry(cx, &self.repo, &now(from)?, &now(worktree)?)).map(|_| true)
     }
 
-    /// Takes a finished create back, unless another change has removed that worktree meanwhile.
+    /// Takes a finished create back, unless that worktree has been removed or worked in meanwhile.
     fn take_back(&self, cx: &Context, plan: &Plan, identity: Option<u64>) {
         let cx = cx.uncancellable();
-        let Ok(_lock) = change::lock(&cx, &self.repo) else { return };
-        if folder_identity(&plan.git_dir) != identity {
+        let Ok(_claim) = change::claim(&cx, &self.repo, &plan.path) else { return };
+        let is_worked_in = || -> Result<bool> {
+            let now = self.repo.reader(&cx)?.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
+            Ok(now.head != plan.commit || self.repo.status(&cx, &now)?.is_dirty())
+        };
+        if folder_identity(&plan.git_dir) != identity || is_worked_in().unwrap_or(true) {
             return;
         }
         let hides_no_other = |_: &&PathBuf| plan.request.base_dir.read_dir().is_ok_and(|entries| entries.count() <= 2);
@@ -111,7 +123,9 @@ impl Monitor {
     fn make(&self, cx: &Context, plan: &Plan) -> Result<bool> {
         let journal = self.journal(cx, plan)?;
         crash_point();
+        let locks = journal.may_lock_refs(&plan.git_dir, Some(&plan.request.branch))?;
         let gix = register::register(cx, &self.repo, plan)?;
+        drop(locks);
         plan.base.iter().try_for_each(|base| Worktree::record_base(&plan.git_dir, base))?;
         if !plan.request.is_trusted {
             std::fs::write(plan.git_dir.join(UNTRUSTED_FILE), "").at(&plan.git_dir)?;

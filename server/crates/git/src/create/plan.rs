@@ -1,11 +1,13 @@
 //! Everything that could refuse a create is checked here, before anything is written.
 
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use super::NewWorktree;
 use crate::names::{LOCAL_PREFIX, REMOTE_PREFIX};
 use crate::{
-    Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Reader, Repository, Result, Worktree, WorktreePath,
+    Base, BranchName, Claim, Context, Error, ErrorKind, IoContext, Oid, Reader, Repository, Result, Worktree,
+    WorktreePath,
 };
 
 const MAX_FOLDER_NAME: usize = 100;
@@ -34,7 +36,8 @@ pub(super) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(cx: &Context, repo: &Repository, reader: &Reader, request: &'a NewWorktree) -> Result<Self> {
+    /// Also returns the claim on its folder.
+    pub fn new(cx: &Context, repo: &Repository, reader: &Reader, request: &'a NewWorktree) -> Result<(Self, Claim)> {
         let branch = &request.branch;
         let default_branch = reader.default_branch()?;
         let worktrees = reader.worktrees(&default_branch)?;
@@ -66,10 +69,10 @@ impl<'a> Plan<'a> {
         for folder in request.sparse.iter().flatten() {
             check_sparse_folder(cx, repo, commit, folder)?;
         }
-        let (path, git_dir) = free_place(repo, &worktrees, request)?;
+        let (path, git_dir, claim) = free_place(cx, repo, &worktrees, request)?;
         path.require_text()?;
         let is_inside_another = Worktree::containing(&worktrees, &path).is_some();
-        Ok(Self {
+        let plan = Self {
             request,
             ignore_file: (is_inside_another && !request.base_dir.exists()).then(|| path.with_file_name(".gitignore")),
             new_parents: path.ancestors().skip(1).take_while(|parent| parent.symlink_metadata().is_err()).count(),
@@ -83,7 +86,8 @@ impl<'a> Plan<'a> {
             current: current.cloned(),
             source,
             hooks_path: reader.config("core.hooksPath")?,
-        })
+        };
+        Ok((plan, claim))
     }
 }
 
@@ -150,7 +154,12 @@ fn check_sparse_folder(cx: &Context, repo: &Repository, commit: Option<Oid>, fol
 }
 
 /// A folder, and a git folder of the same name, that nothing uses: `feature-foo`, else `feature-foo-2` and so on.
-fn free_place(repo: &Repository, worktrees: &[Worktree], request: &NewWorktree) -> Result<(WorktreePath, PathBuf)> {
+fn free_place(
+    cx: &Context,
+    repo: &Repository,
+    worktrees: &[Worktree],
+    request: &NewWorktree,
+) -> Result<(WorktreePath, PathBuf, Claim)> {
     let (base_dir, git_dirs) = (WorktreePath::new(&request.base_dir), repo.common_dir().join("worktrees"));
     if base_dir.starts_with(&git_dirs) || base_dir.starts_with(repo.private_path()) {
         return Err(Error::new(ErrorKind::Config, format!("worktrees in {base_dir} would be deleted as leftovers"))
@@ -162,13 +171,15 @@ fn free_place(repo: &Repository, worktrees: &[Worktree], request: &NewWorktree) 
     loop {
         let name = if number == 1 { stem.to_owned() } else { format!("{stem}-{number}") };
         let (path, git_dir) = (base_dir.join(&name), git_dirs.join(&name));
+        // Claimed first, since another create may be about to make it.
+        let claim = repo.claim(cx, &path, Duration::ZERO)?;
         let is_free = match path.symlink_metadata() {
             Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => return Err(cause).at(&base_dir),
             found => found.is_err(),
         };
         let is_listed = worktrees.iter().any(|worktree| *worktree.path == path);
-        if is_free && !is_listed && git_dir.symlink_metadata().is_err() {
-            return Ok((WorktreePath::new(path), git_dir));
+        if let Some(claim) = claim.filter(|_| is_free && !is_listed && git_dir.symlink_metadata().is_err()) {
+            return Ok((WorktreePath::new(path), git_dir, claim));
         }
         number += 1;
     }

@@ -16,12 +16,19 @@ pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<O
         Some(current) => (&*current.path, &*current.git_dir),
         None => (repo.common_dir(), repo.common_dir()),
     };
-    let is_plain = plan.upstream.is_none()
-        && plan.request.sparse.is_none()
-        && !hooks::may_exist(repo, plan, dir, "reference-transaction");
+    let has_hook = hooks::may_exist(repo, plan, dir, "reference-transaction");
+    let is_plain = plan.upstream.is_none() && plan.request.sparse.is_none() && !has_hook;
+    // `git worktree add` fails if it meets another worktree that is half registered.
+    let lock = (!has_hook).then(|| repo.lock(cx)).transpose()?;
     match repo.gix(cx, git_dir).filter(|gix| is_plain && !is_sparse(gix)).zip(plan.commit) {
         Some((gix, commit)) => with_gix(cx, gix, plan, commit)?,
         None => with_git(cx, plan, dir)?,
+    }
+    if let Some(upstream) = &plan.upstream {
+        let _config = lock.map_or_else(|| repo.lock(cx), Ok)?;
+        plan.git(cx, dir)
+            .args(["branch", "--quiet", "--set-upstream-to", upstream, plan.request.branch.as_str()])
+            .run()?;
     }
     Ok(repo.gix_for_files(cx, &plan.git_dir).filter(|gix| !is_sparse(gix)))
 }
@@ -54,7 +61,7 @@ fn with_git(cx: &Context, plan: &Plan, dir: &Path) -> Result<()> {
     let add = plan.git(cx, dir).args(["worktree", "add", "--quiet"]);
     let add = match (plan.commit, &plan.upstream) {
         (None, _) => add.args(["--orphan", "-b", branch]).arg(&*plan.path),
-        (_, Some(upstream)) => add.args(["--no-checkout", "--track", "-b", branch]).arg(&*plan.path).arg(upstream),
+        (_, Some(upstream)) => add.args(["--no-checkout", "--no-track", "-b", branch]).arg(&*plan.path).arg(upstream),
         (Some(commit), None) if plan.is_new_branch => {
             add.args(["--no-checkout", "--no-track", "-b", branch]).arg(&*plan.path).arg(commit.to_string())
         }

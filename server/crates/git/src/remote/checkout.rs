@@ -104,7 +104,6 @@ impl Repository {
         commit: Oid,
         before: Option<Oid>,
     ) -> Result<()> {
-        let _lock = self.lock(cx)?;
         let reader = self.reader(cx)?;
         let Some(tip) = reader.branch_tip(branch)? else { return Ok(()) };
         if Some(tip) == before || reader.is_ancestor(tip, commit)? {

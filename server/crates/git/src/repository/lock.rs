@@ -1,46 +1,101 @@
-//! One change at a time in a repository, across threads and across daemons.
+//! Locks between ramet's own changes, across threads and across daemons. The system lets go of them if the process
+//! dies. They keep no other program out, so no change may count on them for what it has read.
 
-use std::fs::{File, TryLockError};
-use std::time::Duration;
-
-use parking_lot::{Condvar, Mutex};
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use super::Repository;
-use crate::{Context, IoContext, Result};
+use crate::{Context, IoContext, Result, sys};
 
-/// How often a waiter looks whether it was cancelled, or another process let go.
-const RETRY: Duration = Duration::from_millis(50);
+/// Lists the claims of the changes that a hook or filter runs under, so that a `ramet` in it does not wait for them.
+const CLAIMS_VARIABLE: &str = "RAMET_CLAIMS";
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
-static WAITERS: Mutex<()> = Mutex::new(());
-static RELEASED: Condvar = Condvar::new();
-
-/// Held while a change checks, records and acts. The system lets go of it if the process dies. It is not re-entrant.
 #[derive(Debug)]
 #[must_use]
 pub struct ChangeLock(File);
 
+/// The sole right to change one thing, such as a worktree. Unlike the repository's lock, it is held while hooks run.
+#[derive(Debug)]
+#[must_use]
+pub struct Claim {
+    token: String,
+    /// `None` if it is borrowed from the change whose hook is asking.
+    own: Option<(PathBuf, ChangeLock)>,
+}
+
 impl Repository {
-    /// Waits for the changes ahead, or until cancelled.
-    pub fn lock(&self, cx: &Context) -> Result<ChangeLock> {
-        let mut waiters = WAITERS.lock();
+    /// For a few quick writes, during which no hook or filter can run. It is not re-entrant.
+    pub(crate) fn lock(&self, cx: &Context) -> Result<ChangeLock> {
         loop {
             if let Some(lock) = self.try_lock_file("lock")? {
                 return Ok(lock);
             }
             cx.check_cancelled()?;
-            RELEASED.wait_for(&mut waiters, RETRY);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 
     /// `None` if somebody holds it.
     pub(crate) fn try_lock_file(&self, name: &str) -> Result<Option<ChangeLock>> {
-        let path = self.private_dir()?.join(name);
-        let file = File::create(&path).at(&path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(ChangeLock(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => Err(cause).at(&path),
+        ChangeLock::try_at(&self.private_dir()?.join(name))
+    }
+
+    /// Waits for the changes ahead. `None` if one of them keeps `subject` for longer than `timeout`.
+    pub(crate) fn claim(&self, cx: &Context, subject: impl AsRef<Path>, timeout: Duration) -> Result<Option<Claim>> {
+        let folder = self.private_dir()?.join("claims");
+        sys::create_private_dir(&folder).at(&folder)?;
+        let subject = subject.as_ref().as_os_str().as_encoded_bytes();
+        let path = folder.join(gix::objs::compute_hash(self.object_hash, gix::objs::Kind::Blob, subject)?.to_string());
+        let inherited = cx.var(CLAIMS_VARIABLE).unwrap_or_default().to_string_lossy();
+        let (mut holder, mut since) = (String::new(), Instant::now());
+        loop {
+            if let Some(lock) = ChangeLock::try_at(&path)? {
+                // The last holder deletes the file as it lets go.
+                if lock.is_on(&path) {
+                    return Ok(Some(Claim::new(path, lock)));
+                }
+                continue;
+            }
+            let token = fs::read_to_string(&path).unwrap_or_default();
+            if !token.is_empty() && inherited.split(' ').any(|inherited| inherited == token) {
+                return Ok(Some(Claim { token, own: None }));
+            }
+            if token != holder {
+                (holder, since) = (token, Instant::now());
+            }
+            if since.elapsed() >= timeout {
+                return Ok(None);
+            }
+            cx.check_cancelled()?;
+            std::thread::sleep(POLL_INTERVAL);
         }
+    }
+}
+
+impl ChangeLock {
+    fn try_at(path: &Path) -> Result<Option<Self>> {
+        Self::try_on(File::options().write(true).create(true).truncate(false).open(path).at(path)?).at(path)
+    }
+
+    /// `None` if somebody holds it.
+    pub(crate) fn try_on(file: File) -> std::io::Result<Option<Self>> {
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause),
+        }
+    }
+
+    pub(crate) fn on(file: File) -> std::io::Result<Self> {
+        file.lock().map(|()| Self(file))
+    }
+
+    fn is_on(&self, path: &Path) -> bool {
+        matches!((self.0.metadata(), path.metadata()), (Ok(locked), Ok(named)) if locked.ino() == named.ino())
     }
 }
 
@@ -48,7 +103,28 @@ impl Drop for ChangeLock {
     fn drop(&mut self) {
         // Closing would do, but a child that is being started holds a copy of the descriptor for a moment.
         let _ = self.0.unlock();
-        let _waiters = WAITERS.lock();
-        RELEASED.notify_all();
+    }
+}
+
+impl Claim {
+    fn new(path: PathBuf, mut lock: ChangeLock) -> Self {
+        let token = uuid::Uuid::new_v4().simple().to_string();
+        // A full disk must not stop a change that would free some of it. The claim then just cannot be borrowed.
+        let _ = lock.0.write_all(token.as_bytes());
+        Self { token, own: Some((path, lock)) }
+    }
+
+    /// Lets the hooks and filters that are run with this context call ramet about the same thing.
+    pub fn lend(&self, cx: &Context) -> Context {
+        let inherited = cx.var(CLAIMS_VARIABLE).unwrap_or_default().to_string_lossy();
+        cx.clone().with_var(CLAIMS_VARIABLE, format!("{inherited} {}", self.token).trim_start())
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if let Some((path, _lock)) = &self.own {
+            let _ = fs::remove_file(path);
+        }
     }
 }

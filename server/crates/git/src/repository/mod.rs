@@ -10,7 +10,8 @@ mod worktrees;
 use std::path::{Path, PathBuf};
 
 pub(crate) use discovery::linked_git_dir;
-pub use lock::ChangeLock;
+pub(crate) use lock::ChangeLock;
+pub use lock::Claim;
 pub use reader::Reader;
 pub(crate) use worktrees::UNTRUSTED_FILE;
 pub use worktrees::{Operation, Worktree};

@@ -6,15 +6,7 @@ use gix::index::State;
 use gix::index::entry::Stat;
 
 use crate::status::walk::{Enter, Walk, entry_path, has_stat};
-use crate::{Error, ErrorKind, IoContext, Oid, Result, sys};
-
-const GIB: u64 = 1 << 30;
-
-/// Whether a tenth of the disk, though at least 1 GiB and at most 10, stays free after writing `bytes`.
-pub fn has_room(folder: &Path, bytes: u64) -> bool {
-    let space = folder.ancestors().find_map(|folder| sys::disk_space(folder).ok());
-    space.is_some_and(|(free, size)| free.saturating_sub(bytes) >= (size / 10).clamp(GIB, 10 * GIB))
-}
+use crate::{Error, ErrorKind, IoContext, Oid, Result};
 
 /// A hash of what decides, besides the tree, what a checkout writes. Filtered files are never in the spare.
 pub fn settings(gix: &gix::Repository) -> Result<Oid> {

@@ -94,7 +94,7 @@ impl Spare {
         }
         let Some(_lock) = self.lock_out_other_daemons() else { return Ok(true) };
         let is_recent = Manifest::idle_time(&self.dir()).is_some_and(|idle| idle < MAX_IDLE);
-        if wanted && is_recent && self.folder().is_some_and(|folder| checks::has_room(&folder, 0)) {
+        if wanted && is_recent && self.folder().is_some_and(|folder| sys::has_room(&folder, 0)) {
             return Ok(true);
         }
         *guard = None;
@@ -220,7 +220,7 @@ impl Spare {
         let blobs = index.entries().iter().filter(|entry| !entry.mode.is_submodule());
         // A partial clone lacks some, and nothing is fetched unasked.
         let sizes = blobs.map(|entry| Some(gix.objects.header(entry.id).ok()?.size().next_multiple_of(4096)));
-        if !sizes.sum::<Option<u64>>().is_some_and(|bytes| checks::has_room(folder, bytes)) {
+        if !sizes.sum::<Option<u64>>().is_some_and(|bytes| sys::has_room(folder, bytes)) {
             return Ok(None);
         }
         on_fill();

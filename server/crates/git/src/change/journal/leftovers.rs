@@ -4,18 +4,36 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::record::Record;
+use super::Workbench;
 use crate::change::disk;
-use crate::{Git, IoContext, Repository, Result, sys};
+use crate::change::index::IndexLock;
+use crate::{Git, IoContext, Result, nul_ended, sys};
 
 /// The running command's stdin, locked. Hooks do not inherit it, so the lock lasts exactly as long as git does.
 const INPUT: &str = "command.input";
 const PID: &str = "command.pid";
+/// The lock files that the running command may make, relative to the git folder.
+const LOCKS: &str = "command.locks";
 
 /// How long a command gets to end, and a live lock file to go.
-const PATIENCE: Duration = Duration::from_secs(2);
-/// A lock file that was made later than this after the operation's last sign of life is somebody else's.
-const OURS_WITHIN: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(2);
+
+/// While it lasts, recovery takes the listed lock files for those of the operation's own git command.
+#[must_use]
+pub struct MayLock(PathBuf);
+
+impl MayLock {
+    pub fn new(record_dir: &Path, locks: &[PathBuf]) -> Result<Self> {
+        let list = record_dir.join(LOCKS);
+        fs::write(&list, nul_ended(locks)).at(&list).map(|()| Self(list))
+    }
+}
+
+impl Drop for MayLock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}
 
 pub fn traceable(git: Git, input: &[u8], record_dir: &Path) -> Result<Git> {
     forget_command(record_dir)?;
@@ -41,32 +59,38 @@ pub fn end_command(record_dir: &Path) {
     }
 }
 
-/// Removes the lock files that appeared as the operation stopped, and that nobody lets go of.
-pub fn remove_locks<Step>(repo: &Repository, record: &Record<Step>) -> Result<()> {
-    let signs_of_life = [record.manifest(), record.dir.join(INPUT)];
-    let Some(last_seen) = signs_of_life.iter().filter_map(|path| path.metadata().ok()?.modified().ok()).max() else {
-        return Ok(());
-    };
-    let window =
-        std::time::UNIX_EPOCH + Duration::from_secs(record.header.time.saturating_sub(1))..=last_seen + OURS_WITHIN;
-    let made_at = |lock: &PathBuf| lock.metadata().ok()?.modified().ok().filter(|time| window.contains(time));
-    let suspects: Vec<_> = lock_files(repo).filter_map(|lock| Some((made_at(&lock)?, lock))).collect();
-    let stale = || suspects.iter().filter(|(time, lock)| made_at(lock) == Some(*time));
-    wait_until(|| stale().next().is_none());
-    stale().try_for_each(|(_, lock)| disk::remove_file(lock))
-}
+/// Removes the lock files that the operation or its git command took, and no others.
+pub fn remove_locks(bench: &Workbench) -> Result<()> {
+    let common_dir = bench.repo.common_dir();
+    let linked = fs::read_dir(common_dir.join("worktrees")).into_iter().flatten().flatten().map(|entry| entry.path());
+    // A removal takes its lock along into the trash.
+    let mut git_dirs = linked.chain([common_dir.to_owned(), bench.slot("git")]);
+    git_dirs.try_for_each(|git_dir| IndexLock::remove_own(bench, &git_dir))?;
 
-fn lock_files(repo: &Repository) -> impl Iterator<Item = PathBuf> {
-    let entries = |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path());
-    let git_dirs = entries(repo.common_dir().join("worktrees")).chain([repo.common_dir().to_owned()]);
-    let files = git_dirs.flat_map(move |dir| entries(dir.join("reftable")).chain(entries(dir)));
-    let refs = disk::files_under(&repo.common_dir().join("refs/heads"));
-    files.chain(refs).filter(|file| file.extension().is_some_and(|extension| extension == "lock"))
+    let made_at = |file: &Path| file.metadata().and_then(|file| file.modified()).ok();
+    let started = made_at(&bench.slot(LOCKS));
+    let listed = disk::load_paths(&bench.slot(LOCKS)).into_iter().map(|lock| common_dir.join(lock));
+    let suspects: Vec<_> = listed.map(|lock| (made_at(&lock), lock)).filter(|(time, _)| *time >= started).collect();
+    if suspects.is_empty() {
+        return Ok(());
+    }
+    let stale = || suspects.iter().filter(|(time, lock)| made_at(lock) == *time);
+    let worktrees = bench.repo.worktrees(&bench.cx)?;
+    let is_here =
+        |folder: &Path| folder.starts_with(common_dir) || worktrees.iter().any(|it| folder.starts_with(&it.path));
+    let gits_here = || sys::running_gits().into_iter().filter(|(_, folder)| is_here(folder));
+    let gits: Vec<_> = gits_here().collect();
+    wait_until(|| stale().next().is_none());
+    // A lock file does not say whose it is, so one that a living git could be holding stays.
+    if gits_here().any(|git| gits.contains(&git)) {
+        return Ok(());
+    }
+    stale().try_for_each(|(_, lock)| disk::remove_file(lock))
 }
 
 fn wait_until(condition: impl Fn() -> bool) {
     let start = Instant::now();
-    while !condition() && start.elapsed() < PATIENCE {
+    while !condition() && start.elapsed() < TIMEOUT {
         std::thread::sleep(Duration::from_millis(20));
     }
 }

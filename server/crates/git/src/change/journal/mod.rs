@@ -11,14 +11,14 @@ use std::fs::File;
 use std::ops::{Deref, DerefMut};
 use std::path::PathBuf;
 
-pub(super) use record::{Event, now};
+pub(super) use record::{Event, FILES, now};
 pub use record::{Header, Kind, Record, State};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use workbench::Workbench;
 
 use super::{crash_point, disk};
-use crate::{Context, IoContext, Repository, Result, Worktree, sys};
+use crate::{ChangeLock, Context, ErrorKind, IoContext, Repository, Result, Worktree, sys};
 
 /// All that the journal knows of a step.
 pub trait Reversible: Serialize + DeserializeOwned {
@@ -29,7 +29,7 @@ pub trait Reversible: Serialize + DeserializeOwned {
 /// Why a step is taken back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Occasion {
-    /// The operation failed just now, so nobody has had time to build on the step.
+    /// The operation failed just now.
     Refusal,
     /// The step may be half-taken or half-reverted, and anything may have happened since.
     Crash,
@@ -37,36 +37,52 @@ pub enum Occasion {
     Undo,
 }
 
-/// An operation under way, with the repository's lock held. Dropping it unfinished rolls it back.
+/// An operation under way, which holds its record. Dropping it unfinished rolls it back.
 #[must_use]
 pub struct Journal<Step: Reversible> {
     bench: Workbench,
     pub(super) record: Record<Step>,
     rolls_back_on_drop: bool,
+    _held: ChangeLock,
 }
 
 impl<Step: Reversible> Journal<Step> {
-    fn new(cx: Context, repo: &Repository, record: Record<Step>, rolls_back_on_drop: bool) -> Self {
-        Self { bench: Workbench { cx, repo: repo.clone(), dir: record.dir.clone() }, record, rolls_back_on_drop }
+    fn new(cx: Context, repo: &Repository, record: Record<Step>, held: ChangeLock, rolls_back_on_drop: bool) -> Self {
+        let bench = Workbench { cx, repo: repo.clone(), dir: record.dir.clone() };
+        Self { bench, record, rolls_back_on_drop, _held: held }
     }
 
     pub(super) fn begin(cx: &Context, repo: &Repository, header: Header) -> Result<Self> {
         cx.check_cancelled()?;
-        repo.private_dir()?;
+        // Recovery takes the same lock, and so never meets a new record that is not held yet.
+        let _lock = repo.lock(cx)?;
         let id = record::next_id(repo);
         mark_pending(repo, &id)?;
         crash_point();
         let record = Record::create(repo, id, header)?;
-        Ok(Self::new(cx.clone(), repo, record, true))
+        let held = record.hold()?;
+        Ok(Self::new(cx.clone(), repo, record, held, true))
     }
 
     pub(super) fn about(cx: &Context, repo: &Repository, kind: Kind, summary: String, on: &Worktree) -> Result<Self> {
         Self::begin(cx, repo, Header::new(kind, summary, &on.path, on.branch.as_ref()))
     }
 
-    /// Takes up an operation of the past, to undo or recover it. That must run to its end.
-    pub(super) fn resume(cx: &Context, repo: &Repository, record: Record<Step>) -> Self {
-        Self::new(cx.uncancellable(), repo, record, false)
+    /// Takes up an operation of the past, once nobody else has it. What is then done to it must run to its end.
+    pub(super) fn resume(cx: &Context, repo: &Repository, id: &str) -> Result<Self> {
+        let held = Record::<Step>::open(repo, id)?.hold()?;
+        Ok(Self::new(cx.uncancellable(), repo, Record::open(repo, id)?, held, false))
+    }
+
+    /// Takes up a pending operation that has lost its process. `None` if it has not, or never wrote anything.
+    pub(super) fn adopt(cx: &Context, repo: &Repository, id: &str) -> Result<Option<Self>> {
+        let _lock = repo.lock(cx)?;
+        if record::is_blank(repo, id) {
+            disk::remove_tree(&record::folder(repo).join(id))?;
+            return disk::remove_file(&pending_folder(repo).join(id)).map(|()| None);
+        }
+        let Some(held) = Record::<Step>::open(repo, id)?.try_hold()? else { return Ok(None) };
+        Ok(Some(Self::new(cx.uncancellable(), repo, Record::open(repo, id)?, held, false)))
     }
 
     /// Writes down a step that is about to be taken.
@@ -77,11 +93,26 @@ impl<Step: Reversible> Journal<Step> {
         Ok(())
     }
 
+    /// Writes a step down and takes it. One that is `Raced` has changed nothing, and is struck out, so that no
+    /// roll-back mistakes for its work what another program did in its place.
+    pub(super) fn attempt<T>(&mut self, step: impl Into<Step>, take: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        self.announce(step)?;
+        let outcome = take(self);
+        if outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Raced) {
+            self.record.append(Event::Reverted)?;
+        }
+        outcome
+    }
+
     /// Takes steps that are only a means to an end, and takes them back once it is reached.
     pub(super) fn for_a_while<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let lasting = self.record.steps.len();
-        let result = work(self)?;
-        self.keep_first(lasting, Occasion::Refusal).map(|()| result)
+        let result = work(self);
+        let cx = self.cx.clone();
+        self.cx = cx.uncancellable();
+        let reverted = self.keep_first(lasting, Occasion::Refusal);
+        self.cx = cx;
+        result.and_then(|result| reverted.map(|()| result))
     }
 
     /// Takes back all steps but the first `count`.
@@ -119,19 +150,15 @@ impl<Step: Reversible> Journal<Step> {
     /// Ends the git command that a crash left running, and removes the lock files of one that was killed.
     pub(super) fn clear_leftovers(&self) -> Result<()> {
         leftovers::end_command(&self.dir);
-        leftovers::remove_locks(&self.repo, &self.record)
-    }
-
-    pub(super) fn revert_all(&self, occasion: Occasion) -> Result<()> {
-        self.record.steps.iter().rev().try_for_each(|step| {
-            crash_point();
-            step.revert(self, occasion)
-        })
+        leftovers::remove_locks(self)
     }
 
     pub(super) fn roll_back(&mut self, occasion: Occasion) -> Result<()> {
         self.cx = self.cx.uncancellable();
-        self.revert_all(occasion)?;
+        for step in self.record.steps.iter().rev() {
+            crash_point();
+            step.revert(self, occasion)?;
+        }
         self.record.delete()?;
         disk::remove_file(&pending_folder(&self.repo).join(&self.record.id))
     }
@@ -176,14 +203,10 @@ pub(super) fn pending(repo: &Repository) -> Vec<String> {
     record::ids_in(&pending_folder(repo))
 }
 
-/// Forgets an operation that crashed before its header was written, so that nothing else can have been.
-/// False if it got further.
-pub(super) fn forget_if_blank(repo: &Repository, id: &str) -> Result<bool> {
-    if !record::is_blank(repo, id) {
-        return Ok(false);
-    }
-    disk::remove_tree(&record::folder(repo).join(id))?;
-    disk::remove_file(&pending_folder(repo).join(id)).map(|()| true)
+/// A power cut can lose the mark of an unfinished operation, or keep its removal and lose the record's last line.
+pub(super) fn mark_unfinished<Step: Reversible>(repo: &Repository) -> Result<()> {
+    let mut unfinished = Record::<Step>::all(repo).filter(|it| matches!(it.state, State::Acting | State::Undoing));
+    unfinished.try_for_each(|record| mark_pending(repo, &record.id))
 }
 
 /// Holds an empty file for each unfinished operation, so that finding none takes one look.

@@ -12,10 +12,12 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::change::disk;
-use crate::{BranchName, Error, ErrorKind, IoContext, Repository, Result, WorktreePath, sys};
+use crate::{BranchName, ChangeLock, Error, ErrorKind, IoContext, Repository, Result, WorktreePath, sys};
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const MANIFEST: &str = "manifest.jsonl";
+/// The removed worktree's folder.
+pub(in crate::change) const FILES: &str = "files";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,11 +55,17 @@ pub(in crate::change) enum Event<Step> {
     Sessions(serde_json::Value),
     /// Nothing but this record holds some uncommitted work or commits.
     OnlyCopy,
+    /// Another program worked in the worktree during the operation, so the worktree has gone on from there.
+    Shared,
     Done,
-    /// What git can restore has been deleted from the trash.
+    /// The trash has been searched for work that the checks did not see.
+    Surveyed,
+    /// What can be made again has been deleted from the trash.
     Slimmed,
     Undoing,
     Undone,
+    /// Only small ignored files that exist nowhere else are left.
+    Expired,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +74,7 @@ pub enum State {
     Done,
     Undoing,
     Undone,
+    Expired,
 }
 
 #[derive(Clone, Debug)]
@@ -78,6 +87,8 @@ pub struct Record<Step> {
     pub sessions: serde_json::Value,
     pub(in crate::change) dir: PathBuf,
     pub(in crate::change) steps: Vec<Step>,
+    pub(in crate::change) shared: bool,
+    pub(in crate::change) surveyed: bool,
     pub(in crate::change) slimmed: bool,
 }
 
@@ -103,6 +114,11 @@ impl<Step: Serialize + DeserializeOwned> Record<Step> {
     /// Those that can be read, oldest first. The others are left as they are.
     pub(in crate::change) fn all(repo: &Repository) -> impl DoubleEndedIterator<Item = Self> {
         ids_in(&folder(repo)).into_iter().filter_map(|id| Self::open(repo, &id).ok())
+    }
+
+    pub(in crate::change) fn later_than(repo: &Repository, id: &str) -> impl Iterator<Item = Self> {
+        let ids = ids_in(&folder(repo)).into_iter().skip_while(move |other| other != id).skip(1);
+        ids.filter_map(|id| Self::open(repo, &id).ok())
     }
 
     pub(super) fn create(repo: &Repository, id: String, header: Header) -> Result<Self> {
@@ -131,7 +147,8 @@ impl<Step: Serialize + DeserializeOwned> Record<Step> {
             Error::new(ErrorKind::Git, format!("the record of operation {id} cannot be read: {why}"))
                 .hint(format!("Its files are left as they are, in {}.", dir.display()))
         };
-        let mut lines = manifest.split(|&byte| byte == b'\n');
+        // A power cut can leave zeros where the last lines were to be.
+        let mut lines = manifest.split(|&byte| byte == b'\n' || byte == 0);
         let first = lines.next().unwrap_or_default();
         if serde_json::from_slice(first).is_ok_and(|Versioned { version }| version > VERSION) {
             return Err(unreadable(&"a newer ramet wrote it"));
@@ -149,8 +166,8 @@ impl<Step: Serialize + DeserializeOwned> Record<Step> {
     }
 
     fn new(id: String, dir: PathBuf, header: Header) -> Self {
-        let (sessions, steps) = Default::default();
-        Self { id, header, state: State::Acting, only_copy: false, sessions, dir, steps, slimmed: false }
+        let (only_copy, sessions, steps, shared, surveyed, slimmed) = Default::default();
+        Self { id, header, state: State::Acting, only_copy, sessions, dir, steps, shared, surveyed, slimmed }
     }
 
     pub(in crate::change) fn append(&mut self, event: Event<Step>) -> Result<()> {
@@ -166,7 +183,11 @@ impl<Step: Serialize + DeserializeOwned> Record<Step> {
             Event::Step(step) => self.steps.push(step),
             Event::Reverted => drop(self.steps.pop()),
             Event::Sessions(sessions) => self.sessions = sessions,
-            Event::OnlyCopy => self.only_copy = true,
+            // Format 1 marked every rewind so, although the user had asked to be rid of those files.
+            Event::OnlyCopy => self.only_copy = self.header.kind != Kind::Rewind,
+            Event::Shared => self.shared = true,
+            Event::Surveyed => self.surveyed = true,
+            Event::Expired => self.state = State::Expired,
             Event::Done => self.state = State::Done,
             Event::Slimmed => self.slimmed = true,
             Event::Undoing => (self.state, self.slimmed) = (State::Undoing, false),
@@ -185,9 +206,14 @@ impl<Step> Record<Step> {
         File::open(self.manifest()).and_then(|manifest| manifest.sync_data()).at(&self.dir)
     }
 
-    /// Keeps undo, slimming and emptying apart. Slimming takes too long to hold the repository's lock.
-    pub(in crate::change) fn hold(&self) -> Result<File> {
-        File::open(self.manifest()).and_then(|manifest| manifest.lock().map(|()| manifest)).at(&self.dir)
+    /// Keeps the operation itself, its recovery, undo, slimming and emptying apart.
+    pub(in crate::change) fn hold(&self) -> Result<ChangeLock> {
+        File::open(self.manifest()).and_then(ChangeLock::on).at(&self.dir)
+    }
+
+    /// `None` if somebody holds it. An unfinished operation that nobody holds has lost its process.
+    pub(in crate::change) fn try_hold(&self) -> Result<Option<ChangeLock>> {
+        File::open(self.manifest()).and_then(ChangeLock::try_on).at(&self.dir)
     }
 
     /// Where the worktree's folder goes when the repository is on another filesystem.
@@ -197,8 +223,15 @@ impl<Step> Record<Step> {
 
     /// The folders that hold its data.
     pub(in crate::change) fn places(&self) -> Vec<PathBuf> {
-        let beside = Some(self.trash_beside()).filter(|dir| disk::exists(dir));
-        beside.into_iter().chain([self.dir.clone()]).collect()
+        let beside = Some(self.trash_beside()).filter(|dir| disk::exists(dir) && !self.is_a_copy());
+        [self.dir.clone()].into_iter().chain(beside).collect()
+    }
+
+    /// Whether the repository was copied, record and all, from another whose files lie beside the worktree.
+    fn is_a_copy(&self) -> bool {
+        let git_dir = disk::read_git_link(&self.trash_beside().join(FILES), &self.header.path);
+        let original = git_dir.and_then(|it| Some(it.parent()?.with_file_name("ramet/operations").join(&self.id)));
+        original.is_some_and(|original| original.exists() && !disk::is_same_file(&original, &self.dir))
     }
 
     /// Deletes all but the manifest.
@@ -207,9 +240,14 @@ impl<Step> Record<Step> {
             disk::remove_tree(&place)?;
             let _ = place.parent().map(fs::remove_dir);
         }
+        self.delete_entries_but(&[])
+    }
+
+    /// Deletes all in its own folder but the manifest and `kept`.
+    pub(in crate::change) fn delete_entries_but(&self, kept: &[PathBuf]) -> Result<()> {
         let entries = fs::read_dir(&self.dir).at(&self.dir)?.flatten().map(|entry| entry.path());
         entries
-            .filter(|path| *path != self.manifest())
+            .filter(|path| *path != self.manifest() && !kept.contains(path))
             .try_for_each(|path| if disk::is_dir(&path) { disk::remove_tree(&path) } else { disk::remove_file(&path) })
     }
 
@@ -234,7 +272,8 @@ pub(super) fn next_id(repo: &Repository) -> String {
 
 pub(super) fn is_blank(repo: &Repository, id: &str) -> bool {
     let dir = folder(repo).join(id);
-    disk::files_under(&dir).all(|file| file == dir.join(MANIFEST) && file.metadata().is_ok_and(|it| it.len() == 0))
+    let is_blank = |file| fs::read(file).is_ok_and(|content| content.iter().all(|&byte| byte == 0));
+    disk::files_under(&dir).all(|file| file == dir.join(MANIFEST) && is_blank(file))
 }
 
 /// The names in a folder that are ids, oldest first.
@@ -265,7 +304,7 @@ mod tests {
 
     #[test]
     fn a_newer_or_damaged_manifest_is_not_guessed_at() {
-        assert!(parse(br#"{"version":2}"#).unwrap_err().message.contains("a newer ramet"));
+        assert!(parse(br#"{"version":3}"#).unwrap_err().message.contains("a newer ramet"));
         assert!(parse(format!("{HEADER}\n{{\"step\":7}}").as_bytes()).is_err());
     }
 

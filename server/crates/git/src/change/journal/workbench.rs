@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::leftovers;
+use tempfile::TempDir;
+
+use super::leftovers::{self, MayLock};
 use crate::change::checkout::Checkout;
 use crate::change::crash_point;
-use crate::{Context, Git, IoContext, Output, Repository, Result, Worktree};
+use crate::{BranchName, ChangeLock, Context, Error, Git, IoContext, Output, Repository, Result, Worktree};
 
 pub struct Workbench {
     pub(in crate::change) cx: Context,
@@ -24,6 +26,11 @@ impl Workbench {
         let name = number.to_string();
         std::fs::create_dir(self.slot(&name)).at(&self.dir)?;
         Ok(name)
+    }
+
+    /// A folder in the record that goes when it is dropped.
+    pub(in crate::change) fn scratch(&self) -> Result<TempDir> {
+        tempfile::tempdir_in(&self.dir).at(&self.dir)
     }
 
     pub(in crate::change) fn slot(&self, name: &str) -> PathBuf {
@@ -45,6 +52,36 @@ impl Workbench {
     pub(in crate::change) fn run(&self, git: Git, input: &[u8]) -> Result<()> {
         let output = self.act(git, input)?;
         if output.success() { Ok(()) } else { Err(output.error()) }
+    }
+
+    /// Call it before git moves `branch`, or the HEAD of the worktree whose git folder is `git_dir`.
+    pub(crate) fn may_lock_refs(&self, git_dir: &Path, branch: Option<&BranchName>) -> Result<MayLock> {
+        let own = git_dir.strip_prefix(self.repo.common_dir()).unwrap_or(git_dir);
+        let names = ["HEAD", "ORIG_HEAD", "AUTO_MERGE", "MERGE_RR", "reftable/tables.list"].map(|name| own.join(name));
+        let shared = ["packed-refs".into(), "reftable/tables.list".into()].into_iter();
+        let names = shared.chain(branch.map(|branch| branch.full_ref().into())).chain(names);
+        MayLock::new(&self.dir, &names.map(|name: PathBuf| name.with_added_extension("lock")).collect::<Vec<_>>())
+    }
+
+    /// Call it before git writes the repository's configuration, which it refuses to do for two at once.
+    pub(crate) fn lock_config(&self) -> Result<(MayLock, ChangeLock)> {
+        let lock = self.repo.lock(&self.cx)?;
+        Ok((MayLock::new(&self.dir, &["config.lock".into()])?, lock))
+    }
+
+    pub(in crate::change) fn reread(&self, worktree: &Worktree) -> Result<Worktree> {
+        let cx = self.cx.uncancellable();
+        let reader = self.repo.reader(&cx)?;
+        reader.worktree(worktree.path.clone(), worktree.git_dir.clone(), &reader.default_branch()?)
+    }
+
+    /// `Raced` if somebody has committed, switched or begun a rebase there since `worktree` was read.
+    pub(in crate::change) fn check_unmoved(&self, worktree: &Worktree) -> Result<()> {
+        let now = self.reread(worktree)?;
+        if (&now.branch, now.head, now.operation) == (&worktree.branch, worktree.head, worktree.operation) {
+            return Ok(());
+        }
+        Err(Error::raced(format!("something else has committed or switched in {}", worktree.path)))
     }
 
     /// The worktree as it is now, unless it is gone or broken.

@@ -1,20 +1,22 @@
 //! Carries out a merge that has passed its checks.
 
 use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Merge, Strategy};
-use crate::change::cleanup::{self, Occupants};
 use crate::change::combine::Combination;
-use crate::change::journal::Kind;
+use crate::change::journal::{Event, Kind, Occasion};
 use crate::change::merge_rules::MergeRules;
+use crate::change::removing::{Occupants, Removing};
 use crate::change::replay::{Replayed, replay};
-use crate::change::steps::{Advance, Branching, Journal, Move};
-use crate::change::{hooks, objects, signing, submodules};
-use crate::{Context, Error, ErrorKind, Hooks, Oid, Repository, Result, Status, Worktree};
+use crate::change::retry::retry;
+use crate::change::steps::{Advance, Advanced, Branching, Journal, Move};
+use crate::change::{cleanup, hooks, objects, signing, submodules};
+use crate::{Context, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree};
 
-/// A merge that takes longer looks at the worktree again before it removes it.
-const QUICK: Duration = Duration::from_secs(1);
+/// Merges into one branch take turns, which saves doing them twice. One that is in a slow hook is not waited for.
+const TURN: Duration = Duration::from_millis(750);
 
 pub struct Messages<'a> {
     /// For the commit of what is uncommitted.
@@ -30,6 +32,19 @@ pub struct Merged {
     pub commit: Oid,
     pub undo_id: String,
     pub removed: bool,
+    /// Why the worktree stays, if it was meant to go.
+    pub kept_because: Option<String>,
+    /// Ignored files that exist nowhere else, and went with it.
+    pub ignored: Vec<PathBuf>,
+}
+
+struct Landed {
+    /// The target's new tip.
+    commit: Oid,
+    /// For a rebase, each old commit with its new one.
+    rewritten: Vec<(Oid, Oid)>,
+    /// `None` if the target had it all.
+    advanced: Option<Advanced>,
 }
 
 impl Merge {
@@ -56,37 +71,83 @@ impl Merge {
             Error::new(ErrorKind::NotFound, format!("{label} has nothing to merge")).hint("Add a file to it first.")
         })?;
         let committed = Worktree { head: Some(head), operation: None, ..worktree.clone() };
-        // The commit's hooks may have taken long.
-        self.target_tip = repo.reader(cx)?.branch_tip(into)?;
 
         cx.report(format!("Merging into {into}"));
-        let (commit, rewritten) = match self.target_tip {
-            Some(tip) => self.combine(&mut journal, &committed, tip, head, messages)?,
+        let landed = retry(|| self.land(&mut journal, &committed, head, messages))?;
+        landed.advanced.iter().for_each(|advanced| advanced.run_post_merge(&journal));
+        // The merge has landed and its hooks have seen it. From here on, only a failure takes it back.
+        journal.cx = journal.cx.uncancellable();
+        let landed_steps = journal.record.steps.len();
+        let is_built_upon = |journal: &Journal| landed.advanced.as_ref().map(|it| it.step.is_built_upon(journal));
+        let (ignored, hindrance) = match self.leave(&mut journal, &hooks, &committed, &landed, occupants) {
+            Ok(ignored) => (ignored, None),
+            Err(error) if is_by_another(&error) || is_built_upon(&journal).transpose()? == Some(true) => {
+                journal.keep_first(landed_steps, Occasion::Refusal)?;
+                (Vec::new(), Some(error.message))
+            }
+            Err(error) => return Err(error),
+        };
+        if hindrance.is_some() || self.options.keep && has_gone_on(&journal, &committed, &landed)? {
+            journal.record.append(Event::Shared)?;
+        }
+        landed.advanced.iter().for_each(|advanced| advanced.mend_overtaken(&journal));
+        let (removed, kept_because) =
+            (!self.options.keep && hindrance.is_none(), hindrance.filter(|_| !self.options.keep));
+        Ok(Merged { commit: landed.commit, undo_id: journal.finish()?, removed, kept_because, ignored })
+    }
+
+    /// Merges `head` into the target as that is now. It is `Raced` if the target moves meanwhile.
+    fn land(&mut self, journal: &mut Journal, worktree: &Worktree, head: Oid, messages: &Messages) -> Result<Landed> {
+        let (cx, repo, into) = (journal.cx.clone(), journal.repo.clone(), self.into.clone());
+        let _turn = repo.claim(&cx, Path::new(&into.full_ref()), TURN)?;
+        let tip = repo.reader(&cx)?.branch_tip(&into)?;
+        if tip.is_none() && self.target_tip.is_some() {
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                format!("the branch {into} has been renamed or deleted meanwhile"),
+            )
+            .hint("Name the branch to merge into."));
+        }
+        self.target_tip = tip;
+        let (commit, rewritten) = match tip {
+            Some(tip) => self.combine(journal, worktree, tip, head, messages)?,
             None => (head, Vec::new()),
         };
         if let Some(heir) = self.target.as_ref().filter(|target| self.options.keep || !target.is_main) {
-            submodules::hand_over(&journal, &committed, &heir.path, &heir.git_dir)?;
+            submodules::hand_over(journal, worktree, &heir.path, &heir.git_dir)?;
         }
-        if Some(commit) != self.target_tip {
-            let to = Move { branch: into.clone(), old: self.target_tip, new: commit };
-            Advance::take(&mut journal, to, &format!("merge {label}"))?;
+        let (to, why) = (Move { branch: into, old: tip, new: commit }, format!("merge {}", worktree.label()));
+        let advanced = (Some(commit) != tip).then(|| Advance::take(journal, to, &why)).transpose()?;
+        Ok(Landed { commit, rewritten, advanced })
+    }
+
+    /// Removes the worktree or, after a rebase, moves a kept one along. Returns the ignored files that went with it.
+    fn leave(
+        &self,
+        journal: &mut Journal,
+        hooks: &Hooks,
+        worktree: &Worktree,
+        landed: &Landed,
+        occupants: &dyn Occupants,
+    ) -> Result<Vec<PathBuf>> {
+        let mut followed = Ok(());
+        if let Some(branch) = worktree.branch.clone().filter(|_| self.options.keep && !landed.rewritten.is_empty()) {
+            objects::keep_commits(journal, worktree, self.target_tip)?;
+            let to = Move { branch, old: worktree.head, new: landed.commit };
+            followed = Advance::take(journal, to, &format!("rebase onto {}", self.into)).map(drop);
         }
-        // The merge has landed and its hooks have seen it. From here on, only a failure takes it back.
-        journal.cx = journal.cx.uncancellable();
-        let has_hooks = hooks.has_any(&hooks::OF_MERGE) || hooks.has_any(&hooks::OF_COMMIT);
-        let is_slow = signs || has_hooks || self.looked_at.elapsed() > QUICK;
-        let left_over = if self.options.keep { None } else { self.left_over(&journal, head, is_slow)? };
-        if let Some(branch) = worktree.branch.clone().filter(|_| self.options.keep && !rewritten.is_empty()) {
-            objects::keep_commits(&journal, &committed)?;
-            let to = Move { branch, old: Some(head), new: commit };
-            Advance::take(&mut journal, to, &format!("rebase onto {into}"))?;
+        self.announce_commits(journal, hooks, landed.commit, &landed.rewritten);
+        if self.options.keep {
+            return followed.map(|()| Vec::new());
         }
-        self.announce_commits(&journal, &hooks, commit, &rewritten);
-        let removed = left_over.is_some();
-        if let Some(status) = left_over {
-            cleanup::remove_within(&mut journal, &committed, status, true, occupants)?;
-        }
-        Ok(Merged { commit, undo_id: journal.finish()?, removed })
+        journal.check_unmoved(worktree)?;
+        cleanup::check_removable(&journal.cx, &journal.repo, &journal.reread(worktree)?)?;
+        let takes_uncommitted = self.options.waiver.lifts("dirty");
+        let mut scan = self.uncommitted.scan.clone();
+        // The commit took all but what lies inside submodules.
+        scan.status.changes.retain(|change| takes_uncommitted && change.is_repository);
+        Removing { worktree, scan, takes_uncommitted, deletes_branch: true, built_on: self.target_tip, occupants }
+            .run(journal)
     }
 
     /// Returns the target's new tip and, for a rebase, each old commit with its new one.
@@ -152,20 +213,19 @@ impl Merge {
             let _ = hooks.run(journal, "post-commit", &[], None);
         }
     }
+}
 
-    /// What removing the worktree would take beyond what was merged, or `None` if it must stay for that.
-    /// Hooks, signing and filters give others time to write there.
-    fn left_over(&self, journal: &Journal, head: Oid, was_slow: bool) -> Result<Option<Status>> {
-        let Some(now) = journal.worktree(&self.worktree().path)?.filter(|now| now.head == Some(head)) else {
-            return Ok(None);
-        };
-        if !was_slow && !self.options.waiver.lifts("dirty") {
-            return Ok(Some(Status::default()));
-        }
-        let mut status = journal.repo.status(&journal.cx, &now)?;
-        submodules::pass_over_stale(&journal.cx, &now.path, &mut status)?;
-        Ok(Some(status).filter(|status| self.options.waiver.lifts("dirty") || !status.is_dirty()))
-    }
+/// Whether it comes of somebody else's work in the worktree, which is no reason to take the merge back.
+fn is_by_another(error: &Error) -> bool {
+    use ErrorKind::{Busy, Locked, Protected, Raced, WouldOverwrite};
+    matches!(error.kind, Raced | Busy | Locked | Protected | WouldOverwrite)
+}
+
+/// Whether somebody has committed, switched or staged in a kept worktree since ramet's commit.
+fn has_gone_on(journal: &Journal, committed: &Worktree, landed: &Landed) -> Result<bool> {
+    let now = journal.reread(committed)?;
+    let is_at_it = now.branch == committed.branch && (now.head == committed.head || now.head == Some(landed.commit));
+    Ok(!is_at_it || now.operation.is_some() || !journal.checkout(&now.path).staged(now.head)?.is_empty())
 }
 
 /// Oldest first, so that the first commit's subject is the squash's. Each co-author is named once, at the end.

@@ -4,7 +4,6 @@ mod landing;
 mod rehearsal;
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 pub use landing::{Merged, Messages};
 pub use rehearsal::Preview;
@@ -32,7 +31,7 @@ pub struct MergeOptions {
     pub include: Vec<PathBuf>,
 }
 
-/// A merge that has been looked at. What was found holds only while the repository's lock does.
+/// A merge that has been looked at.
 pub struct Merge {
     pub uncommitted: Uncommitted,
     pub into: BranchName,
@@ -43,7 +42,6 @@ pub struct Merge {
     /// Where the target is checked out.
     target: Option<Worktree>,
     options: MergeOptions,
-    looked_at: Instant,
 }
 
 impl Merge {
@@ -68,7 +66,7 @@ impl Merge {
                 .hint("Name another branch to merge into, or publish this one."));
         }
         let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
-        Ok(Self { uncommitted, into, target_tip, target_origin, target, options, looked_at: Instant::now() })
+        Ok(Self { uncommitted, into, target_tip, target_origin, target, options })
     }
 
     fn worktree(&self) -> &Worktree {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::{Merge, Strategy};
 use crate::change::checkout::Checkout;
 use crate::change::difference;
-use crate::change::steps::Advance;
+use crate::change::ignored::Ignored;
+use crate::change::{state, switch};
 use crate::{Context, Diff, DiffOptions, Oid, Repository, Result, TrialMerge};
 
 /// What a merge would do.
@@ -14,6 +15,8 @@ pub struct Preview {
     pub commits: usize,
     pub diff: Diff,
     pub conflicts: Vec<PathBuf>,
+    /// Ignored files that exist nowhere else, and would go with the worktree.
+    pub ignored: Vec<PathBuf>,
 }
 
 impl Merge {
@@ -36,7 +39,9 @@ impl Merge {
         if conflicts.is_empty() {
             conflicts = self.trial(cx, repo, work)?.conflicts;
         }
-        Ok(Preview { commits, diff, conflicts })
+        let leaving = if self.options.keep { &[][..] } else { &self.uncommitted.scan.status.ignored };
+        let ignored = Ignored::under(cx, repo, &self.worktree().path)?.to_name(leaving);
+        Ok(Preview { commits, diff, conflicts, ignored })
     }
 
     /// `work` is the worktree's snapshot.
@@ -58,7 +63,13 @@ impl Merge {
         }
         let Some(target) = &self.target else { return Ok(()) };
         let differences = difference::between(cx, repo, self.target_tip, Some(result))?;
-        Advance::check_room(&Checkout { cx, repo, root: &target.path }, self.target_tip, &differences)
+        let checkout = Checkout { cx, repo, root: &target.path };
+        let Err(refusal) = switch::check_room(&checkout, &checkout.staged(self.target_tip)?, &differences) else {
+            return Ok(());
+        };
+        // What seemed uncommitted may have been another merge that was landing. The real one checks again.
+        state::wait_for_index(target)?;
+        if repo.reader(cx)?.branch_tip(&self.into)? == self.target_tip { Err(refusal) } else { Ok(()) }
     }
 
     fn shares_a_patch(&self, cx: &Context, repo: &Repository) -> Result<bool> {

@@ -1,16 +1,18 @@
 //! The step that moves a branch and, where it is checked out, its index and files with it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Journal, Move, Occasion, Outlook, check_unedited};
-use crate::change::checkout::Checkout;
+use super::{Journal, Move, Occasion, Outlook, check_unedited, edited_since, moved};
 use crate::change::difference::{self, Difference};
+use crate::change::ref_update::{RefUpdate, TAKEN_BACK};
 use crate::change::restorable::Shelf;
-use crate::change::{crash_point, disk, state};
-use crate::{BranchName, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree, nul_ended};
+use crate::change::retry::{Tries, retry};
+use crate::change::switch::{Switch, uncommitted_among};
+use crate::change::{disk, state};
+use crate::{BranchName, Error, ErrorKind, Oid, Repository, Result, Worktree};
 
 /// Lists the files that the step deletes, and that the user had deleted before it.
 const ALREADY_GONE: &str = "gone";
@@ -18,66 +20,76 @@ const ALREADY_GONE: &str = "gone";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Advance(Move);
 
+/// An advance that has been taken.
+pub struct Advanced {
+    pub step: Advance,
+    /// Where the branch was checked out.
+    pub checkout: Option<Worktree>,
+}
+
 impl Advance {
     /// What is uncommitted in the branch's worktree stays, or else the step is refused.
-    pub fn take(journal: &mut Journal, to: Move, why: &str) -> Result<()> {
-        // While a hook ran, the user may have committed on the branch, or switched a checkout to or from it.
-        if to.tip(journal)? != to.old {
-            return Err(Error::new(ErrorKind::Busy, format!("something else has moved {} meanwhile", to.branch))
-                .hint("Try again."));
+    /// It is `Raced` if the branch is no longer at its old commit.
+    pub fn take(journal: &mut Journal, to: Move, why: &str) -> Result<Advanced> {
+        let (step, mut tries) = (Self(to), Tries::default());
+        loop {
+            if step.0.tip(journal)? != step.0.old {
+                return Err(step.keeps_moving());
+            }
+            match step.try_to_take(journal, why) {
+                Ok(checkout) => return Ok(Advanced { step, checkout }),
+                Err(error) => tries.pause_after(error)?,
+            }
         }
-        let step = Self(to.clone());
-        let Some(worktree) = &step.worktree(journal)? else {
-            journal.announce(step)?;
-            return to.act(journal, why);
+    }
+
+    fn try_to_take(&self, journal: &mut Journal, why: &str) -> Result<Option<Worktree>> {
+        let update = RefUpdate { from: self.0.old, to: Some(self.0.new), why };
+        let Some(worktree) = self.worktree(journal)? else {
+            return journal.attempt(self.clone(), |journal| self.move_bare(journal, update)).map(|()| None);
         };
-        state::check_idle(worktree)?;
-        let differences = difference::between(&journal.cx, &journal.repo, to.old, Some(to.new))?;
-        Self::check_room(&journal.checkout(&worktree.path), to.old, &differences)?;
-        let replaced = step.replaced(&journal.repo, &journal.dir).files;
+        state::check_no_operation(&worktree)?;
+        if worktree.head != self.0.old {
+            return Err(self.keeps_moving());
+        }
+        let differences = self.differences(journal)?;
+        let mut switch = Switch::to(journal, &worktree, update.to, &differences)?;
+        self.keep_replaced(journal, &worktree, differences)?;
+        journal.attempt(self.clone(), |journal| switch.carry_out(journal, Some(update)))?;
+        Ok(Some(worktree))
+    }
+
+    fn keep_replaced(&self, journal: &Journal, worktree: &Worktree, differences: Vec<Difference>) -> Result<()> {
+        let replaced = self.replaced(&journal.repo, &journal.dir).files;
+        disk::remove_tree(&replaced)?;
         disk::link_files(&worktree.path, differences.iter().map(|difference| &difference.path), &replaced)?;
         let is_gone = |it: &Difference| it.to.is_none() && disk::file_at(&worktree.path, &it.path).is_none();
         let mut already_gone: Vec<_> = differences.into_iter().filter(is_gone).collect();
-        if !already_gone.is_empty() {
-            let left_out = journal.checkout(&worktree.path).left_out()?;
-            already_gone.retain(|difference| !left_out.contains(&difference.path));
-            difference::store(&replaced.with_extension(ALREADY_GONE), &already_gone)?;
+        if already_gone.is_empty() {
+            return disk::remove_file(&replaced.with_extension(ALREADY_GONE));
         }
-        journal.announce(step)?;
-        Self::act_in(journal, &to, worktree, why)
+        let left_out = journal.checkout(&worktree.path).left_out()?;
+        already_gone.retain(|difference| !left_out.contains(&difference.path));
+        difference::store(&replaced.with_extension(ALREADY_GONE), &already_gone)
+    }
+
+    /// Moves a branch that is checked out nowhere. A checkout of it that overlapped would be left with the old files.
+    fn move_bare(&self, journal: &Journal, update: RefUpdate) -> Result<()> {
+        state::wait_for_checkouts(&journal.repo.worktrees(&journal.cx)?)?;
+        update.of_branch_after(journal, self.branch(), || match self.worktree(journal)? {
+            Some(worktree) => Err(Error::raced(format!("{} is being checked out in {}", self.branch(), worktree.path))),
+            None => Ok(()),
+        })
+    }
+
+    fn keeps_moving(&self) -> Error {
+        Error::raced(format!("something else keeps moving {}", self.branch()))
     }
 
     /// The old files. Git would write them again by the settings of that day, or not at all if a filter fails.
     pub fn replaced(&self, repo: &Repository, record_dir: &Path) -> Shelf {
         let files = record_dir.join(format!("replaced-{}", difference::or_empty_tree(repo, self.0.old)));
         Shelf { list: files.with_extension("restorable"), files, modules: None }
-    }
-
-    fn act_in(journal: &Journal, to: &Move, worktree: &Worktree, why: &str) -> Result<()> {
-        if let Some(old) = to.old
-            && !journal.repo.reader(&journal.cx)?.is_ancestor(old, to.new)?
-        {
-            journal.switch_trees(worktree, old, to.new)?;
-            return to.act(journal, why);
-        }
-        let git = Hooks::of(&journal.cx, &journal.repo, worktree)?.git().env("GIT_REFLOG_ACTION", why);
-        // Options such as --squash would change what the command does.
-        let git = git.config(&format!("branch.{}.mergeOptions", to.branch), "");
-        let flags = ["--ff-only", "--quiet", "--no-stat", "--no-autostash", "--no-overwrite-ignore"];
-        let output =
-            journal.act(git.arg("merge").args(flags).args(["--no-verify-signatures", &to.new.to_string()]), b"")?;
-        let landed = to.tip(journal)?.map(|tip| journal.repo.reader(&journal.cx)?.is_ancestor(to.new, tip));
-        if output.success() && landed.transpose()? == Some(true) { Ok(()) } else { Err(output.error()) }
-    }
-
-    /// Refuses if applying `differences` would replace something uncommitted in a checkout that is at `head`.
-    pub fn check_room(checkout: &Checkout, head: Option<Oid>, differences: &[Difference]) -> Result<()> {
-        let paths = uncommitted_among(checkout, head, differences)?;
-        if paths.is_empty() {
-            return Ok(());
-        }
-        let cause = format!("the merge would replace uncommitted or ignored files in {}", checkout.root.display());
-        Err(Error::new(ErrorKind::WouldOverwrite, cause).hint("Commit or move them, then try again.").paths(paths))
     }
 
     pub fn branch(&self) -> &BranchName {
@@ -98,6 +110,10 @@ impl Advance {
         difference::between(&journal.cx, &journal.repo, self.0.old, Some(self.0.new))
     }
 
+    fn differences_back(&self, journal: &Journal) -> Result<Vec<Difference>> {
+        Ok(self.differences(journal)?.iter().map(Difference::reversed).collect())
+    }
+
     /// Whether the step was completed, and somebody has since committed on it or edited what it brought.
     pub fn is_built_upon(&self, journal: &Journal) -> Result<bool> {
         let Some(tip) = self.0.tip(journal)? else { return Ok(false) };
@@ -115,13 +131,13 @@ impl Advance {
         self.0.check(journal, outlook)?;
         let Some(worktree) = self.worktree(journal)?.filter(|_| is_in_place) else { return Ok(()) };
         state::check_idle(&worktree)?;
-        let back: Vec<_> = self.differences(journal)?.iter().map(Difference::reversed).collect();
-        let edited = uncommitted_among(&journal.checkout(&worktree.path), Some(self.0.new), &back)?;
-        if !journal.checkout(&worktree.path).staged(Some(self.0.new))?.is_empty() {
+        let checkout = journal.checkout(&worktree.path);
+        let staged = checkout.staged(Some(self.0.new))?;
+        if !staged.is_empty() {
             outlook.staged_since.insert(worktree.path.clone());
         }
         outlook.indexed.insert(worktree.path.clone());
-        check_unedited(&worktree.path, edited)
+        check_unedited(&worktree.path, uncommitted_among(&checkout, &staged, &self.differences_back(journal)?)?)
     }
 
     pub(super) fn prepare(&self, journal: &Journal) -> Result<()> {
@@ -130,83 +146,111 @@ impl Advance {
         let is_in_place = self.0.tip(journal)? == Some(self.0.new);
         let Some(worktree) = self.worktree(journal)?.filter(|_| is_in_place) else { return Ok(()) };
         // The branch may have been checked out only since.
-        let mut missing: Vec<_> = self.differences(journal)?.iter().filter_map(|it| it.reversed().of_files()).collect();
+        let mut missing: Vec<_> = self.differences_back(journal)?.iter().filter_map(Difference::of_files).collect();
         missing.retain(|it| it.to.is_some() && disk::file_at(&replaced.files, &it.path).is_none());
         if missing.is_empty() {
             return Ok(());
         }
-        let (checkout, draft) = (journal.checkout(&worktree.path), journal.slot(&journal.new_slot()?));
-        let left_out = self.not_to_restore(journal, &checkout)?;
-        missing.retain(|difference| !left_out.contains(&difference.path));
-        checkout.write_under(&draft, missing.iter().collect())?;
-        disk::link_files(&draft, missing.iter().map(|difference| &difference.path), &replaced.files)
+        let (checkout, draft) = (journal.checkout(&worktree.path), journal.scratch()?);
+        let (gone, left_out) = (self.already_gone(journal)?, checkout.left_out()?);
+        missing.retain(|difference| !gone.contains(&difference.path) && !left_out.contains(&difference.path));
+        checkout.write_under(draft.path(), missing.iter().collect())?;
+        disk::link_files(draft.path(), missing.iter().map(|difference| &difference.path), &replaced.files)
     }
 
+    /// An undo does all of it, or is refused as `Moved`. A roll-back does what is left to do.
     pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
-        let tip = self.0.tip(journal)?;
-        // Git writes the files, then the index, and only then moves the branch.
-        let may_be_half_taken = tip == self.0.old && occasion != Occasion::Undo;
-        if let Some(worktree) = self.worktree(journal)?.filter(|_| tip == Some(self.0.new) || may_be_half_taken) {
-            let applied = self.differences(journal)?;
-            let checkout = journal.checkout(&worktree.path);
-            let mut back = checkout.untouched_since(&applied, occasion != Occasion::Undo)?;
-            self.revert_index(journal, &checkout, &applied)?;
-            let left_out = self.not_to_restore(journal, &checkout)?;
-            back.retain(|difference| !left_out.contains(&difference.path));
-            let replaced = self.replaced(&journal.repo, &journal.dir).files;
-            let (saved, to_write): (Vec<_>, _) =
-                checkout.clear(&back)?.into_iter().partition(|it| disk::file_at(&replaced, &it.path).is_some());
-            crash_point();
-            disk::link_files(&replaced, saved.iter().map(|difference| &difference.path), &worktree.path)?;
-            checkout.write(to_write)?;
-            crash_point();
+        let is_undo = occasion == Occasion::Undo;
+        let update = RefUpdate { from: Some(self.0.new), to: self.0.old, why: TAKEN_BACK };
+        let checkout = retry(|| {
+            let worktree = self.worktree(journal)?;
+            let tip = worktree.as_ref().map_or_else(|| self.0.tip(journal), |worktree| Ok(worktree.head))?;
+            let is_in_place = tip == update.from;
+            if is_undo && !is_in_place && tip != update.to {
+                return Err(moved(format!("the branch {} has moved since", self.branch())));
+            }
+            // The files and the index are written first, and the branch is moved last.
+            let may_be_half_taken = tip == update.to && !is_undo;
+            match &worktree {
+                None if is_in_place => self.move_bare(journal, update)?,
+                Some(worktree)
+                    if is_undo && is_in_place || worktree.operation.is_none() && (is_in_place || may_be_half_taken) =>
+                {
+                    let mut switch = self.switch_back(journal, worktree, occasion)?;
+                    switch.carry_out(journal, is_in_place.then_some(update))?;
+                }
+                _ => return Ok(None),
+            }
+            Ok(Some(worktree))
+        })?;
+        if let Some(checkout) = checkout {
+            self.mend_overtaken(journal, checkout.as_ref(), || self.differences_back(journal));
         }
-        self.0.revert(journal, occasion)
+        Ok(())
     }
 
-    fn not_to_restore(&self, journal: &Journal, checkout: &Checkout) -> Result<HashSet<PathBuf>> {
+    fn switch_back(&self, journal: &Journal, worktree: &Worktree, occasion: Occasion) -> Result<Switch> {
+        state::check_no_operation(worktree)?;
+        let mut switch = match occasion {
+            Occasion::Undo => match Switch::to(journal, worktree, self.0.old, &self.differences_back(journal)?) {
+                Err(error) if error.kind == ErrorKind::WouldOverwrite => Err(edited_since(&worktree.path, error.paths)),
+                switch => switch,
+            },
+            _ => Switch::back(journal, worktree, self.0.old, &self.differences(journal)?, occasion == Occasion::Crash),
+        }?;
+        let gone = self.already_gone(journal)?;
+        switch.files.retain(|path| !gone.contains(path));
+        switch.files.link_from(&self.replaced(&journal.repo, &journal.dir).files)?;
+        Ok(switch)
+    }
+
+    fn already_gone(&self, journal: &Journal) -> Result<HashSet<PathBuf>> {
         let list = self.replaced(&journal.repo, &journal.dir).files.with_extension(ALREADY_GONE);
-        Ok(difference::load(&list)?.into_iter().map(|gone| gone.path).chain(checkout.left_out()?).collect())
+        Ok(difference::load(&list)?.into_iter().map(|gone| gone.path).collect())
     }
 
-    fn revert_index(&self, journal: &Journal, checkout: &Checkout, applied: &[Difference]) -> Result<()> {
-        let staged: HashMap<_, _> = checkout.staged(self.0.old)?.into_iter().map(|it| (it.path, it.to)).collect();
-        let ours = applied.iter().filter(|difference| staged.get(&difference.path) == Some(&difference.to));
-        let paths = nul_ended(ours.map(|difference| &difference.path));
-        if paths.is_empty() {
-            return Ok(());
+    /// `git switch` writes the index first and HEAD later, with no lock held between. One that straddles a move of the
+    /// branch ends with the other side's files staged, and the next commit there would make that permanent.
+    /// `checkout` is where the branch was when it moved, and `applied` what the move did to its files.
+    fn mend_overtaken(
+        &self,
+        journal: &Journal,
+        checkout: Option<&Worktree>,
+        applied: impl Fn() -> Result<Vec<Difference>>,
+    ) {
+        let mend = || {
+            let (worktree, stray) = match checkout {
+                Some(before) => match journal.reread(before)? {
+                    now if now.branch == before.branch => return Ok(()),
+                    now => (now, applied()?),
+                },
+                None => {
+                    state::wait_for_checkouts(&journal.repo.worktrees(&journal.cx)?)?;
+                    let Some(now) = self.worktree(journal)? else { return Ok(()) };
+                    (now, applied()?.iter().map(Difference::reversed).collect())
+                }
+            };
+            if worktree.operation.is_some() || !Switch::has_staged(journal, &worktree, &stray)? {
+                return Ok(());
+            }
+            Switch::back(journal, &worktree, worktree.head, &stray, false)?.carry_out(journal, None)
+        };
+        if let Err(error) = retry(mend) {
+            tracing::warn!(%error, branch = %self.branch(), "cannot look after a checkout that overlapped");
         }
-        // Unlike `update-index`, this keeps what sparse checkout leaves out marked as such.
-        let old = difference::or_empty_tree(&journal.repo, self.0.old).to_string();
-        let git = journal.cx.git(checkout.root).env("GIT_LITERAL_PATHSPECS", "1");
-        let reset = git.args(["reset", "--quiet", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul"]);
-        journal.run(reset.arg(old), &paths)
     }
 }
 
-impl Journal {
-    /// Takes a worktree's index and files from one tree to another. It keeps unrelated edits, but no ignored file.
-    pub(in crate::change) fn switch_trees(&self, worktree: &Worktree, from: Oid, to: Oid) -> Result<()> {
-        let git = || self.cx.git(&worktree.path);
-        self.act(git().args(["update-index", "-q", "--refresh"]), b"")?;
-        self.run(
-            git().args(["read-tree", "-m", "-u", "--no-recurse-submodules"]).args([from, to].map(String::from)),
-            b"",
-        )
+impl Advanced {
+    /// Call it a while after the step, when a `git switch` that was under way has had time to end.
+    pub fn mend_overtaken(&self, journal: &Journal) {
+        self.step.mend_overtaken(journal, self.checkout.as_ref(), || self.step.differences(journal));
     }
-}
 
-/// The staged, edited, untracked and ignored files that applying `differences` would replace.
-fn uncommitted_among(checkout: &Checkout, head: Option<Oid>, differences: &[Difference]) -> Result<BTreeSet<PathBuf>> {
-    if differences.is_empty() {
-        return Ok(BTreeSet::new());
+    /// As in git, the hook's failure changes nothing.
+    pub fn run_post_merge(&self, journal: &Journal) {
+        if let Some(Ok(hooks)) = self.checkout.as_ref().map(|it| crate::Hooks::of(&journal.cx, &journal.repo, it)) {
+            let _ = hooks.run(journal, "post-merge", &["0"], None);
+        }
     }
-    let named: HashSet<_> = differences.iter().map(|difference| difference.path.as_path()).collect();
-    let mut paths = checkout.obstacles(differences)?;
-    let staged = checkout.staged(head)?.into_iter().map(|difference| difference.path);
-    paths.extend(
-        staged
-            .filter(|path| named.contains(path.as_path()) || disk::parents(path).any(|parent| named.contains(parent))),
-    );
-    Ok(paths)
 }

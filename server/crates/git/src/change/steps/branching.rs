@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::refs::TAKEN_BACK;
 use super::{Journal, Occasion};
+use crate::change::ref_update::{RefUpdate, TAKEN_BACK};
 use crate::{Base, BranchName, Oid, Result, nul_fields};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,8 +18,9 @@ pub struct Branching {
 impl Branching {
     /// As `git switch` would. `commit` is the tip of `upstream`.
     pub fn take(journal: &mut Journal, branch: &BranchName, upstream: &Base, commit: Oid) -> Result<()> {
-        journal.announce(Self { branch: branch.clone(), commit })?;
-        journal.set_branch(branch, None, Some(commit), &format!("branch: Created from {upstream}"))?;
+        let creation = RefUpdate { from: None, to: Some(commit), why: &format!("branch: Created from {upstream}") };
+        journal.attempt(Self { branch: branch.clone(), commit }, |journal| creation.of_branch(journal, branch))?;
+        let _config = journal.lock_config()?;
         // Git declines where no fetch refspec covers it, as in a bare clone.
         let git = journal.cx.git(journal.repo.command_dir()).args(["branch", "--quiet", "--set-upstream-to"]);
         journal.act(git.args([upstream.full_ref(), branch.as_str()]), b"").map(drop)
@@ -36,7 +37,7 @@ pub(super) fn take_back(journal: &Journal, branch: &BranchName, commit: Oid) -> 
     if is_taken || journal.repo.reader(&journal.cx)?.branch_tip(branch)? != Some(commit) {
         return Ok(());
     }
-    journal.set_branch(branch, Some(commit), None, TAKEN_BACK)?;
+    RefUpdate { from: Some(commit), to: None, why: TAKEN_BACK }.of_branch(journal, branch)?;
     remove_branch_config(journal, branch)
 }
 
@@ -64,6 +65,7 @@ pub(super) fn remove_branch_config(journal: &Journal, branch: &BranchName) -> Re
     if branch_config(journal, branch)?.is_empty() {
         return Ok(());
     }
+    let _config = journal.lock_config()?;
     let git = journal.cx.git(journal.repo.command_dir());
     journal.run(git.args(["config", "--local", "--remove-section", &format!("branch.{branch}")]), b"")
 }

@@ -27,7 +27,7 @@ pub struct Creation {
 }
 
 impl Journal {
-    /// Call it before the first write, with the repository's lock held.
+    /// Call it before the first write, with the folder claimed.
     pub fn for_create(cx: &Context, repo: &Repository, worktree: Creation) -> Result<Self> {
         let (summary, path) = (format!("create {}", worktree.branch), WorktreePath::new(&worktree.path));
         let mut journal = Self::begin(cx, repo, Header::new(Kind::Create, summary, &path, Some(&worktree.branch)))?;
@@ -78,7 +78,7 @@ impl Creation {
         let checkout = crate::change::checkout::Checkout { cx: &cx, repo: &journal.repo, root };
         let mut written = difference::between(&journal.cx, &journal.repo, None, self.commit)?;
         written.retain(|difference| disk::file_at(root, &difference.path).is_some());
-        checkout.clear(&checkout.untouched_since(&written, true)?)?;
+        checkout.untouched_since(&written, true)?.iter().try_for_each(|it| disk::remove_file(&root.join(&it.path)))?;
         disk::remove_file(&root.join(".git"))?;
         disk::remove_empty_dirs(root);
         Ok(())

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Journal, Occasion, Outlook, check_unedited};
 use crate::change::difference::{self, Difference, Entry};
-use crate::change::{crash_point, disk};
-use crate::{Result, WorktreePath};
+use crate::change::disk;
+use crate::change::rewrite::Rewrite;
+use crate::{Error, Result, WorktreePath};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Files {
@@ -17,14 +18,29 @@ pub struct Files {
 }
 
 impl Files {
-    /// Keeps whatever is at the paths of `differences`, which the caller is about to apply.
-    pub fn save(journal: &mut Journal, worktree: &WorktreePath, differences: &[Difference]) -> Result<Self> {
+    /// Applies `differences`. It is `Raced` if one of the files is not their `from` side.
+    pub fn replace(journal: &mut Journal, worktree: &WorktreePath, differences: &[Difference]) -> Result<()> {
+        let mut rewrite = Rewrite::look(journal, worktree, differences)?;
+        let edited = journal.checkout(worktree).obstacles(differences)?;
+        if !edited.is_empty() {
+            return Err(Error::raced(format!("files in {worktree} are being written")).paths(edited));
+        }
+        Self::take(journal, worktree, differences, |journal| rewrite.apply(journal)).map(drop)
+    }
+
+    /// Keeps whatever is at the paths of `differences`, which `apply` then applies.
+    pub fn take(
+        journal: &mut Journal,
+        worktree: &WorktreePath,
+        differences: &[Difference],
+        apply: impl FnOnce(&Journal) -> Result<()>,
+    ) -> Result<Self> {
         let step = Self { worktree: worktree.clone(), slot: journal.new_slot()? };
         let differences: Vec<_> = differences.iter().filter_map(Difference::of_files).collect();
         disk::link_files(worktree, differences.iter().map(|difference| &difference.path), &step.saved(&journal.dir))?;
         difference::store(&journal.slot(&step.slot).join("differences"), &differences)?;
-        journal.announce(step.clone())?;
-        journal.record.sync().map(|()| step)
+        journal.attempt(step.clone(), |journal| journal.record.sync().and_then(|()| apply(journal)))?;
+        Ok(step)
     }
 
     /// Takes what is now at `paths` for what the step wrote there.
@@ -35,6 +51,10 @@ impl Files {
             *to = file.and_then(|file| Entry::of_file(&journal.repo, &self.worktree.join(path), &file));
         }
         difference::store(&journal.slot(&self.slot).join("differences"), &differences)
+    }
+
+    pub fn worktree(&self) -> &WorktreePath {
+        &self.worktree
     }
 
     pub fn saved(&self, record_dir: &Path) -> PathBuf {
@@ -57,15 +77,15 @@ impl Files {
         if journal.worktree(&self.worktree)?.is_none() {
             return Ok(());
         }
-        let (checkout, saved) = (journal.checkout(&self.worktree), self.saved(&journal.dir));
-        let mut back = checkout.untouched_since(&self.differences(journal)?, occasion != Occasion::Undo)?;
-        for difference in &mut back {
-            // What comes back is the file that was saved, be it an ignored one that no tree had.
-            let was_present = disk::file_at(&saved, &difference.path).is_some();
-            difference.to = difference.to.or(difference.from).filter(|_| was_present);
-        }
-        let to_restore = checkout.clear(&back)?;
-        crash_point();
-        disk::link_files(&saved, to_restore.iter().map(|difference| &difference.path), &self.worktree)
+        let (applied, saved) = (self.differences(journal)?, self.saved(&journal.dir));
+        // What comes back is the file that was saved, be it an ignored one that no tree had.
+        let back = |applied: &Difference| {
+            let to = disk::file_at(&saved, &applied.path).map(|_| Entry::unknown(&journal.repo));
+            Difference { to, ..applied.reversed() }
+        };
+        let mut rewrite = Rewrite::look(journal, &self.worktree, &applied.iter().map(back).collect::<Vec<_>>())?;
+        rewrite.retain_only(&journal.checkout(&self.worktree).untouched_since(&applied, occasion == Occasion::Crash)?);
+        rewrite.link_from(&saved)?;
+        rewrite.apply_where_unedited(journal)
     }
 }

@@ -1,15 +1,14 @@
 //! The step that replaces a worktree's index. The file is kept as it was, flags and all.
 
-use std::fs::{self, File};
-use std::io::ErrorKind::AlreadyExists;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Journal, Occasion, Outlook, moved};
-use crate::change::{crash_point, disk, objects, state};
-use crate::{IoContext, Oid, Result, Worktree, WorktreePath};
+use crate::change::index::{IndexDraft, IndexLock};
+use crate::change::{disk, objects};
+use crate::{Oid, Result, Worktree, WorktreePath, nul_fields};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Index {
@@ -18,39 +17,17 @@ pub struct Index {
     slot: String,
     /// The commit that `before` goes with.
     head: Option<Oid>,
-    /// Git and hooks work on a draft, and the real index changes only when that is installed.
-    drafted: bool,
 }
 
+/// The lines of `git ls-files --stage`, by path. A conflicted file has several.
+type Entries = BTreeMap<Vec<u8>, Vec<u8>>;
+
 impl Index {
-    /// Keeps the index as it is. Change it, then `seal`.
-    pub fn save(journal: &mut Journal, worktree: &Worktree) -> Result<Self> {
-        Self::begin(journal, worktree, false)
-    }
-
-    /// Also returns an index for `GIT_INDEX_FILE` that starts out as the worktree's. Change that, then `install`.
-    pub fn draft(journal: &mut Journal, worktree: &Worktree) -> Result<(Self, PathBuf)> {
-        let step = Self::begin(journal, worktree, true)?;
-        let draft = step.after(journal);
+    /// Change the draft, lock it, announce the step, and then install the draft.
+    pub fn draft(journal: &Journal, worktree: &Worktree) -> Result<(Self, IndexDraft)> {
+        let step = Self { worktree: worktree.path.clone(), slot: journal.new_slot()?, head: worktree.head };
+        let draft = IndexDraft::new(worktree, &journal.slot(&step.slot))?;
         Ok((step, draft))
-    }
-
-    fn begin(journal: &mut Journal, worktree: &Worktree, drafted: bool) -> Result<Self> {
-        let step = Self { worktree: worktree.path.clone(), slot: journal.new_slot()?, head: worktree.head, drafted };
-        link_if_present(&worktree.git_dir.join("index"), &step.before(journal))?;
-        if drafted {
-            link_if_present(&step.before(journal), &step.after(journal))?;
-        }
-        journal.announce(step.clone())?;
-        Ok(step)
-    }
-
-    pub fn install(&self, journal: &Journal, worktree: &Worktree) -> Result<()> {
-        self.put(journal, &self.after(journal), worktree)
-    }
-
-    pub fn seal(&self, journal: &Journal, worktree: &Worktree) -> Result<()> {
-        link_if_present(&worktree.git_dir.join("index"), &self.after(journal))
     }
 
     fn before(&self, journal: &Journal) -> PathBuf {
@@ -61,35 +38,21 @@ impl Index {
         journal.slot(&self.slot).join("after")
     }
 
-    /// Replaces the worktree's index under git's own lock.
-    fn put(&self, journal: &Journal, source: &Path, worktree: &Worktree) -> Result<()> {
-        let (index, lock) = (worktree.git_dir.join("index"), worktree.git_dir.join("index.lock"));
-        if !source.exists() {
-            return disk::remove_file(&index);
+    fn entries(journal: &Journal, worktree: &Worktree, index: &Path) -> Result<Entries> {
+        let git = journal.cx.read(&worktree.path).env("GIT_INDEX_FILE", index);
+        let mut entries = Entries::new();
+        for line in nul_fields(&git.args(["ls-files", "--stage", "-z"]).run()?) {
+            let path = line.splitn(2, |&byte| byte == b'\t').last().unwrap_or_default();
+            entries.entry(path.to_vec()).or_default().extend(line.iter().chain(b"\0"));
         }
-        if disk::is_same_file(source, &index) {
-            return Ok(());
-        }
-        let next = journal.slot(&self.slot).join("next");
-        disk::remove_file(&next)?;
-        disk::link_or_copy(source, &next)?;
-        state::wait_for_index(worktree, Duration::from_secs(1))?;
-        match File::create_new(&lock) {
-            Err(cause) if cause.kind() == AlreadyExists => return Err(state::index_is_locked(worktree)),
-            taken => drop(taken.at(&lock)?),
-        }
-        crash_point();
-        let outcome = fs::rename(&next, &index).at(&index);
-        disk::remove_file(&lock).and(outcome)
+        Ok(entries)
     }
 
     /// Whether the worktree's index stages the same as `other`. A mere `git status` rewrites the file.
     fn matches(journal: &Journal, worktree: &Worktree, other: &Path) -> Result<bool> {
         let index = worktree.git_dir.join("index");
-        let entries = |index: &Path| {
-            journal.cx.read(&worktree.path).env("GIT_INDEX_FILE", index).args(["ls-files", "--stage", "-z"]).run()
-        };
-        Ok(disk::is_same_file(&index, other) || entries(&index)? == entries(other)?)
+        Ok(disk::is_same_file(&index, other)
+            || Self::entries(journal, worktree, &index)? == Self::entries(journal, worktree, other)?)
     }
 
     pub(super) fn check(&self, journal: &Journal, outlook: &mut Outlook) -> Result<()> {
@@ -109,24 +72,43 @@ impl Index {
         let Some(worktree) = journal.worktree(&self.worktree)?.filter(|now| now.head == self.head) else {
             return Ok(());
         };
-        let after = self.after(journal);
-        let may_be_anothers = match occasion {
-            Occasion::Refusal => self.drafted,
-            Occasion::Crash => self.drafted || after.exists(),
-            Occasion::Undo => false,
-        };
-        if may_be_anothers && !Self::matches(journal, &worktree, &after)? {
+        let (index, before, after) = (worktree.git_dir.join("index"), self.before(journal), self.after(journal));
+        if disk::is_same_file(&index, &before) {
             return Ok(());
         }
-        self.put(journal, &self.before(journal), &worktree)?;
+        let lock = IndexLock::take(journal, &worktree)?;
+        if journal.reread(&worktree)?.head != self.head {
+            return Ok(());
+        }
+        // Format 1 could leave a step with no `after`, whose index git had changed in place.
+        if !after.exists() || Self::matches(journal, &worktree, &after)? {
+            lock.install(&before)?;
+        } else {
+            self.revert_own_entries(journal, &worktree, &lock)?;
+        }
+        drop(lock);
         if occasion != Occasion::Refusal {
-            objects::mend_cached_trees(journal, &worktree.path);
+            objects::mend_cached_trees(journal, &worktree);
         }
         Ok(())
     }
-}
 
-/// A worktree with no commit may have no index.
-fn link_if_present(index: &Path, to: &Path) -> Result<()> {
-    if index.exists() { disk::link_or_copy(index, to) } else { Ok(()) }
+    /// Leaves what somebody has staged since.
+    fn revert_own_entries(&self, journal: &Journal, worktree: &Worktree, lock: &IndexLock) -> Result<()> {
+        let scratch = journal.scratch()?;
+        let draft = IndexDraft::new(worktree, scratch.path())?;
+        let [now, before, after] =
+            [draft.path(), self.before(journal), self.after(journal)].map(|it| Self::entries(journal, worktree, &it));
+        let (now, before, after) = (now?, before?, after?);
+        let removal = format!("0 {}\t", journal.repo.object_hash().null());
+        let mut input = Vec::new();
+        for path in after.keys().chain(before.keys().filter(|&path| !after.contains_key(path))) {
+            if now.get(path) == after.get(path) && now.get(path) != before.get(path) {
+                input.extend([removal.as_bytes(), path, b"\0"].concat());
+                input.extend(before.get(path).into_iter().flatten());
+            }
+        }
+        draft.set_entries(journal, &input)?;
+        lock.install(&draft.path())
+    }
 }

@@ -16,6 +16,8 @@ pub struct Merging {
     theirs: Oid,
     /// Holds the state files that there were.
     slot: String,
+    /// The commit that it is merged into. Format 1 lacks it.
+    head: Option<Oid>,
 }
 
 impl Merging {
@@ -24,12 +26,13 @@ impl Merging {
         for name in STATE_FILES.into_iter().filter(|name| worktree.git_dir.join(name).exists()) {
             disk::copy(&worktree.git_dir.join(name), &journal.slot(&slot).join(name))?;
         }
-        journal.announce(Self { worktree: worktree.path.clone(), theirs, slot })
+        journal.announce(Self { worktree: worktree.path.clone(), theirs, slot, head: worktree.head })
     }
 
     pub(super) fn revert(&self, journal: &Journal, _: Occasion) -> Result<()> {
         let Some(worktree) = journal.worktree(&self.worktree)? else { return Ok(()) };
-        if worktree.merge_head().is_some_and(|now| now != self.theirs) {
+        let is_concluded = self.head.is_some() && worktree.head != self.head;
+        if is_concluded || worktree.merge_head().is_some_and(|now| now != self.theirs) {
             return Ok(());
         }
         for name in STATE_FILES {

@@ -14,14 +14,14 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use advance::Advance;
+pub use advance::{Advance, Advanced};
 pub use branching::Branching;
 pub use creation::Creation;
 pub use files::Files;
 pub use index::Index;
 pub use merging::Merging;
 pub use refs::{Committing, Head, Move};
-pub use removal::Removal;
+pub use removal::{IGNORED, Removal};
 
 use super::journal::{self, Occasion, Reversible};
 use crate::{BranchName, Error, ErrorKind, Oid, Result, Worktree, WorktreePath};
@@ -78,6 +78,11 @@ impl Step {
             Self::Advance(step) => step.check(journal, outlook),
             Self::Removal(step) => step.check(journal, outlook),
         }
+    }
+
+    /// Whether it is part of committing what was uncommitted.
+    pub fn is_of_commit(&self) -> bool {
+        matches!(self, Self::Merging(_) | Self::Index(_) | Self::Committing(_) | Self::Move(_) | Self::Head(_))
     }
 
     /// Writes inside the trash all the files that an undo needs, so that a full disk or a filter cannot stop it half-way.
@@ -148,6 +153,10 @@ fn moved(cause: String) -> Error {
 
 /// Refuses an undo that would overwrite `paths`, unless there are none.
 fn check_unedited(worktree: &WorktreePath, paths: impl IntoIterator<Item = PathBuf>) -> Result<()> {
-    let error = moved(format!("files in {worktree} have been changed since")).paths(paths);
+    let error = edited_since(worktree, paths);
     if error.paths.is_empty() { Ok(()) } else { Err(error) }
+}
+
+fn edited_since(worktree: &WorktreePath, paths: impl IntoIterator<Item = PathBuf>) -> Error {
+    moved(format!("files in {worktree} have been changed since")).paths(paths)
 }

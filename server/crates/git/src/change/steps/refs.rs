@@ -1,9 +1,16 @@
-//! Steps that move a branch or a HEAD and leave files alone.
+//! Steps that move a branch or a HEAD and leave files alone: those of ramet's own commits.
 
 use serde::{Deserialize, Serialize};
 
 use super::{Journal, Occasion, Outlook, moved};
-use crate::{BranchName, Oid, Result, WorktreePath};
+use crate::change::index::IndexLock;
+use crate::change::ref_update::{RefUpdate, TAKEN_BACK};
+use crate::change::retry::retry;
+use crate::change::state;
+use crate::{BranchName, Oid, Result, Worktree, WorktreePath};
+
+/// How far back the reflog is read for the commits of one `git commit` and its hooks.
+const OWN_COMMITS: &str = "--max-count=20";
 
 /// A branch goes from `old` to `new`. `None` is a branch that does not exist.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -13,10 +20,11 @@ pub struct Move {
     pub new: Oid,
 }
 
-/// A worktree's HEAD, which was on `branch` or else at `old`, is detached at `new`.
+/// A worktree's detached HEAD goes from `old` to `new`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Head {
     pub worktree: WorktreePath,
+    /// The branch that it was detached from. Only format 1 has one.
     pub branch: Option<BranchName>,
     pub old: Oid,
     pub new: Oid,
@@ -29,30 +37,32 @@ pub struct Committing {
     pub old: Option<Oid>,
 }
 
-impl Journal {
-    /// Moves a branch only if it is still at `from`.
-    pub(super) fn set_branch(&self, branch: &BranchName, from: Option<Oid>, to: Option<Oid>, why: &str) -> Result<()> {
-        self.set_ref(self.repo.command_dir(), &branch.full_ref(), from, to, why)
-    }
-
-    fn set_ref(&self, dir: &std::path::Path, name: &str, from: Option<Oid>, to: Option<Oid>, why: &str) -> Result<()> {
-        let from = from.map(String::from).unwrap_or_default();
-        let git = self.cx.git(dir).args(["update-ref", "--no-deref", "-m", why]);
-        match to {
-            Some(to) => self.run(git.args([name, &to.to_string(), &from]), b""),
-            None => self.run(git.args(["-d", name, &from]), b""),
-        }
-    }
+/// What one `git commit` and its hooks have made.
+pub struct OwnCommits {
+    pub parent: Option<Oid>,
+    pub newest: Oid,
+    /// HEAD has not moved since.
+    is_latest: bool,
 }
 
-/// The reflog's word for a step that is taken back.
-pub(super) const TAKEN_BACK: &str = "ramet: undo";
+/// Takes a commit back while the worktree is still at it. Otherwise that commit may hold the only copy of its files.
+fn uncommit(
+    journal: &Journal,
+    path: &WorktreePath,
+    branch: Option<&BranchName>,
+    new: Oid,
+    old: Option<Oid>,
+) -> Result<()> {
+    retry(|| {
+        let is_at_it =
+            |now: &Worktree| now.branch.as_ref() == branch && now.head == Some(new) && state::is_at_rest(now);
+        let Some(worktree) = journal.worktree(path)?.filter(is_at_it) else { return Ok(()) };
+        let _lock = IndexLock::take(journal, &worktree)?;
+        RefUpdate { from: Some(new), to: old, why: TAKEN_BACK }.of_head(journal, &worktree, || Ok(()))
+    })
+}
 
 impl Move {
-    pub(super) fn act(&self, journal: &Journal, why: &str) -> Result<()> {
-        journal.set_branch(&self.branch, self.old, Some(self.new), why)
-    }
-
     pub(super) fn tip(&self, journal: &Journal) -> Result<Option<Oid>> {
         journal.repo.reader(&journal.cx)?.branch_tip(&self.branch)
     }
@@ -66,19 +76,11 @@ impl Move {
     }
 
     pub(super) fn revert(&self, journal: &Journal, _: Occasion) -> Result<()> {
-        if self.tip(journal)? != Some(self.new) {
-            return Ok(());
-        }
-        journal.set_branch(&self.branch, Some(self.new), self.old, TAKEN_BACK)
+        uncommit(journal, &journal.record.header.path, Some(&self.branch), self.new, self.old)
     }
 }
 
 impl Head {
-    pub fn take(self, journal: &mut Journal, why: &str) -> Result<()> {
-        journal.announce(self.clone())?;
-        journal.set_ref(&self.worktree, "HEAD", Some(self.old), Some(self.new), why)
-    }
-
     pub(super) fn check(&self, journal: &Journal, outlook: &mut Outlook) -> Result<()> {
         let now = outlook.worktree(journal, &self.worktree)?.and_then(|worktree| worktree.head);
         // An earlier step of the same operation finds HEAD where a later one has yet to put it back.
@@ -90,16 +92,14 @@ impl Head {
     }
 
     pub(super) fn revert(&self, journal: &Journal, _: Occasion) -> Result<()> {
+        let Some(branch) = &self.branch else {
+            return uncommit(journal, &self.worktree, None, self.new, Some(self.old));
+        };
         if !journal.worktree(&self.worktree)?.is_some_and(|now| now.branch.is_none() && now.head == Some(self.new)) {
             return Ok(());
         }
-        match &self.branch {
-            Some(branch) => {
-                let git = journal.cx.git(&self.worktree);
-                journal.run(git.args(["symbolic-ref", "-m", TAKEN_BACK, "HEAD", &branch.full_ref()]), b"")
-            }
-            None => journal.set_ref(&self.worktree, "HEAD", Some(self.new), Some(self.old), TAKEN_BACK),
-        }
+        let git = journal.cx.git(&self.worktree);
+        journal.run(git.args(["symbolic-ref", "-m", TAKEN_BACK, "HEAD", &branch.full_ref()]), b"")
     }
 }
 
@@ -109,13 +109,40 @@ impl Committing {
         format!("commit (ramet {})", journal.record.id)
     }
 
-    pub(super) fn revert(&self, journal: &Journal, _: Occasion) -> Result<()> {
-        let Some(now) = journal.worktree(&self.worktree)?.filter(|now| now.head != self.old) else { return Ok(()) };
-        let reflog = journal.cx.read(&now.path).args(["log", "-g", "-1", "--no-show-signature", "--format=%gs"]);
-        if !reflog.output()?.stdout.starts_with(Self::reflog_action(journal).as_bytes()) {
-            return Ok(());
-        }
-        let name = now.branch.as_ref().map_or_else(|| "HEAD".to_owned(), BranchName::full_ref);
-        journal.set_ref(&now.path, &name, now.head, self.old, TAKEN_BACK)
+    /// As HEAD's reflog has them. `None` if there is none.
+    pub fn own_commits(&self, journal: &Journal) -> Result<Option<OwnCommits>> {
+        let git = journal.cx.read(&self.worktree).args(["log", "-g", OWN_COMMITS, "--no-show-signature"]);
+        let reflog = String::from_utf8_lossy(&git.arg("--format=%H %P%x09%gs").output()?.stdout).into_owned();
+        let action = Self::reflog_action(journal);
+        let entries: Vec<_> = reflog.lines().filter_map(|line| line.split_once('\t')).collect();
+        let is_own = |entry: &&(&str, &str)| entry.1.starts_with(&action);
+        let commit = |entry: Option<&(&str, &str)>, position| entry?.0.split(' ').nth(position)?.parse().ok();
+        Ok(commit(entries.iter().find(is_own), 0).map(|newest| OwnCommits {
+            parent: commit(entries.iter().rfind(is_own), 1),
+            newest,
+            is_latest: entries.first().as_ref().is_some_and(is_own),
+        }))
+    }
+
+    /// Takes the commit off whichever branch it went to. The index must be locked, and not yet replaced.
+    pub fn take_back(&self, journal: &Journal) -> Result<()> {
+        retry(|| {
+            let Some(now) =
+                journal.worktree(&self.worktree)?.filter(|now| now.head != self.old && state::is_at_rest(now))
+            else {
+                return Ok(());
+            };
+            match self.own_commits(journal)?.filter(|own| own.is_latest && now.head == Some(own.newest)) {
+                Some(own) => {
+                    RefUpdate { from: now.head, to: own.parent, why: TAKEN_BACK }.of_head(journal, &now, || Ok(()))
+                }
+                None => Ok(()),
+            }
+        })
+    }
+
+    /// Once the commit is known, the step after this one takes it back.
+    pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
+        if occasion == Occasion::Undo { Ok(()) } else { self.take_back(journal) }
     }
 }

@@ -7,14 +7,18 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::branching::{branch_config, remove_branch_config};
-use super::refs::TAKEN_BACK;
 use super::{Journal, Occasion, Outlook, Record, Step, moved};
+use crate::change::index::IndexLock;
+use crate::change::journal::FILES;
+use crate::change::ref_update::{RefUpdate, TAKEN_BACK};
 use crate::change::restorable::Shelf;
-use crate::change::{crash_point, disk, objects, submodules};
-use crate::{BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, path_from_bytes, sys};
+use crate::change::retry::retry;
+use crate::change::{crash_point, disk, objects, submodules, survey};
+use crate::{BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, sys};
 
-/// In the record: the worktree's folder, its git folder, and its branch's reflog.
-const FILES: &str = "files";
+/// In the record: the list of the ignored files that exist nowhere else.
+pub const IGNORED: &str = "ignored";
+/// In the record: the worktree's git folder, and its branch's reflog.
 const GIT_DIR: &str = "git";
 const REFLOG: &str = "reflog";
 /// In the record: the list of the files that slimming deleted.
@@ -42,33 +46,81 @@ impl Record {
             _ => None,
         }
     }
+
+    /// The removed worktree's folder.
+    pub(in crate::change) fn shelf(&self) -> Option<Shelf> {
+        self.removal()?.shelf(self)
+    }
+
+    pub(in crate::change) fn ignored(&self) -> Vec<PathBuf> {
+        disk::load_paths(&self.dir.join(IGNORED))
+    }
+
+    /// Whether the operation was about this worktree, or carried work to it.
+    pub(in crate::change) fn concerns(&self, worktree: &Path) -> bool {
+        let is_written = |step: &Step| matches!(step, Step::Files(files) if &**files.worktree() == worktree);
+        &*self.header.path == worktree || self.steps.iter().any(is_written)
+    }
 }
 
 impl Removal {
-    pub fn take(journal: &mut Journal, worktree: &Worktree, has_folder: bool, deletes_branch: bool) -> Result<()> {
+    /// Leaves the branch to [`Removal::delete_branch`]. There is no `lock` for a worktree without a folder.
+    pub fn take(
+        journal: &mut Journal,
+        worktree: &Worktree,
+        lock: Option<&mut IndexLock>,
+        deletes_branch: bool,
+    ) -> Result<Self> {
         let doomed = worktree.branch.as_ref().filter(|_| deletes_branch);
         let step = Self {
             path: worktree.path.clone(),
             name: worktree.git_dir.file_name().unwrap_or_default().into(),
-            has_folder,
+            has_folder: lock.is_some(),
             branch: worktree.branch.clone(),
             head: worktree.head,
             deletes_branch,
             config: doomed.map(|branch| branch_config(journal, branch)).transpose()?.unwrap_or_default(),
         };
         if let Some(reflog) = doomed.map(|branch| reflog_of(journal, branch)).filter(|reflog| reflog.exists()) {
+            disk::remove_file(&journal.slot(REFLOG))?;
             disk::link_or_copy(&reflog, &journal.slot(REFLOG))?;
         }
         journal.announce(step.clone())?;
         journal.record.sync()?;
+        step.move_both(&journal.record, worktree, lock).map(|()| step)
+    }
+
+    /// Takes the step once more, for an undo that is called off after the worktree has come back.
+    pub fn take_again(&self, journal: &Journal) -> Result<()> {
+        let is_as_it_was = |now: &Worktree| (&now.branch, now.head) == (&self.branch, self.head);
+        let worktree = journal.worktree(&self.path)?.filter(is_as_it_was);
+        let worktree = worktree.ok_or_else(|| moved(format!("{} is in use again", self.path)))?;
+        self.move_both(&journal.record, &worktree, Some(&mut IndexLock::take_unmoved(journal, &worktree)?))?;
+        self.delete_branch(journal)
+    }
+
+    fn move_both(&self, record: &Record, worktree: &Worktree, lock: Option<&mut IndexLock>) -> Result<()> {
         // The git folder goes first: without its worktree, `git worktree prune` would delete it.
-        fs::rename(&worktree.git_dir, Self::git_dir(&journal.record)).at(&worktree.git_dir)?;
+        match lock {
+            Some(lock) => lock.move_git_dir(Self::git_dir(record))?,
+            None => fs::rename(&worktree.git_dir, Self::git_dir(record)).at(&worktree.git_dir)?,
+        }
         crash_point();
-        if has_folder {
-            step.move_folder(&journal.record)?;
+        if self.has_folder {
+            self.move_folder(record)?;
             crash_point();
         }
-        step.delete_branch(journal)
+        Ok(())
+    }
+
+    pub fn head(&self) -> Option<Oid> {
+        self.head
+    }
+
+    /// A commit that was under way as the worktree went may have been completed all the same.
+    pub fn has_branch_moved(&self, journal: &Journal) -> Result<bool> {
+        let Some(branch) = self.branch.as_ref().filter(|_| self.has_folder) else { return Ok(false) };
+        Ok(journal.repo.reader(&journal.cx)?.branch_tip(branch)? != self.head)
     }
 
     fn move_folder(&self, record: &Record) -> Result<()> {
@@ -86,16 +138,16 @@ impl Removal {
 
     pub fn delete_branch(&self, journal: &Journal) -> Result<()> {
         let Some(branch) = self.branch.as_ref().filter(|_| self.deletes_branch) else { return Ok(()) };
-        // Git refuses if the branch has gained a commit meanwhile; after a crash it may be gone, or in use again.
-        let reader = journal.repo.reader(&journal.cx)?;
-        let tip = reader.branch_tip(branch)?;
-        if tip.is_some() && tip != self.head || self.other_worktree(journal)?.is_some() {
-            return Ok(());
+        // It stays if it has gained a commit or is checked out again. After a crash it may be gone already.
+        let is_gone = retry(|| match journal.repo.reader(&journal.cx)?.branch_tip(branch)? {
+            tip if tip.is_some() && tip != self.head || self.other_worktree(journal)?.is_some() => Ok(false),
+            None => Ok(true),
+            from => RefUpdate { from, to: None, why: "ramet: cleanup" }.of_branch(journal, branch).map(|()| true),
+        })?;
+        if is_gone && self.other_worktree(journal)?.is_some() {
+            return self.restore_branch(journal);
         }
-        if tip.is_some() {
-            journal.set_branch(branch, tip, None, "ramet: cleanup")?;
-        }
-        if self.config.is_empty() { Ok(()) } else { remove_branch_config(journal, branch) }
+        if is_gone && !self.config.is_empty() { remove_branch_config(journal, branch) } else { Ok(()) }
     }
 
     fn other_worktree(&self, journal: &Journal) -> Result<Option<Worktree>> {
@@ -110,7 +162,7 @@ impl Removal {
     }
 
     fn files(&self, record: &Record) -> Option<PathBuf> {
-        [record.dir.join(FILES), record.trash_beside().join(FILES)].into_iter().find(|files| disk::is_dir(files))
+        record.places().into_iter().map(|place| place.join(FILES)).find(|files| disk::is_dir(files))
     }
 
     /// Where the worktree's git folder is in the trash.
@@ -136,13 +188,27 @@ impl Removal {
         if let Some(other) = self.other_worktree(journal)? {
             return Err(moved(format!("{} has been checked out in {} since", other.label(), other.path)));
         }
-        let is_free = !disk::exists(&self.path) || self.path.read_dir().is_ok_and(|mut it| it.next().is_none());
-        if self.has_folder && !is_free {
+        if self.has_folder && self.saved_since(journal).is_none() {
             return Err(Error::new(ErrorKind::Exists, format!("something else is at {} now", self.path))
                 .hint("Move it away, then undo again."));
         }
         outlook.restored = Some(self.path.clone());
         Ok(())
+    }
+
+    /// An editor that saves a file of the removed worktree makes its folder anew. These are such later versions of
+    /// committed files. `None` if anything else is there.
+    fn saved_since(&self, journal: &Journal) -> Option<Vec<PathBuf>> {
+        if !disk::is_dir(&self.path) {
+            return (!disk::exists(&self.path)).then(Vec::new);
+        }
+        let index = survey::index_in(&journal.repo, &Self::git_dir(&journal.record)).ok();
+        let index = index.filter(|_| !journal.record.only_copy);
+        let is_committed = |path: &&Path| {
+            index.as_ref().is_some_and(|it| it.entry_by_path(path.as_os_str().as_encoded_bytes().into()).is_some())
+        };
+        let relative = |file: PathBuf| file.strip_prefix(&*self.path).ok().filter(is_committed).map(Path::to_owned);
+        disk::files_under(&self.path).map(relative).collect()
     }
 
     pub(super) fn prepare(&self, journal: &Journal) -> Result<()> {
@@ -152,6 +218,13 @@ impl Removal {
     pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
         let record = &journal.record;
         if let Some(files) = self.files(record) {
+            if occasion == Occasion::Undo {
+                for path in self.saved_since(journal).unwrap_or_default() {
+                    disk::make_parent(&files.join(&path))?;
+                    fs::rename(self.path.join(&path), files.join(&path)).at(&path)?;
+                }
+                disk::remove_empty_dirs(&self.path);
+            }
             disk::make_parent(&self.path)?;
             fs::rename(&files, &self.path).at(&self.path)?;
             crash_point();
@@ -172,8 +245,11 @@ impl Removal {
         if is_astray {
             submodules::relink(journal, &self.path, &home)?;
         }
-        if self.has_folder && occasion != Occasion::Refusal && self.path.join(".git").exists() {
-            objects::mend_cached_trees(journal, &self.path);
+        if self.has_folder
+            && occasion != Occasion::Refusal
+            && let Some(worktree) = journal.worktree(&self.path)?
+        {
+            objects::mend_cached_trees(journal, &worktree);
         }
         Ok(())
     }
@@ -185,10 +261,11 @@ impl Removal {
             if journal.slot(REFLOG).exists() && !reflog.exists() {
                 disk::link_or_copy(&journal.slot(REFLOG), &reflog)?;
             }
-            journal.set_branch(branch, None, Some(head), TAKEN_BACK)?;
+            retry(|| RefUpdate { from: None, to: Some(head), why: TAKEN_BACK }.of_branch(journal, branch))?;
         }
         let present = if self.config.is_empty() { Vec::new() } else { branch_config(journal, branch)? };
         for (key, value) in self.config.iter().filter(|setting| !present.contains(setting)) {
+            let _config = journal.lock_config()?;
             let git = journal.cx.git(journal.repo.command_dir());
             journal.run(git.args(["config", "--local", "--add", "--", key, value]), b"")?;
         }
@@ -197,9 +274,7 @@ impl Removal {
 
     /// Whether the worktree's `.git` file leads somewhere else than `git_dir`.
     fn is_astray(&self, git_dir: &Path) -> bool {
-        let link = fs::read(self.path.join(".git")).unwrap_or_default();
-        let target = link.strip_prefix(b"gitdir: ").map(|target| path_from_bytes(target.trim_ascii_end()));
-        self.has_folder && target.is_some_and(|target| *WorktreePath::new(self.path.join(target)) != *git_dir)
+        self.has_folder && disk::read_git_link(&self.path, &self.path).is_some_and(|target| *target != *git_dir)
     }
 }
 

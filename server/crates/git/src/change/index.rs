@@ -1,0 +1,207 @@
+//! Changes a worktree's index as git does: on a draft, which is installed under `index.lock`.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
+use std::io::ErrorKind::AlreadyExists;
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::difference::{self, Difference};
+use super::journal::Workbench;
+use super::{crash_point, disk, state};
+use crate::{Error, Git, IoContext, Oid, Result, Worktree, nul_ended};
+
+const LOCK: &str = "index.lock";
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
+
+/// Git's own lock. While it is held, nobody stages, commits with `-a` or checks out in that worktree.
+#[must_use]
+pub struct IndexLock {
+    git_dir: PathBuf,
+}
+
+impl IndexLock {
+    /// Waits a moment for a git command that holds it.
+    pub fn take(bench: &Workbench, worktree: &Worktree) -> Result<Self> {
+        let start = Instant::now();
+        loop {
+            match Self::try_take(bench, worktree)? {
+                Some(lock) => return Ok(lock),
+                None if start.elapsed() > state::INDEX_TIMEOUT => return Err(state::index_is_locked(worktree)),
+                None => std::thread::sleep(POLL_INTERVAL),
+            }
+        }
+    }
+
+    /// Also refuses unless HEAD is still where `worktree` has it.
+    pub fn take_unmoved(bench: &Workbench, worktree: &Worktree) -> Result<Self> {
+        let lock = Self::take(bench, worktree)?;
+        bench.check_unmoved(worktree).map(|()| lock)
+    }
+
+    /// The lock file names the operation from its first moment, so that recovery can tell it from anybody else's.
+    fn try_take(bench: &Workbench, worktree: &Worktree) -> Result<Option<Self>> {
+        let (signed, lock) = (bench.slot("index-lock"), worktree.git_dir.join(LOCK));
+        if fs::read(&signed).ok() != Some(signature(bench)) {
+            fs::write(&signed, signature(bench)).at(&signed)?;
+        }
+        let without_link = |_| File::create_new(&lock)?.write_all(&signature(bench));
+        match fs::hard_link(&signed, &lock).or_else(without_link) {
+            Err(cause) if cause.kind() == AlreadyExists => Ok(None),
+            taken => taken.at(&lock).map(|()| Some(Self { git_dir: worktree.git_dir.clone() })),
+        }
+    }
+
+    /// Removes the lock in `git_dir` if this operation left it there.
+    pub fn remove_own(bench: &Workbench, git_dir: &Path) -> Result<()> {
+        let (lock, signature) = (git_dir.join(LOCK), signature(bench));
+        let is_own = lock.metadata().is_ok_and(|file| file.len() == signature.len() as u64)
+            && fs::read(&lock).is_ok_and(|content| content == signature);
+        if is_own { disk::remove_file(&lock) } else { Ok(()) }
+    }
+
+    /// Renames the git folder, lock and all.
+    pub fn move_git_dir(&mut self, to: PathBuf) -> Result<()> {
+        fs::rename(&self.git_dir, &to).at(&self.git_dir)?;
+        self.git_dir = to;
+        Ok(())
+    }
+
+    /// Makes `source`, which stays where it is, the index. A worktree with no commit may have none.
+    pub fn install(&self, source: &Path) -> Result<()> {
+        let (index, next) = (self.git_dir.join("index"), source.with_file_name("next"));
+        if !source.exists() {
+            return disk::remove_file(&index);
+        }
+        disk::remove_file(&next)?;
+        disk::link_or_copy(source, &next)?;
+        crash_point();
+        fs::rename(&next, &index).at(&index)
+    }
+}
+
+impl Drop for IndexLock {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(self.git_dir.join(LOCK));
+    }
+}
+
+fn signature(bench: &Workbench) -> Vec<u8> {
+    format!("ramet {}\n", bench.dir.file_name().unwrap_or_default().display()).into_bytes()
+}
+
+/// Tells an index from any later one: git never writes it in place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IndexVersion(Option<(u64, u64, i64, i64)>);
+
+impl IndexVersion {
+    pub fn of(worktree: &Worktree) -> Self {
+        let index = worktree.git_dir.join("index").metadata().ok();
+        Self(index.map(|index| (index.ino(), index.len(), index.mtime(), index.mtime_nsec())))
+    }
+
+    pub fn check_current(self, worktree: &Worktree) -> Result<()> {
+        if self == Self::of(worktree) {
+            return Ok(());
+        }
+        Err(Error::raced(format!("another git command keeps changing the index of {}", worktree.path)))
+    }
+}
+
+/// A copy of a worktree's index that git and hooks can change while the real one stays as it is.
+pub struct IndexDraft {
+    worktree: Worktree,
+    dir: PathBuf,
+    version: IndexVersion,
+}
+
+impl IndexDraft {
+    /// `dir` is an empty folder in the record.
+    pub fn new(worktree: &Worktree, dir: &Path) -> Result<Self> {
+        let draft = Self { worktree: worktree.clone(), dir: dir.to_owned(), version: IndexVersion::of(worktree) };
+        let index = worktree.git_dir.join("index");
+        if index.exists() {
+            disk::link_or_copy(&index, &draft.original())?;
+            disk::link_or_copy(&draft.original(), &draft.path())?;
+        }
+        Ok(draft)
+    }
+
+    /// Takes over the changes that another draft of the same index has.
+    pub fn start_from(&self, other: &Self) -> Result<()> {
+        disk::remove_file(&self.path())?;
+        disk::link_or_copy(&other.path(), &self.path())
+    }
+
+    pub fn original(&self) -> PathBuf {
+        self.dir.join("before")
+    }
+
+    pub fn path(&self) -> PathBuf {
+        self.dir.join("after")
+    }
+
+    pub fn git(&self, bench: &Workbench) -> Git {
+        bench.cx.git(&self.worktree.path).env("GIT_INDEX_FILE", self.path())
+    }
+
+    /// From `tree` to the draft.
+    pub fn staged(&self, bench: &Workbench, tree: Option<Oid>) -> Result<Vec<Difference>> {
+        difference::staged(self.git(bench), &bench.repo, tree)
+    }
+
+    /// Gives `paths` their entries in `tree`. `others` are all the other paths that differ from it, and stay.
+    pub fn reset(&self, bench: &Workbench, tree: Option<Oid>, paths: &[&Path], others: &[&Path]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let pathspec = |magic: &str, path: &Path| [magic.as_ref(), path.as_os_str()].join(OsStr::new(""));
+        // Git tries every pathspec on every file, so the shorter list is named.
+        let pathspecs: Vec<_> = match others.len() < paths.len() {
+            true => others.iter().map(|path| pathspec(":(exclude,literal)", path)).chain([".".into()]).collect(),
+            false => paths.iter().map(|path| pathspec(":(literal)", path)).collect(),
+        };
+        self.reset_matching(bench, tree, pathspecs)
+    }
+
+    pub fn reset_all(&self, bench: &Workbench, tree: Oid) -> Result<()> {
+        self.reset_matching(bench, Some(tree), vec![".".into()])
+    }
+
+    fn reset_matching(&self, bench: &Workbench, tree: Option<Oid>, pathspecs: Vec<OsString>) -> Result<()> {
+        // Unlike `update-index`, this marks what sparse checkout leaves out as such.
+        let reset = ["reset", "--quiet", "--no-refresh", "--pathspec-from-file=-", "--pathspec-file-nul"];
+        let tree = difference::or_empty_tree(&bench.repo, tree).to_string();
+        bench.run(self.git(bench).args(reset).arg(tree), &nul_ended(pathspecs))
+    }
+
+    /// Input is in the form of `git update-index -z --index-info`.
+    pub fn set_entries(&self, bench: &Workbench, entries: &[u8]) -> Result<()> {
+        bench.run(self.git(bench).args(["update-index", "-z", "--index-info"]), entries)
+    }
+
+    /// Records the times of the files that match their entries. Without them, git's plumbing calls those modified.
+    pub fn refresh(&self, bench: &Workbench) -> Result<()> {
+        let flags = ["-q", "--unmerged", "--ignore-missing", "--ignore-submodules", "--refresh"];
+        bench.act(self.git(bench).arg("update-index").args(flags), b"").map(drop)
+    }
+
+    /// Refuses, as `Raced`, unless HEAD and the index are still those that the draft began with.
+    pub fn lock(&self, bench: &Workbench) -> Result<IndexLock> {
+        let lock = IndexLock::take_unmoved(bench, &self.worktree)?;
+        self.version.check_current(&self.worktree).map(|()| lock)
+    }
+
+    /// Refreshes the worktree's index, unless another git command is at it. That one refreshes it just as well.
+    pub fn refresh_in_place(bench: &Workbench, worktree: &Worktree) -> Result<()> {
+        let scratch = bench.scratch()?;
+        let draft = Self::new(worktree, scratch.path())?;
+        draft.refresh(bench)?;
+        match IndexLock::try_take(bench, worktree)? {
+            Some(lock) if draft.version == IndexVersion::of(worktree) => lock.install(&draft.path()),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Moves a ref on condition that it is still where it was read.
+
+use std::io::Write;
+use std::os::fd::OwnedFd;
+use std::path::Path;
+
+use super::crash_point;
+use super::journal::Workbench;
+use crate::{BranchName, Error, Git, Hooks, IoContext, Oid, Output, Result, Worktree};
+
+/// The reflog's word for a step that is taken back.
+pub const TAKEN_BACK: &str = "ramet: undo";
+
+/// What git says when another command holds a ref, or has moved, made or deleted it.
+const CONTENDED: [&str; 5] =
+    ["File exists", "but expected", "already exists", "unable to resolve reference", "cannot lock references"];
+
+/// `None` is a ref that does not exist.
+#[derive(Clone, Copy)]
+pub struct RefUpdate<'a> {
+    pub from: Option<Oid>,
+    pub to: Option<Oid>,
+    /// For the reflog.
+    pub why: &'a str,
+}
+
+impl RefUpdate<'_> {
+    pub fn of_branch(self, bench: &Workbench, branch: &BranchName) -> Result<()> {
+        self.of_branch_after(bench, branch, || Ok(()))
+    }
+
+    /// `while_locked` runs once git holds the branch and has checked it. If that fails, the branch stays.
+    pub fn of_branch_after(
+        self,
+        bench: &Workbench,
+        branch: &BranchName,
+        while_locked: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let _locks = bench.may_lock_refs(bench.repo.common_dir(), Some(branch))?;
+        let commands = format!("option no-deref\n{}", self.command(bench, &branch.full_ref()));
+        self.transact(bench.cx.git(bench.repo.command_dir()), &commands, while_locked)
+    }
+
+    /// Moves the worktree's HEAD, or the branch that it is on. During `while_locked`, nobody can switch or commit there.
+    pub fn of_head(
+        self,
+        bench: &Workbench,
+        worktree: &Worktree,
+        while_locked: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let _locks = bench.may_lock_refs(&worktree.git_dir, worktree.branch.as_ref())?;
+        let mut commands = self.command(bench, "HEAD");
+        if let Some(from) = self.from.filter(|_| self.why != TAKEN_BACK) {
+            // Hooks and users find there what a merge has brought.
+            commands += &format!("option no-deref\nupdate ORIG_HEAD {from}\n");
+        }
+        let git = Hooks::of(&bench.cx, &bench.repo, worktree)?.git();
+        self.transact(git, &commands, || bench.check_unmoved(worktree).and_then(|()| while_locked()))
+    }
+
+    fn command(self, bench: &Workbench, name: &str) -> String {
+        let [from, to] = [self.from, self.to].map(|side| side.unwrap_or(Oid(bench.repo.object_hash().null())));
+        format!("update {name} {to} {from}\n")
+    }
+
+    /// If this process dies, git reads the end of its input and lets go of its locks.
+    fn transact(self, git: Git, commands: &str, while_locked: impl FnOnce() -> Result<()>) -> Result<()> {
+        let name = Path::new("git update-ref");
+        let (stdin, mut input) = std::io::pipe().at(name)?;
+        write!(input, "start\n{commands}prepare\n").at(name)?;
+        let (mut waiting, mut outcome) = (Some((input, while_locked)), Ok(()));
+        let git = git.args(["update-ref", "-m", self.why, "--stdin"]).stdin(OwnedFd::from(stdin).into());
+        let output = git.output_watched(|said| {
+            if let Some((mut input, while_locked)) = waiting.take_if(|_| said.ends_with(b"prepare: ok\n")) {
+                outcome = while_locked().and_then(|()| input.write_all(b"commit\n").at(name));
+            }
+        });
+        crash_point();
+        outcome?;
+        output.and_then(|output| if output.success() { Ok(()) } else { Err(refusal(&output)) })
+    }
+}
+
+/// `Raced` if another command was in the way.
+pub fn refusal(output: &Output) -> Error {
+    let error = output.error();
+    if CONTENDED.iter().any(|words| output.stderr.contains(words)) { Error::raced(error.message) } else { error }
+}

@@ -1,0 +1,44 @@
+//! Looking again after another program has got in the way.
+
+use std::time::{Duration, Instant};
+
+use crate::{Error, ErrorKind, Result};
+
+/// Each try may run the user's hooks again, so slow ones are few.
+const MIN_TRIES: u32 = 4;
+const MAX_TRIES: u32 = 100;
+/// Quick tries go on for this long.
+const RETRY_FOR: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tries {
+    failed: u32,
+    first_failure: Option<Instant>,
+}
+
+impl Tries {
+    /// Pauses if `error` is worth another try. Otherwise it is final, also for any loop around this one.
+    pub fn pause_after(&mut self, error: Error) -> Result<()> {
+        if error.kind != ErrorKind::Raced {
+            return Err(error);
+        }
+        self.failed += 1;
+        let is_late = self.first_failure.get_or_insert_with(Instant::now).elapsed() > RETRY_FOR;
+        if self.failed >= MAX_TRIES || self.failed >= MIN_TRIES && is_late {
+            return Err(Error { kind: ErrorKind::Busy, ..error });
+        }
+        tracing::debug!(%error, "looking again");
+        std::thread::sleep(Duration::from_millis(self.failed.into()));
+        Ok(())
+    }
+}
+
+pub fn retry<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    let mut tries = Tries::default();
+    loop {
+        match attempt() {
+            Err(error) => tries.pause_after(error)?,
+            done => return done,
+        }
+    }
+}

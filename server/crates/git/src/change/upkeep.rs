@@ -1,0 +1,172 @@
+//! What happens to a trash entry as it ages: it is surveyed at once, slimmed after a day, and expires after two weeks.
+
+use std::cell::LazyCell;
+use std::collections::HashSet;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::ignored::Ignored;
+use super::journal::{Event, State, now};
+use super::restorable::Shelf;
+use super::slim::Slimming;
+use super::steps::{IGNORED, Record, Removal, Step};
+use super::survey::Survey;
+use super::{disk, migration};
+use crate::{Context, IoContext, Repository, Result, sys};
+
+/// In the record: an empty file whose time is that of the last look for late writes.
+const LOOKED: &str = "looked";
+
+const DAY_SECONDS: u64 = 24 * 60 * 60;
+const WHOLE_FOR_SECONDS: u64 = DAY_SECONDS;
+const KEPT_FOR_SECONDS: u64 = 14 * DAY_SECONDS;
+
+/// It holds up no change, and lowers its thread's priority for good. `paths_in_use` are other processes' open files
+/// and working folders.
+pub fn tidy_trash(cx: &Context, repo: &Repository, paths_in_use: impl FnOnce() -> Vec<PathBuf>) {
+    sys::lower_thread_priority();
+    if let Err(error) = migration::retire_reserve(cx, repo) {
+        tracing::warn!(%error, "cannot delete the reserve of objects");
+    }
+    let paths_in_use = LazyCell::new(paths_in_use);
+    let is_in_use =
+        |record: &Record| record.places().iter().any(|place| paths_in_use.iter().any(|path| path.starts_with(place)));
+    for record in Record::all(repo).rev() {
+        if let Err(error) = tidy(cx, repo, &record, &is_in_use) {
+            tracing::warn!(id = record.id, %error, "cannot tidy the trash entry");
+        }
+    }
+}
+
+fn tidy(cx: &Context, repo: &Repository, record: &Record, is_in_use: &dyn Fn(&Record) -> bool) -> Result<()> {
+    let age = now().saturating_sub(record.header.time);
+    let is_away = || record.removal().is_some_and(|removal| !removal.is_complete(record));
+    match record.state {
+        State::Undone if age > KEPT_FOR_SECONDS => return if_unchanged(repo, record, |record| record.delete()),
+        State::Expired if Removal::git_dir(record).exists() => return if_unchanged(repo, record, prune),
+        State::Done if !is_away() => {}
+        _ => return Ok(()),
+    }
+    if let Some(shelf) = record.shelf().filter(|shelf| record.only_copy && shelf.list.exists()) {
+        if_unchanged(repo, record, |record| shelf.make_whole(repo, &record.dir))?;
+    }
+    let is_disk_short = !record.slimmed && record.places().iter().any(|place| !sys::has_room(place, 0));
+    if !record.slimmed && (age > WHOLE_FOR_SECONDS || is_disk_short) && !is_in_use(record) {
+        slim(cx, repo, record, is_disk_short)?;
+    } else if !record.surveyed && !record.slimmed {
+        look_for_work(cx, repo, record)?;
+    }
+    if age > KEPT_FOR_SECONDS && !record.only_copy && !is_in_use(record) {
+        expire(cx, repo, &Record::open(repo, &record.id)?)?;
+    }
+    Ok(())
+}
+
+/// Marks the entry as an only copy if it holds work that the checks did not see. It does nothing if nothing has been
+/// written there since the last look.
+pub fn look_for_work(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
+    let is_known = record.surveyed || record.slimmed;
+    if record.state != State::Done || is_known && (record.only_copy || !is_written_since_last_look(record)) {
+        return Ok(());
+    }
+    let began = look_begins();
+    let has_work = record.slimmed
+        || record.shelf().map(|shelf| Survey::of(cx, repo, record, &shelf)).transpose()?.is_some_and(|it| it.has_work);
+    if_unchanged(repo, record, |record| conclude(record, has_work, began, Event::Surveyed))
+}
+
+fn slim(cx: &Context, repo: &Repository, record: &Record, is_disk_short: bool) -> Result<()> {
+    let (began, mut has_work) = (look_begins(), false);
+    let mut slimmings = Slimming::of_replaced(cx, repo, record);
+    // A broken worktree may have had no folder.
+    if let Some(shelf) = record.shelf() {
+        let survey = Survey::of(cx, repo, record, &shelf)?;
+        has_work = survey.has_work;
+        slimmings.insert(0, Slimming::of_worktree(cx, repo, record, shelf, survey)?);
+    }
+    if_unchanged(repo, record, |record| {
+        // First, so that the mark stands even if the deleting is cut short.
+        conclude(record, has_work, began, Event::Surveyed)
+            .or_else(|error| if has_work { Err(error) } else { Ok(()) })?;
+        slimmings.into_iter().try_for_each(|slimming| slimming.carry_out(record, is_disk_short))?;
+        record.append(Event::Slimmed)
+    })
+}
+
+fn conclude(record: &mut Record, has_work: bool, began: SystemTime, event: Event<Step>) -> Result<()> {
+    if has_work && !record.only_copy {
+        record.append(Event::OnlyCopy)?;
+    }
+    let marker = record.dir.join(LOOKED);
+    File::create(&marker).and_then(|marker| marker.set_modified(began)).at(&marker)?;
+    record.append(event)
+}
+
+fn expire(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
+    look_for_work(cx, repo, record)?;
+    let kept = record.shelf().map(|shelf| files_to_keep(cx, repo, record, &shelf)).transpose()?.unwrap_or_default();
+    if_unchanged(repo, record, |record| {
+        if record.only_copy || !record.slimmed {
+            return Ok(());
+        } else if kept.is_empty() {
+            return delete(record);
+        }
+        disk::store_paths(&record.dir.join(IGNORED), &kept)?;
+        record.append(Event::Expired)?;
+        prune(record)
+    })
+}
+
+fn files_to_keep(cx: &Context, repo: &Repository, record: &Record, shelf: &Shelf) -> Result<Vec<PathBuf>> {
+    let Survey { mut others, caches, .. } = Survey::of(cx, repo, record, shelf)?;
+    let ignored = Ignored::under(cx, repo, &shelf.files)?;
+    others.extend(caches.iter().flat_map(|cache| ignored.files_in(cache, usize::MAX)));
+    Ok(ignored.to_keep(others))
+}
+
+/// Deletes all of an expired entry but the files that outlive it. The git folder goes last, to show that it is done.
+fn prune(record: &mut Record) -> Result<()> {
+    let Some(shelf) = record.shelf() else { return Ok(()) };
+    let kept: HashSet<_> = record.ignored().iter().map(|path| shelf.files.join(path)).collect();
+    if kept.is_empty() {
+        return Ok(());
+    }
+    // The link says whose files these are.
+    let spare =
+        disk::files_under(&shelf.files).filter(|file| !kept.contains(file) && *file != shelf.files.join(".git"));
+    spare.for_each(|file| drop(disk::remove_file(&file)));
+    disk::remove_empty_dirs(&shelf.files);
+    let git_dir = Removal::git_dir(record);
+    record.delete_entries_but(&[shelf.files, record.dir.join(IGNORED), git_dir.clone()])?;
+    disk::remove_tree(&git_dir)
+}
+
+pub fn delete(record: &mut Record) -> Result<()> {
+    // Half-deleted, it must not pass for something that can be undone. A full disk must not stop the deleting.
+    let _ = record.append(Event::Undone);
+    record.delete()
+}
+
+/// Looking takes long and holds nothing, so an undo may have come meanwhile.
+fn if_unchanged(repo: &Repository, seen: &Record, act: impl FnOnce(&mut Record) -> Result<()>) -> Result<()> {
+    let _held = seen.hold()?;
+    let mut record = Record::open(repo, &seen.id)?;
+    if (record.state, record.slimmed) == (seen.state, seen.slimmed) { act(&mut record) } else { Ok(()) }
+}
+
+fn look_begins() -> SystemTime {
+    let (seconds, nanoseconds) = sys::file_clock();
+    SystemTime::UNIX_EPOCH + Duration::new(seconds.unsigned_abs(), nanoseconds as u32)
+}
+
+/// Whether a program that still stands in the removed worktree, or has one of its files open, has written there.
+fn is_written_since_last_look(record: &Record) -> bool {
+    // In format 1, the manifest's last line is from that moment.
+    let time = modified(&record.dir.join(LOOKED)).or_else(|| modified(&record.manifest()));
+    record.shelf().is_some_and(|shelf| disk::files_under(&shelf.files).any(|file| modified(&file) > time))
+}
+
+fn modified(file: &Path) -> Option<SystemTime> {
+    file.symlink_metadata().and_then(|file| file.modified()).ok()
+}

@@ -1,0 +1,224 @@
+//! Another program works in the repository in the middle of a change. A hook or filter holds that moment open.
+
+use std::path::Path;
+
+use ramet_test_support::{Refusal, Value, json, wait_until, write};
+
+use crate::project::{Project, STRATEGIES, of_task, read};
+
+impl Project {
+    /// Shell code that stops, the first time that it runs during [`Project::meanwhile`].
+    pub fn pause(&self) -> String {
+        self.run(&self.dir, "mkfifo", &["resume"]);
+        "if rm ~/armed 2>/dev/null; then touch ~/paused; cat ~/resume >/dev/null; fi".into()
+    }
+
+    /// Calls `worktree/METHOD`, and runs `act` while it stands in the pause.
+    pub fn meanwhile(&self, method: &str, params: Value, act: impl FnOnce()) -> Result<Value, Refusal> {
+        write(&self.dir, "armed", "");
+        let request = self.client.begin(&format!("worktree/{method}"), of_task(params));
+        wait_until("the pause", || std::fs::remove_file(self.dir.join("paused")).is_ok());
+        act();
+        write(&self.dir, "resume", "");
+        self.client.finish(request)
+    }
+
+    fn git_succeeds(&self, cwd: &Path, args: &[&str]) -> bool {
+        self.command(cwd, "git").args(args).output().unwrap().status.success()
+    }
+}
+
+/// `busy_task`, with a file whose filter pauses: `clean` as the task is staged, `smudge` as the target is written.
+fn with_slow_filter(direction: &str) -> (Project, std::path::PathBuf) {
+    let project = Project::new();
+    project.commit(&project.main, &[(".gitattributes", "*.slow filter=slow\n")]);
+    let task = project.busy_task();
+    write(&task, "a.slow", "slow\n");
+    let filter = format!("case $GIT_INDEX_FILE in */operations/*) {};; esac; cat", project.pause());
+    project.git(&project.main, &["config", &format!("filter.slow.{direction}"), &filter]);
+    (project, task)
+}
+
+#[test]
+fn a_commit_in_the_task_while_it_is_staged_is_merged_too() {
+    for strategy in STRATEGIES {
+        let (project, task) = with_slow_filter("clean");
+        let commit = || drop(project.commit(&task, &[("fix.txt", "fix\n")]));
+        project.meanwhile("merge", json!({ "strategy": strategy }), commit).unwrap();
+        assert_eq!([read(&project.main, "fix.txt"), read(&project.main, "a.slow")], ["fix\n", "slow\n"]);
+    }
+}
+
+#[test]
+fn a_branch_that_is_made_or_renamed_during_the_commits_hook_gets_no_commit() {
+    for outsider in [&["switch", "--create", "mine"][..], &["branch", "--move", "mine"]] {
+        let project = Project::new();
+        let task = project.busy_task();
+        let (status, head) = (project.status(&task), project.git(&task, &["rev-parse", "HEAD"]));
+        project.hook("pre-commit", &project.pause());
+        let refusal = project.meanwhile("merge", json!({}), || {
+            assert!(!project.git_succeeds(&task, &["commit", "--all", "--message", "Too late"]));
+            project.git(&task, outsider);
+        });
+        assert_eq!(refusal.unwrap_err().kind, "moved");
+        assert_eq!((project.status(&task), project.git(&task, &["rev-parse", "mine"])), (status, head));
+        project.assert_sound();
+    }
+}
+
+#[test]
+fn a_commit_during_the_merges_hooks_stays_on_its_branch_and_the_merge_can_be_undone() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.task("commit", json!({}));
+    write(&task, "more.txt", "more\n");
+    let main = project.picture(&project.main);
+    project.hook("commit-msg", &format!("if grep -q Merge \"$1\"; then {}; fi", project.pause()));
+    let merged = project.meanwhile("merge", json!({}), || drop(project.commit(&task, &[("fix.txt", "fix\n")])));
+    assert!(merged.unwrap()["removed"] == false && project.main.join("more.txt").exists());
+    assert_eq!([&project.subjects("task")[0], &project.status(&task)], ["Change fix.txt", ""]);
+    let gone_on = project.picture(&task);
+    project.undo();
+    assert_eq!((project.picture(&project.main), project.picture(&task)), (main, gone_on));
+}
+
+#[test]
+fn files_that_a_hook_has_borrowed_cannot_be_committed_and_a_write_among_them_stays() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.hook("pre-merge-commit", &project.pause());
+    let merged = project.meanwhile("merge", json!({}), || {
+        write(&task, "README.md", "late\n");
+        assert!(task.join("theirs.txt").exists() && !project.git_succeeds(&task, &["add", "--all"]));
+    });
+    assert_eq!(merged.unwrap()["removed"], false);
+    assert_eq!([project.status(&task), read(&task, "README.md")], [" M README.md", "late\n"]);
+}
+
+#[test]
+fn work_in_the_target_while_its_files_are_prepared_survives() {
+    for name in ["README.md", "new/run.sh", "new"] {
+        let (project, task) = with_slow_filter("smudge");
+        let before = project.picture(&task);
+        let refusal = project.meanwhile("merge", json!({}), || drop(write(&project.main, name, "mine\n")));
+        assert_eq!(refusal.unwrap_err().paths, [name]);
+        assert_eq!((project.status(&project.main).lines().count(), read(&project.main, name)), (1, "mine\n".into()));
+        assert_eq!(project.picture(&task), before);
+    }
+    let (project, _) = with_slow_filter("smudge");
+    let merged = project.meanwhile("merge", json!({}), || {
+        project.commit(&project.main, &[("committed-meanwhile.txt", "mine\n")]);
+        write(&project.main, "staged.txt", "mine\n");
+        project.git(&project.main, &["add", "staged.txt"]);
+    });
+    assert_eq!(merged.unwrap()["removed"], true);
+    assert_eq!(
+        [project.status(&project.main), read(&project.main, "committed-meanwhile.txt")],
+        ["A  staged.txt", "mine\n"]
+    );
+}
+
+#[test]
+fn a_switch_or_a_rename_in_the_target_moves_no_other_branch() {
+    let (project, _) = with_slow_filter("smudge");
+    let (main, old) = (&project.main, project.git(&project.main, &["rev-parse", "main"]));
+    project.meanwhile("merge", json!({}), || drop(project.git(main, &["switch", "--create", "mine"]))).unwrap();
+    assert_eq!([project.git(main, &["rev-parse", "mine"]), project.status(main)], [old.as_str(), ""]);
+    assert_eq!(project.git(main, &["show", "main:a.slow"]), "slow");
+
+    project.undo();
+    project.git(main, &["switch", "main"]);
+    let refusal = project.meanwhile("merge", json!({}), || drop(project.git(main, &["branch", "--move", "trunk"])));
+    assert_eq!(refusal.unwrap_err().kind, "notFound");
+    assert_eq!(project.git(main, &["rev-parse", "trunk"]), old);
+    assert!(!project.git_succeeds(main, &["rev-parse", "--verify", "main"]));
+}
+
+#[test]
+fn a_refusal_does_not_take_back_a_commit_whose_files_have_left_the_worktree() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.hook("commit-msg", &format!("if grep -q Merge \"$1\"; then {}; exit 1; fi", project.pause()));
+    let refusal = project.meanwhile("merge", json!({}), || drop(project.git(&task, &["switch", "--detach", "main"])));
+    assert_eq!(refusal.unwrap_err().kind, "hookFailed");
+    assert_eq!(project.git(&task, &["show", "task:both.txt"]), "staged, then edited");
+}
+
+#[test]
+fn a_write_during_a_sync_that_conflicts_is_not_overwritten() {
+    let (project, task) = with_slow_filter("smudge");
+    project.commit(&project.main, &[("README.md", "conflicting\n"), ("b.slow", "theirs\n")]);
+    let synced = project.meanwhile("sync", json!({}), || drop(write(&task, "README.md", "late\n")));
+    assert_eq!(synced.unwrap()["conflicts"], json!(["README.md"]));
+    assert!(read(&task, "README.md").starts_with("<<<<<<< HEAD\nlate\n"));
+}
+
+#[test]
+fn a_commit_in_the_target_during_an_undo_calls_all_of_it_off() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.task("merge", json!({}));
+    let restores_branch = "[ $1 = committed ] && grep -q refs/heads/task";
+    project.hook("reference-transaction", &format!("if {restores_branch}; then {}; fi", project.pause()));
+    let refusal =
+        project.meanwhile("undo", json!({}), || drop(project.commit(&project.main, &[("later.txt", "later\n")])));
+    assert_eq!(refusal.unwrap_err().kind, "moved");
+    assert!(!task.exists() && project.main.join("both.txt").exists() && project.status(&project.main).is_empty());
+    project.git(&project.main, &["reset", "--quiet", "--hard", "HEAD~"]);
+    project.undo();
+    assert_eq!(read(&task, ".env"), "TOKEN=1\n");
+}
+
+#[test]
+fn no_hook_or_filter_holds_up_other_changes() {
+    for slow in ["clean", "smudge", "pre-commit", "pre-merge-commit", "post-merge"] {
+        let (project, _) = with_slow_filter(slow);
+        if slow.contains('-') {
+            std::fs::remove_file(project.dir.join("resume")).unwrap();
+            project.hook(slow, &project.pause());
+        }
+        let merged = project.meanwhile("merge", json!({}), || {
+            write(project.create("other"), "other.txt", "other\n");
+            project.task("merge", json!({ "branch": "other" }));
+        });
+        assert_eq!(merged.unwrap()["removed"], true, "{slow}");
+        assert_eq!([read(&project.main, "other.txt"), read(&project.main, "a.slow")], ["other\n", "slow\n"]);
+    }
+}
+
+#[test]
+fn a_hook_may_call_ramet_about_any_worktree() {
+    let project = Project::new();
+    let (task, other) = (project.busy_task(), project.create("other"));
+    let calls = format!("ramet sync other && echo late > '{}/late.txt' && ramet commit task", task.display());
+    project.hook("post-merge", &format!("rm \"$0\"; {calls}"));
+    assert_eq!(project.task("merge", json!({}))["removed"], false);
+    assert_eq!(
+        [read(&other, "both.txt"), project.git(&task, &["show", "task:late.txt"])],
+        ["staged, then edited\n", "late"]
+    );
+}
+
+#[test]
+fn a_create_that_fails_leaves_a_worktree_that_was_worked_in() {
+    let project = Project::new();
+    project.hook("post-checkout", &format!("{}; exit 1", project.pause()));
+    let task = project.dir.join("shop.worktrees/task");
+    project.meanwhile("create", json!({}), || drop(write(&task, "mine.txt", "mine\n"))).unwrap_err();
+    assert_eq!(project.status(&task), "?? mine.txt");
+}
+
+#[test]
+fn a_merge_that_changes_attributes_checks_the_files_out_by_the_new_ones() {
+    let project = Project::new();
+    project.commit(&project.main, &[(".gitattributes", "*.txt text\n")]);
+    project.commit(project.create("task"), &[(".gitattributes", "*.bat eol=crlf\n"), ("-a.bat", "a\r\n")]);
+    let before = project.world();
+    project.task("merge", json!({}));
+    assert_eq!(
+        [read(&project.main, "-a.bat"), project.git(&project.main, &["diff-files", "--name-only"])],
+        ["a\r\n", ""]
+    );
+    project.undo();
+    assert_eq!(project.world(), before);
+}
