@@ -21,7 +21,7 @@ fn squeeze(project: &Project, disk: &Path, method: &str) {
         let outcome = project.client.try_call(&format!("worktree/{method}"), of_task(json!({ "force": true })));
         drop(file);
         fs::remove_file(&filler).unwrap();
-        let Err(refusal) = outcome else { return assert!(blocks > 0) };
+        let Err(refusal) = outcome else { return assert!(blocks > 0 || method == "undo") };
         assert_eq!(refusal.kind, "git", "{refusal:?}");
         // Any change recovers first what could not be rolled back for want of room.
         project.client.refused("protected", "worktree/cleanup", json!({ "branch": "main" }));

@@ -123,7 +123,7 @@ fn a_conflict_is_forecast_synced_and_merged() {
     Brought main into fix, with conflicts to resolve in
       README.md
       then carry on: ramet merge fix
-      or give up: ramet undo
+      or give up: ramet undo UNDO
     [exit 1]
     $ ramet
       BRANCH  FILES             BASE        FOLDER

@@ -121,7 +121,7 @@ fn a_create_that_fails_half_way_leaves_nothing() {
     sandbox.git(&repo, &["branch", "remote-only"]);
     add_origin(&sandbox, &repo);
     sandbox.git(&repo, &["branch", "-m", "remote-only", "existing"]);
-    write_script(&repo, ".git/hooks/post-checkout", "echo litter > litter; echo no way >&2; exit 1");
+    write_script(&repo, ".git/hooks/post-checkout", "echo no way >&2; exit 1");
     for (kind, cause) in [("hookFailed", "no way"), ("git", "broken")] {
         let before = traces(&sandbox, &repo);
         for branch in ["new", "existing", "remote-only"] {

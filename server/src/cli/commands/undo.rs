@@ -63,7 +63,7 @@ pub fn undo(cli: &mut Invocation, args: UndoArgs) -> Result {
     cli.print(&undone, |_| {
         let (name, place) = (worktree.branch.as_deref().unwrap_or("the worktree"), text::path(&worktree.path));
         let state = if undone.missing.is_empty() { "as it was, " } else { "" };
-        output::done(format!("Undone ({}): {name} is back {state}in {place}", undone.summary));
+        output::done(format!("Undone: {name} is back {state}in {place}"));
         list_missing("These caches had been dropped from the trash, and did not come back:", &undone.missing);
     })?;
     if undone.can_set_up && !cli.options.json {

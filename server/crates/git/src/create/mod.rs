@@ -66,7 +66,14 @@ impl Monitor {
         let worktree = reader.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
         let identity = folder_identity(&plan.git_dir);
         drop((branch, folder));
-        let is_written_to = self.furnish(cx, &plan, &worktree).inspect_err(|_| self.take_back(cx, &plan, identity))?;
+        let is_written_to =
+            self.furnish(cx, &plan, &worktree).map_err(|error| match self.take_back(cx, &plan, identity) {
+                true => error,
+                false => Error {
+                    message: format!("{}\n{} is kept: something was written there.", error.message, plan.path),
+                    ..error
+                },
+            })?;
         drop(unlisted);
         if has_copies || is_written_to {
             return self.describe(&cx.uncancellable(), worktree);
@@ -90,20 +97,23 @@ impl Monitor {
         change::retry(|| change::carry(cx, &self.repo, &now(from)?, &now(worktree)?)).map(|_| true)
     }
 
-    /// Takes a finished create back, unless that worktree has been removed or worked in meanwhile.
-    fn take_back(&self, cx: &Context, plan: &Plan, identity: Option<u64>) {
+    /// Takes a finished create back, unless that worktree has been removed or worked in meanwhile. False if it stays.
+    fn take_back(&self, cx: &Context, plan: &Plan, identity: Option<u64>) -> bool {
         let cx = cx.uncancellable();
-        let Ok(_claim) = change::claim(&cx, &self.repo, &plan.path) else { return };
+        let Ok(_claim) = change::claim(&cx, &self.repo, &plan.path) else { return false };
         let is_worked_in = || -> Result<bool> {
             let now = self.repo.reader(&cx)?.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
             Ok(now.head != plan.commit || self.repo.status(&cx, &now)?.is_dirty())
         };
-        if folder_identity(&plan.git_dir) != identity || is_worked_in().unwrap_or(true) {
-            return;
+        if folder_identity(&plan.git_dir) != identity {
+            return true;
+        } else if is_worked_in().unwrap_or(true) {
+            return false;
         }
         let hides_no_other = |_: &&PathBuf| plan.request.base_dir.read_dir().is_ok_and(|entries| entries.count() <= 2);
         let _ = plan.ignore_file.as_ref().filter(hides_no_other).map(std::fs::remove_file);
         drop(self.journal(&cx, plan));
+        true
     }
 
     /// Dropped unfinished, it takes the create back.

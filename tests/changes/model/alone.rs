@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeMap, fs, path::PathBuf};
 
-use proptest::{
-    prelude::*,
-    sample::select,
-    test_runner::{Config, RngSeed},
-};
+use proptest::{prelude::*, sample::select};
 use ramet_test_support::{Value, files, json, write};
 
 use crate::project::{Project, STRATEGIES};
@@ -199,9 +195,7 @@ fn action() -> impl Strategy<Value = Action> {
 }
 
 proptest! {
-    #![proptest_config(Config {
-        cases: 6, rng_seed: RngSeed::Fixed(7), max_shrink_iters: 0, failure_persistence: None, ..Config::default()
-    })]
+    #![proptest_config(super::config(6))]
 
     #[test]
     fn nothing_that_was_written_is_lost(actions in prop::collection::vec((0..2usize, action()), 40)) {
