@@ -82,7 +82,7 @@ impl Removing<'_> {
             let removal = Removal::take(journal, worktree, lock.as_mut(), self.deletes_branch)?;
             drop(lock);
             let shelf = removal.shelf(&journal.record).filter(|_| !self.takes_uncommitted);
-            let written = shelf.map(|shelf| self.scan.written_since(&shelf.files)).unwrap_or_default();
+            let written = shelf.map(|shelf| self.scan.written_since(&shelf.files)).transpose()?.unwrap_or_default();
             let has_moved = removal.has_branch_moved(journal)?;
             // A program that has made the folder anew leaves no way back. The survey of the trash finds its work.
             if written.is_subset(&harmless) && !has_moved || disk::exists(&worktree.path) && has_folder {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use crate::{Context, Repository, Result, Status, Worktree, sys};
+use crate::{Context, IoContext, Repository, Result, Status, Worktree, parallel, sys};
 
 /// A scan that takes longer is not simply made again, as long as it is `FRESH`.
 const COSTLY: Duration = Duration::from_millis(40);
@@ -42,12 +42,14 @@ impl Scan {
 
     /// The files and folders under `root` that have changed since the scan began, but for ignored ones.
     /// It needs no git, so it works on a folder that is in the trash.
-    pub fn written_since(&self, root: &Path) -> HashSet<(PathBuf, FileTime)> {
+    pub fn written_since(&self, root: &Path) -> Result<HashSet<(PathBuf, FileTime)>> {
         let ignored: HashSet<_> = self.status.ignored.iter().map(PathBuf::as_path).collect();
         // Renaming the folder itself moves only its other time.
         let own = root.metadata().ok().map(|folder| (PathBuf::new(), (folder.mtime(), folder.mtime_nsec())));
         let own = own.filter(|(_, time)| *time >= self.began);
-        self.written_in(root, Path::new(""), &ignored).into_iter().chain(own).collect()
+        let walk = || self.written_in(root, Path::new(""), &ignored);
+        let written = if self.is_costly { parallel::in_own_pool(walk).at(root)? } else { walk() };
+        Ok(written.into_iter().chain(own).collect())
     }
 
     fn written_in(&self, root: &Path, folder: &Path, ignored: &HashSet<&Path>) -> Vec<(PathBuf, FileTime)> {
