@@ -184,9 +184,11 @@
     (should-not (ramet-test-read "shop/new.txt"))
     (let ((shown (ramet-test-questions
                   (lambda () (ramet-test-meanwhile (add "later.txt") "M-x ramet-merge RET RET y RET <f5> RET y RET")))))
-      (should (equal (mapcar (lambda (text) (and (string-search "later.txt" text) t)) shown) '(nil t)))))
+      (should (equal (mapcar (lambda (text) (and (string-search "later.txt" text) t)) shown) '(nil t)))
+      (should (string-match-p "ignored +my.notes" (car shown)))))
   (should (ramet-test-read "shop/later.txt"))
-  (should (equal (ramet-test-run "git" "log" "-1" "--format=%s") "Agent work typed")))
+  (should (equal (ramet-test-run "git" "log" "-1" "--format=%s") "Agent work typed"))
+  (ramet-test-eventually (ramet-test-shows "my.notes")))
 
 (ramet-deftest ramet-force-lifts-only-what-was-shown
   (ramet-task "topic" '("fake") "await never")
@@ -215,6 +217,23 @@
     (should (equal (ramet-test-run "git" "rev-parse" "main:menu.txt" "main:scan.bin") hashes)))
   (should (string-prefix-p "mine" (ramet-test-read "shop/cart.txt")))
   (should-not (ramet-test-read "shop/gone.txt")))
+
+(ramet-deftest ramet-text-typed-during-a-slow-hook-keeps-the-worktree
+  (ramet-test-write "shop/.git/hooks/post-merge"
+                    (format "#!/bin/sh\ncd %s; touch started; until test -e go; do sleep 0.05; done\n" ramet-test-home))
+  (set-file-modes (ramet-test-path "shop/.git/hooks/post-merge") #o755)
+  (ramet-new "topic")
+  (ramet-test-write (ramet-test-in "topic" "new.txt") "new\n")
+  (let ((unread-command-events (list ?x)))
+    (ramet-merge "topic"))
+  (ramet-test-eventually (ramet-test-read "started"))
+  (let ((create-lockfiles nil))
+    (insert "mine"))
+  (ramet--list-sessions)
+  (ramet-test-write "go" "")
+  (ramet-test-eventually (ramet-test-shows "its worktree stays"))
+  (save-buffer)
+  (should (string-prefix-p "mine" (ramet-test-read (ramet-test-in "topic" "cart.txt")))))
 
 (ramet-deftest ramet-two-projects-keep-their-reviews-apart
   (ramet-test-run "git" "clone" "." "../blog")
@@ -307,6 +326,7 @@
   (ramet-new "topic")
   (ramet-merge "other")
   (should-error (ramet-test-type "M-x ramet-undo RET RET") :type 'user-error)
+  (should-error (ramet-undo) :type 'user-error)
   (should (ramet-test-read "shop/new.txt"))
   (with-current-buffer (messages-buffer)
     (goto-char (point-max))
@@ -315,6 +335,32 @@
           kill-ring-yank-pointer kill-ring))
   (ramet-test-type "M-x ramet-undo RET C-y TAB RET")
   (should-not (ramet-test-read "shop/new.txt")))
+
+(ramet-deftest ramet-a-refused-undo-offers-another-folder
+  (ramet-new "topic")
+  (ramet-test-write (ramet-test-in "topic" "new.txt") "new\n")
+  (ramet-test-type "M-x ramet-cleanup RET RET y RET f")
+  (ramet-test-write (ramet-test-in "topic" "squatter.txt") "")
+  (ramet-test-type "M-x ramet-undo RET RET r rescued RET")
+  (should (equal (ramet-test-read "rescued/new.txt") "new\n")))
+
+(ramet-deftest ramet-undo-names-a-cache-that-did-not-come-back-and-runs-the-set-up-again
+  (ramet-test-write "ramet/config.toml" "[hooks]\npost-create = \"touch ready\"\n")
+  (ramet-test-write "shop/.git/info/exclude" "__pycache__\n")
+  (ramet-test-run "git" "worktree" "add" "-b" "topic" (ramet-test-path (ramet-test-in "topic" "")))
+  (ramet-test-write (ramet-test-in "topic" "__pycache__/cart.pyc") "")
+  (ramet-test-run "ramet" "cleanup" "topic")
+  (ramet-test-run "ramet" "stop" "--yes")
+  ;; The trash drops the caches of an entry that is more than a day old.
+  (let ((manifest (car (file-expand-wildcards (ramet-test-path "shop/.git/ramet/operations/*/manifest.jsonl")))))
+    (with-temp-file manifest
+      (insert-file-contents manifest)
+      (re-search-forward "\"time\":[0-9]+")
+      (replace-match (format "\"time\":%d" (- (float-time) (* 2 86400))))))
+  (ramet-test-run "ramet" "trash")
+  (ramet-test-type "M-x ramet-undo RET RET y RET")
+  (should (ramet-test-shows "restored topic, without __pycache__/"))
+  (ramet-test-eventually (ramet-test-read (ramet-test-in "topic" "ready"))))
 
 ;;;; Questions
 
