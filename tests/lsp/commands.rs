@@ -1,8 +1,8 @@
 //! Worktrees through code actions and commands.
 
-use std::fs;
+use std::{fs, path::Path};
 
-use ramet_test_support::{Sandbox, json, wait_until, write, write_script};
+use ramet_test_support::{Sandbox, json, path_of, wait_until, write, write_script};
 
 use crate::editor::{CART, Editor, change_line, range, uri};
 
@@ -158,6 +158,74 @@ fn a_refusal_offers_nothing_in_another_repository() {
     let offers_force = |file| editor.titles(file).iter().any(|title| title.starts_with("Force"));
     let files = [editor.repo.join(CART), other.join(CART)];
     assert_eq!(files.each_ref().map(|file| offers_force(file)), [true, false]);
+}
+
+#[test]
+fn a_refused_undo_offers_the_files_in_a_new_folder() {
+    let editor = Editor::new();
+    let worktree = editor.new_worktree("topic");
+    write(&worktree, "new.txt", "new\n");
+    let undo_id = editor.run("ramet.merge", json!([]))["undoId"].take();
+    editor.sandbox.commit(&editor.repo, &[("new.txt", "later\n")]);
+    editor.try_run("ramet.undo", json!([undo_id])).unwrap_err();
+    let folder = path_of(&editor.pick(&editor.repo.join(CART), "Restore its files").unwrap());
+    editor.expect_message(folder.to_str().unwrap());
+    let chosen = editor.sandbox.dir.join("chosen");
+    editor.run("ramet.restore", json!([undo_id, chosen]));
+    for folder in [folder, chosen] {
+        assert_eq!(fs::read_to_string(folder.join("new.txt")).unwrap(), "new\n");
+    }
+}
+
+#[test]
+fn ignored_files_are_named_before_and_after_a_merge() {
+    let editor = Editor::with_capabilities(json!({ "window": { "showDocument": { "support": true } } }));
+    let worktree = editor.create("topic");
+    write(&worktree, "new.txt", "new\n");
+    write(&worktree, ".env", "KEY=1\n");
+    editor.run("ramet.merge", json!(["topic"]));
+    let page = editor.shown_file();
+    assert!(fs::read_to_string(&page).unwrap().contains("go to the trash:\n- .env\n"));
+    editor.pick(&page, "Yes").unwrap();
+    editor.expect_message("Merged topic into main; only the trash has .env");
+}
+
+#[test]
+fn an_undo_with_no_id_stays_in_the_task_that_the_user_is_in() {
+    let editor = Editor::new();
+    let [mine, other] = ["mine", "other"].map(|branch| editor.create(branch));
+    editor.sandbox.commit(&editor.repo, &[("new.txt", "new\n")]);
+    editor.run("ramet.sync", json!(["mine"]));
+    editor.run("ramet.cleanup", json!(["other"]));
+    editor.open(&mine.join(CART));
+    editor.run("ramet.undo", json!([]));
+    assert!(!mine.join("new.txt").exists() && !other.exists());
+}
+
+#[test]
+fn an_undo_that_lacks_the_caches_says_so_and_offers_the_set_up() {
+    let editor = Editor::new();
+    let worktree = editor.create("topic");
+    write(&worktree, "node_modules/left-pad/package.json", "{}");
+    write(&worktree, "node_modules/.package-lock.json", "{}");
+    editor.sandbox.configure("[hooks]\npost-create = 'touch ~/installed'\n");
+    let undo_id = editor.run("ramet.cleanup", json!(["topic"]))["undoId"].take();
+
+    // The trash drops caches after a day, so the entry is dated back.
+    let entry = editor.call("trash/list", json!({}))["entries"][0].take();
+    let (files, time) = (Path::new(entry["folder"].as_str().unwrap()), entry["time"].as_u64().unwrap());
+    let manifest = files.with_file_name("manifest.jsonl");
+    let text = fs::read_to_string(&manifest).unwrap().replace(&format!(":{time}"), &format!(":{}", time - 2 * 86_400));
+    fs::write(&manifest, text).unwrap();
+    wait_until("the caches to go", || {
+        editor.call("trash/list", json!({}));
+        !files.join("node_modules").exists()
+    });
+
+    editor.run("ramet.undo", json!([undo_id]));
+    editor.expect_message("Restored topic without node_modules/");
+    editor.pick(&worktree.join(CART), "Set up topic again").unwrap();
+    wait_until("the hook", || editor.sandbox.dir.join("installed").exists());
 }
 
 #[test]
