@@ -10,5 +10,6 @@ import "./scenarios/refusals.mjs";
 import "./scenarios/reviews.mjs";
 import "./scenarios/terminals.mjs";
 import "./scenarios/text.mjs";
+import "./scenarios/trash.mjs";
 import "./scenarios/unsaved.mjs";
 import "./scenarios/workspace.mjs";

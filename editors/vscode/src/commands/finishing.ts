@@ -40,7 +40,7 @@ export async function merge(ramet: Ramet, node?: Node): Promise<void> {
   const look = async (): Promise<Contents> => {
     const preview = await attempt(ramet, "worktree/preview", target(place), { title: `Checking ${name}`, place });
     const { into, conflicts } = preview;
-    if (conflicts.length === 0) return { ...preview, title: `Merge ${name} into ${into}` };
+    if (conflicts.length === 0) return { ...preview, title: `Merge ${worktreeName(preview)} into ${into}` };
     const message = `${name} would conflict with ${into} in ${firstFew(conflicts)}. Bring ${into} into it and resolve them there.`;
     void notify("Warning", message, waysOutOfConflict(place));
     return cancel();

@@ -35,6 +35,30 @@ strictScenario("Force lifts one guard at a time, and the unsaved text is kept", 
   assert.ok(!existsSync(worktree("edit")));
 });
 
+strictScenario("text typed during a slow git hook keeps the worktree", async ({ repo, open, worktree }) => {
+  sandbox.ramet(repo, "new", "edit");
+  sandbox.write(`${worktree("edit")}/new.txt`, "new\n");
+  const hook = `#!/bin/sh\ntouch ${repo}.began\nuntil [ -e ${repo}.go ]; do sleep 0.05; done\n`;
+  sandbox.write(`${repo}/.git/hooks/pre-commit`, hook, 0o755);
+  const window = await open(worktree("edit"));
+  await window.isIn("edit");
+  await window.openFile("notes.txt");
+  await window.pressOnRow("this window", "Merge");
+  await window.answer("Merge edit into main");
+  await eventually(() => assert.ok(existsSync(`${repo}.began`)));
+  await window.append("first", "-typed");
+  // The daemon has heard of the text once it has answered a later request from this window.
+  await window.row("Changes").click();
+  await window.row("new.txt").waitFor();
+  sandbox.write(`${repo}.go`, "");
+
+  await window.findNotice(/unsaved|kept/);
+  await window.line("first-typed").click();
+  await window.page.keyboard.press("Control+S");
+  await eventually(() => assert.equal(readFileSync(`${worktree("edit")}/notes.txt`, "utf8"), "first-typed\n"));
+  assert.equal(sandbox.ramet(repo, "list").worktrees.length, 2);
+});
+
 strictScenario("a switch or a merge names the text that the window would leave", async ({ repo, open, worktree }) => {
   sandbox.ramet(repo, "new", "edit");
   sandbox.write(`${worktree("edit")}/new.txt`, "new\n");
@@ -108,8 +132,10 @@ strictScenario("unsaved text comes back untitled if its worktree went meanwhile"
   await window.append("first", "-typed");
   await window.openFile("notes.txt");
   // The workbench objects to being left until it has put the text away.
-  window.page.on("dialog", (dialog) => dialog.dismiss());
+  const stay = (dialog) => dialog.dismiss();
+  window.page.on("dialog", stay);
   await eventually(() => window.page.goto("about:blank"));
+  window.page.off("dialog", stay);
   sandbox.git(repo, "worktree", "remove", worktree("edit"));
 
   window = await open();

@@ -84,3 +84,20 @@ strictScenario("each of two tasks with one name is merged from its own review", 
   assert.deepEqual([worktree("login"), `${other}.worktrees/login`].map(existsSync), [false, true]);
   await window.line("of-namesake").waitFor();
 });
+
+strictScenario("text typed in a review outlasts a forced cleanup", async ({ repo, open, worktree }) => {
+  sandbox.ramet(repo, "new", "edit");
+  sandbox.write(`${worktree("edit")}/notes.txt`, "second\n");
+  const window = await open();
+  await window.pressOnRow("edit", "Review");
+  await window.append("second", "-typed");
+  await window.chooseInMenu("edit", "Clean Up");
+  await window.pressInNotice("unsaved changes in edit", "Force");
+  await window.pressInNotice("uncommitted", "Force");
+  await window.unsavedTab("second-typed").waitFor();
+  for (const name of ["edit ↔ main", "notes.txt"]) await window.tab(name).waitFor({ state: "hidden" });
+
+  await window.pressInNotice("Removed the worktree of edit", "Undo");
+  await window.findNotice("Restored edit");
+  assert.equal(readFileSync(`${worktree("edit")}/notes.txt`, "utf8"), "second\n");
+});
