@@ -25,6 +25,19 @@ fn a_merge_comes_back_byte_for_byte_after_gc() {
 }
 
 #[test]
+fn a_large_file_comes_back_after_slimming() {
+    let project = Project::new();
+    let content = "large\n".repeat(3 << 20);
+    project.commit(&project.main, &[("large.txt", &content)]);
+    let task = project.create("task");
+    let record = project.record(&project.task("cleanup", json!({}))["undoId"]);
+    project.slimmed_trash();
+    assert!(!record.join("files/large.txt").exists());
+    project.undo();
+    assert!(read(&task, "large.txt") == content);
+}
+
+#[test]
 fn a_file_that_both_sides_had_deleted_stays_deleted() {
     let project = Project::new();
     let task = project.create("task");

@@ -1,6 +1,6 @@
 //! Moves uncommitted work from one worktree to another, for the change that was started in the wrong place.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::combine::check_no_obstacle;
@@ -90,7 +90,8 @@ fn move_staged(journal: &mut Journal, from: &Worktree, lock: &IndexLock, to: &Wo
     let mut staged: Vec<_> = staged.iter().filter_map(Difference::of_files).collect();
     let unstaged: Vec<_> = staged.iter().map(Difference::reversed).collect();
     let diverged = difference::between(&journal.cx, &journal.repo, from.head, to.head)?;
-    staged.retain(|difference| diverged.iter().all(|other| other.path != difference.path));
+    let diverged: HashSet<_> = diverged.iter().map(|difference| &difference.path).collect();
+    staged.retain(|difference| !diverged.contains(&difference.path));
     let arrival = IndexLock::take_unmoved(journal, to)?;
     for (worktree, lock, differences) in [(to, &arrival, staged), (from, lock, unstaged)] {
         let (index, draft) = Index::draft(journal, worktree)?;

@@ -1,12 +1,13 @@
 //! Compares a worktree's files with what is expected there, leaving its index alone.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use gix::objs::FindExt;
 
 use super::difference::{self, Difference, Entry};
 use super::disk;
+use crate::status::MAX_READ_BYTES;
 use crate::{Context, Git, IoContext, Oid, Repository, Result, nul_fields, path_from_bytes};
 
 /// A write that a crash or a full disk cuts short ends on a multiple of this.
@@ -22,11 +23,12 @@ impl Checkout<'_> {
     /// The paths whose file is not its `from` side. One that sparse checkout leaves out counts as unchanged.
     pub fn changed(&self, differences: &[Difference]) -> Result<BTreeSet<PathBuf>> {
         let (mut changed, mut missing, mut unsure) = (BTreeSet::new(), Vec::new(), Vec::new());
+        let respelt = self.respelt(differences);
         for difference in differences {
             let Difference { path, from, .. } = difference;
             match (from, disk::file_at(self.root, path)) {
                 (None, None) => {}
-                (None, Some(_)) if self.is_respelt(path, differences) => {}
+                (None, Some(_)) if respelt.contains(path.as_path()) => {}
                 (None, Some(_)) => drop(changed.insert(path.clone())),
                 (Some(_), None) => missing.push(path),
                 (Some(_), Some(file)) if *from == Entry::of_file(self.repo, &self.root.join(path), &file) => {}
@@ -49,11 +51,12 @@ impl Checkout<'_> {
     pub fn obstacles(&self, differences: &[Difference]) -> Result<BTreeSet<PathBuf>> {
         let of_files: Vec<_> = differences.iter().filter_map(Difference::of_files).collect();
         let mut obstacles = self.changed(&of_files)?;
+        let respelt = self.respelt(differences);
         for Difference { path, from, to } in differences {
             let is_present = disk::file_at(self.root, path).is_some();
             if to.is_none() && !is_present {
                 obstacles.remove(path);
-            } else if from.is_none() && is_present && !self.is_respelt(path, differences) {
+            } else if from.is_none() && is_present && !respelt.contains(path.as_path()) {
                 obstacles.insert(path.clone());
             }
         }
@@ -61,12 +64,16 @@ impl Checkout<'_> {
         Ok(obstacles)
     }
 
-    /// Where names ignore case, a file that is renamed to another spelling seems to be in its own way.
-    pub fn is_respelt(&self, path: &Path, differences: &[Difference]) -> bool {
-        differences.iter().filter(|other| other.from.is_some()).any(|other| {
-            other.path.as_os_str().eq_ignore_ascii_case(path)
-                && disk::is_same_file(&self.root.join(&other.path), &self.root.join(path))
-        })
+    /// The new paths that are an old file under another spelling. Where names ignore case, such a file seems to be in
+    /// its own way.
+    pub fn respelt<'d>(&self, differences: &'d [Difference]) -> HashSet<&'d Path> {
+        let folded = |path: &Path| path.as_os_str().to_ascii_lowercase();
+        let gone = differences.iter().filter(|difference| difference.to.is_none());
+        let gone: HashMap<_, _> = gone.map(|difference| (folded(&difference.path), &difference.path)).collect();
+        let is_respelt = |path: &&Path| {
+            gone.get(&folded(path)).is_some_and(|old| disk::is_same_file(&self.root.join(old), &self.root.join(path)))
+        };
+        differences.iter().filter(|it| it.from.is_none()).map(|it| it.path.as_path()).filter(is_respelt).collect()
     }
 
     /// Other files that stand where a new file, or its folder, must go.
@@ -97,14 +104,15 @@ impl Checkout<'_> {
     /// Whether the file is missing, or holds only the first blocks of either side.
     pub fn is_torn(&self, difference: &Difference) -> bool {
         let Some(file) = disk::file_at(self.root, &difference.path) else { return true };
-        if !file.is_file() || file.len() % BLOCK_BYTES != 0 {
+        if !file.is_file() || file.len() % BLOCK_BYTES != 0 || file.len() > MAX_READ_BYTES {
             return false;
         }
         let (Ok(begun), Ok(objects)) = (std::fs::read(self.root.join(&difference.path)), self.repo.snapshot_objects())
         else {
             return false;
         };
-        [difference.from, difference.to].into_iter().flatten().any(|entry| {
+        let is_small = |entry: &Entry| objects.size(entry.id).is_ok_and(|bytes| bytes <= MAX_READ_BYTES);
+        [difference.from, difference.to].into_iter().flatten().filter(is_small).any(|entry| {
             let mut buffer = Vec::new();
             let blob = objects.store.find_blob(&entry.id.0, &mut buffer);
             blob.is_ok_and(|blob| blob.data.len() > begun.len() && blob.data.starts_with(&begun))

@@ -15,7 +15,8 @@ use rayon::prelude::*;
 
 use super::difference::{self, Difference, Entry, SYMLINK};
 use super::{crash_point, disk, objects, submodules};
-use crate::{IoContext, Oid, Repository, Result};
+use crate::status::MAX_READ_BYTES;
+use crate::{Context, IoContext, Oid, Repository, Result};
 
 /// In the record: links to LFS objects, which `git lfs prune` cannot take away. Each is named as a blob would be.
 const LFS: &str = "lfs";
@@ -83,26 +84,34 @@ impl Shelf {
     }
 
     /// Writes the deleted files again, or refuses if git has dropped the content of one.
-    pub fn refill(&self, repo: &Repository, record_dir: &Path) -> Result<()> {
-        self.make_whole(repo, record_dir)?;
+    pub fn refill(&self, cx: &Context, repo: &Repository, record_dir: &Path) -> Result<()> {
+        self.make_whole(cx, repo, record_dir)?;
         if self.list.exists() { Err(objects::history_is_gone()) } else { Ok(()) }
     }
 
     /// Takes slimming back, as far as git still can.
-    pub fn make_whole(&self, repo: &Repository, record_dir: &Path) -> Result<()> {
-        let lost = self.refill_what_is_left(repo, record_dir, self.files.parent().unwrap_or(record_dir))?;
+    pub fn make_whole(&self, cx: &Context, repo: &Repository, record_dir: &Path) -> Result<()> {
+        let lost = self.refill_what_is_left(cx, repo, record_dir, self.files.parent().unwrap_or(record_dir))?;
         if lost.is_empty() { disk::remove_file(&self.list) } else { Ok(()) }
     }
 
     /// Returns the files whose content git has dropped. The others appear whole, by way of a draft in `scratch`.
-    pub fn refill_what_is_left(&self, repo: &Repository, record_dir: &Path, scratch: &Path) -> Result<Vec<PathBuf>> {
+    pub fn refill_what_is_left(
+        &self,
+        cx: &Context,
+        repo: &Repository,
+        record_dir: &Path,
+        scratch: &Path,
+    ) -> Result<Vec<PathBuf>> {
         let listed = difference::load(&self.list)?;
         let mut git_dirs = vec![repo.common_dir().to_owned()];
         git_dirs.extend(self.modules.iter().flat_map(|modules| submodules::repositories_in(modules)));
         crash_point();
         let refill = |(number, chunk): (usize, &[Difference])| {
-            let stores: Vec<_> =
-                git_dirs.iter().filter_map(|git_dir| objects::in_git_dir(repo, git_dir).ok()).collect();
+            let stores: Vec<_> = git_dirs
+                .iter()
+                .filter_map(|git_dir| Some((git_dir, objects::in_git_dir(repo, git_dir).ok()?)))
+                .collect();
             let (draft, mut buffer) = (scratch.join(format!(".ramet-draft-{number}")), Vec::new());
             let mut lost = Vec::new();
             disk::remove_file(&draft)?;
@@ -112,7 +121,12 @@ impl Shelf {
                     continue;
                 }
                 disk::make_parent(&path)?;
-                if let Some(store) = stores.iter().find(|store| store.exists(&id.0)) {
+                let found = stores.iter().find_map(|(git_dir, store)| Some((git_dir, store, store.header(id.0).ok()?)));
+                if let Some((git_dir, ..)) = found.as_ref().filter(|(.., header)| header.size() > MAX_READ_BYTES) {
+                    // Git holds it in memory in this process's place, and names the file that it writes.
+                    let git = cx.read(scratch).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", scratch);
+                    fs::rename(scratch.join(git.args(["unpack-file", &id.to_string()]).line()?), &draft).at(&path)?;
+                } else if let Some((_, store, _)) = found {
                     let blob = store.find_blob(&id.0, &mut buffer)?;
                     if mode == SYMLINK {
                         symlink(OsStr::from_bytes(blob.data), &path).at(&path)?;

@@ -36,11 +36,10 @@ impl Rewrite {
     pub fn look(bench: &Workbench, root: &Path, differences: &[Difference]) -> Result<Self> {
         let mut differences: Vec<_> = differences.iter().filter_map(Difference::of_files).collect();
         differences.sort_by_key(|difference| difference.to.is_some());
-        let checkout = bench.checkout(root);
+        let respelt = bench.checkout(root).respelt(&differences);
         let look = |difference: &Difference| {
             // The same file under its old spelling will be gone by then.
-            let is_respelt = || difference.from.is_none() && checkout.is_respelt(&difference.path, &differences);
-            let seen = Seen::at(root, &difference.path).filter(|_| !is_respelt());
+            let seen = Seen::at(root, &difference.path).filter(|_| !respelt.contains(difference.path.as_path()));
             File { difference: difference.clone(), seen, installed: None }
         };
         let files = differences.iter().map(look).collect();

@@ -44,7 +44,7 @@ pub fn salvage(cx: &Context, repo: &Repository, id: &str, to: &Path) -> Result<V
     let mut missing = slim::dropped(record);
     if let Some(shelf) = record.shelf().filter(|shelf| shelf.list.exists()) {
         objects::bring_back(&journal)?;
-        missing.extend(Shelf { files: to.to_owned(), ..shelf }.refill_what_is_left(repo, &journal.dir, to)?);
+        missing.extend(Shelf { files: to.to_owned(), ..shelf }.refill_what_is_left(cx, repo, &journal.dir, to)?);
     }
     Ok(missing)
 }

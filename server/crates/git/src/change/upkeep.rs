@@ -49,7 +49,7 @@ fn tidy(cx: &Context, repo: &Repository, record: &Record, is_in_use: &dyn Fn(&Re
         _ => return Ok(()),
     }
     if let Some(shelf) = record.shelf().filter(|shelf| record.only_copy && shelf.list.exists()) {
-        if_unchanged(repo, record, |record| shelf.make_whole(repo, &record.dir))?;
+        if_unchanged(repo, record, |record| shelf.make_whole(cx, repo, &record.dir))?;
     }
     let is_disk_short = !record.slimmed && record.places().iter().any(|place| !sys::has_room(place, 0));
     if !record.slimmed && (age > WHOLE_FOR_SECONDS || is_disk_short) && !is_in_use(record) {

@@ -142,7 +142,7 @@ impl Advance {
 
     pub(super) fn prepare(&self, journal: &Journal) -> Result<()> {
         let replaced = self.replaced(&journal.repo, &journal.dir);
-        replaced.refill(&journal.repo, &journal.dir)?;
+        replaced.refill(&journal.cx, &journal.repo, &journal.dir)?;
         let is_in_place = self.0.tip(journal)? == Some(self.0.new);
         let Some(worktree) = self.worktree(journal)?.filter(|_| is_in_place) else { return Ok(()) };
         // The branch may have been checked out only since.

@@ -212,7 +212,7 @@ impl Removal {
     }
 
     pub(super) fn prepare(&self, journal: &Journal) -> Result<()> {
-        self.shelf(&journal.record).map_or(Ok(()), |shelf| shelf.refill(&journal.repo, &journal.dir))
+        self.shelf(&journal.record).map_or(Ok(()), |shelf| shelf.refill(&journal.cx, &journal.repo, &journal.dir))
     }
 
     pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
