@@ -204,7 +204,7 @@ forecast conflicts are underlined, and unsaved buffers stop a merge."
 
 (defun ramet--retry-later ()
   "Plan an attempt to connect.
-The first comes soon, since unsaved buffers stop nothing until it succeeds."
+The first comes soon, since new edits stop nothing until it succeeds."
   (setq ramet--retry-timer
         (run-at-time (min 30 (* 0.05 (expt 2 (min ramet--failed-attempts 10)))) nil #'ramet--reconnect))
   (cl-incf ramet--failed-attempts))

@@ -52,6 +52,13 @@ impl Editor {
         Self { client, ..self }
     }
 
+    /// Goes on with another `ramet serve`, as an editor that speaks ramet.
+    pub fn through(self, start: impl FnOnce(&Sandbox) -> Client) -> Self {
+        let client = start(&self.sandbox);
+        client.initialize(Some(&self.repo), json!({ "experimental": { "ramet": true } }));
+        Self { client, ..self }
+    }
+
     pub fn signal(&self, name: &str, pid: u64) {
         self.sandbox.run(&self.repo, "sh", &["-c", &format!("kill -{name} {pid}")]);
     }

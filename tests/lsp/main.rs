@@ -6,4 +6,5 @@ mod editor;
 mod forecast;
 mod leftovers;
 mod reconnect;
+mod standing;
 mod unsaved;

@@ -17,7 +17,7 @@ fn with_open_file() -> (Editor, PathBuf) {
 }
 
 #[track_caller]
-fn assert_guarded(editor: &Editor, file: &str) {
+pub fn assert_guarded(editor: &Editor, file: &str) {
     for command in ["cleanup", "merge"] {
         let output = editor.sandbox.ramet(&editor.repo, &[command, "topic", "--yes"]);
         let said = String::from_utf8_lossy(&output.stderr);
@@ -47,7 +47,7 @@ fn wait_for_reconnect(editor: &Editor) -> u64 {
     status["pid"].as_u64().unwrap()
 }
 
-const ENDINGS: [fn(&Editor); 3] = [
+pub const ENDINGS: [fn(&Editor); 3] = [
     |editor| drop(editor.shell(&["restart"])),
     |editor| drop(editor.shell(&["stop"])),
     |editor| _ = editor.kill_daemon(),

@@ -136,6 +136,24 @@ T["a buffer guards another project's worktree, also after a crash and a restart"
   guards(box, nvim)
 end
 
+T['a suspended Neovim guards its buffer from the next daemon, until it says that the edit is gone'] = function(box)
+  local login = box:worktree('login')
+  local nvim = box:editor({ screen = true })
+  nvim:command(('edit %s/README.md | call setline(1, "unsaved")'):format(login))
+  guards(box, nvim)
+  local pid = nvim:eval('getpid()')
+  vim.uv.kill(pid, 'sigstop')
+  box:run(box.repo, { 'ramet', 'restart' })
+  local refusal = box:try(box.repo, { 'ramet', 'cleanup', 'login' }).stderr
+  vim.uv.kill(pid, 'sigcont')
+  expect.contains(refusal, 'unsaved')
+  nvim:told('Reconnected')
+  guards(box, nvim)
+  nvim:command('edit!')
+  settle(nvim, box.repo)
+  box:run(box.repo, { 'ramet', 'cleanup', 'login' })
+end
+
 T['going ahead lifts only the guard that was shown'] = function(box)
   local nvim = box:editor()
   nvim:long_task('login')

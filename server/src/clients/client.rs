@@ -1,7 +1,7 @@
 //! One connection: what it brought, where it stands, and how to speak to it.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::HashMap,
     path::{Path, PathBuf},
     sync::{
         OnceLock,
@@ -18,7 +18,7 @@ use tokio::sync::{OnceCell, oneshot};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::outbox::Outbox;
+use super::{outbox::Outbox, unsaved_files::UnsavedFiles};
 use crate::{environment::Environment, framing};
 
 /// Unguessable, so that it can also prove that a process was started for this client.
@@ -54,8 +54,7 @@ pub struct Client {
     pub gone: CancellationToken,
     /// Kept by `repos`.
     pub current_worktree: Mutex<Option<Place>>,
-    /// Canonical paths of the files that it holds unsaved changes to.
-    pub unsaved_files: Mutex<BTreeSet<PathBuf>>,
+    pub unsaved: Mutex<UnsavedFiles>,
     /// Set once its root has been put among the open projects.
     pub root_opened: OnceCell<()>,
     greeting: OnceLock<Greeting>,
@@ -74,7 +73,7 @@ impl Client {
             outbox,
             gone: CancellationToken::new(),
             current_worktree: Mutex::default(),
-            unsaved_files: Mutex::default(),
+            unsaved: Mutex::default(),
             root_opened: OnceCell::new(),
             greeting: OnceLock::new(),
             own_environment: environment,
@@ -109,6 +108,14 @@ impl Client {
     pub async fn complete_environment(&self) {
         if !self.is_command && self.own_environment.is_bare() {
             self.full_environment.get_or_init(|| self.own_environment.clone().with_login_shell()).await;
+        }
+    }
+
+    /// For a connection that has ended. An editor that was let go for not reading, as a suspended one is, still has its
+    /// buffers.
+    pub fn release_unsaved_files(&self) {
+        if !self.outbox.is_closed() {
+            self.unsaved.lock().clear();
         }
     }
 

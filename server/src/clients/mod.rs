@@ -3,6 +3,8 @@
 mod backlog;
 mod client;
 mod outbox;
+mod standing_list;
+mod unsaved_files;
 mod unsaved_list;
 
 use std::{
@@ -16,6 +18,8 @@ use dashmap::DashMap;
 pub use outbox::Outbox;
 use parking_lot::Mutex;
 use ramet_protocol::Notification;
+pub use standing_list::note_disconnection;
+use standing_list::{LeftList, StandingList};
 use tokio::sync::mpsc;
 pub use unsaved_list::UnsavedList;
 
@@ -80,12 +84,29 @@ impl Clients {
         events
     }
 
+    fn is_connected(&self, id: &str) -> bool {
+        id.parse().is_ok_and(|id| self.connected.contains_key(&id))
+    }
+
+    /// Begins to list a client's unsaved files for the next daemon, with those that its editor had before it connected.
+    pub fn start_standing_list(&self, client: &Client) {
+        let Some(mut list) = StandingList::new(&self.unsaved_lists, client) else { return };
+        let mut earlier = LeftList::all(&self.unsaved_lists, |id| self.is_connected(id));
+        earlier.retain(|left| left.editor == list.editor);
+        list.inherited = earlier.iter().flat_map(LeftList::files).collect();
+        client.unsaved.lock().list_in(list);
+        earlier.into_iter().for_each(LeftList::delete);
+    }
+
     /// The files below `folder` that any editor holds unsaved changes to, also one that has yet to reconnect.
     pub fn unsaved_files_in(&self, folder: &Path) -> Vec<PathBuf> {
         // In this order, an editor that reconnects meanwhile is found in one or the other.
-        let is_connected = |id: &str| id.parse().is_ok_and(|id| self.connected.contains_key(&id));
+        let is_connected = |id: &str| self.is_connected(id);
         let mut files = unsaved_list::files_of_absent_editors(&self.unsaved_lists, is_connected);
-        files.extend(self.connected.iter().flat_map(|client| client.unsaved_files.lock().clone()));
+        for list in LeftList::all(&self.unsaved_lists, is_connected) {
+            files.extend(list.unsaved_files_in(folder));
+        }
+        files.extend(self.connected.iter().flat_map(|client| client.unsaved.lock().all()));
         files.retain(|file| file.starts_with(folder));
         files.sort();
         files.dedup();

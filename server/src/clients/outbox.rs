@@ -74,6 +74,10 @@ impl Outbox {
         (!queue.closed).then_some(queue)
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.queue.lock().closed
+    }
+
     /// How many bytes wait for the client to read.
     pub fn backlog(&self) -> usize {
         self.queue.lock().bytes.len()

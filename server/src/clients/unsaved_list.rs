@@ -1,4 +1,4 @@
-//! The names of an editor's unsaved files, kept on disk by its `ramet serve` for a daemon that it has not reached yet.
+//! The names of a plain LSP client's unsaved files, kept on disk by its `ramet serve` for a daemon that it has not reached yet.
 //!
 //! The command that starts a daemon can be ahead of the editor's reconnect, and by any length of time if the editor is
 //! suspended. Each list has a folder of its own, which is locked for as long as that `ramet serve` lives.

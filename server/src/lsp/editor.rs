@@ -98,7 +98,8 @@ impl Editor {
     pub fn edit_documents(&self, edit: impl FnOnce(&mut Documents)) {
         let mut documents = self.documents.lock();
         edit(&mut documents);
-        *self.client().unsaved_files.lock() = documents.unsaved_files().collect();
+        let is_open = |file: &Path| documents.iter().any(|(_, document)| document.path == file);
+        self.client().unsaved.lock().report(documents.unsaved_files().collect(), is_open);
         self.documents_changed.notify_one();
     }
 

@@ -17,7 +17,7 @@ mod scratch;
 mod sessions;
 mod text;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 pub use documents::Documents;
 use editor::Editor;
@@ -35,6 +35,9 @@ use tower_lsp::{
 };
 
 use crate::{VERSION, call::Call, clients::Greeting, routes::Routes};
+
+/// LSP has no message for "that was all my documents". An editor sends them straight after `initialized`.
+const REOPENING_TIME: Duration = Duration::from_secs(2);
 
 pub struct Server {
     editor: Arc<Editor>,
@@ -84,7 +87,9 @@ impl LanguageServer for Server {
         });
         if !client.is_command {
             self.editor.spawn(diagnostics::follow_files(self.editor.clone()));
-            if !client.speaks_ramet() {
+            if client.speaks_ramet() {
+                self.editor.connection.service.clients.start_standing_list(client);
+            } else {
                 self.editor.spawn(notices::follow_sessions(self.editor.clone()));
             }
         }
@@ -95,7 +100,13 @@ impl LanguageServer for Server {
     }
 
     async fn initialized(&self, _: InitializedParams) {
-        if !self.editor.client().is_command && !self.editor.client().speaks_ramet() {
+        let client = self.editor.connection.client.clone();
+        if client.speaks_ramet() {
+            self.editor.spawn(async move {
+                tokio::time::sleep(REOPENING_TIME).await;
+                client.unsaved.lock().forget_inherited();
+            });
+        } else if !client.is_command {
             notices::mark_waiting(&self.editor);
         }
     }

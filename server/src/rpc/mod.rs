@@ -41,7 +41,7 @@ pub async fn serve(
     let mut dispatcher = Dispatcher::new(routes.clone(), connection.clone());
     let converse = async {
         read_messages(&mut socket, &mut frames, &mut dispatcher).await;
-        client.unsaved_files.lock().clear();
+        client.release_unsaved_files();
         dispatcher.unanswered.close();
         let last_replies = async {
             dispatcher.unanswered.wait().await;
@@ -53,6 +53,7 @@ pub async fn serve(
         () = converse => {}
         () = client.outbox.deliver() => {}
     }
+    client.release_unsaved_files();
     service.clients.remove(client.id);
     client.outbox.close();
     client.gone.cancel();

@@ -104,13 +104,15 @@ strictScenario(
     await openByPath(window, `${worktree("edit")}/notes.txt`);
     await window.append("first", "-typed");
 
-    // Committing is guarded too, and does no harm for as long as the window has not reconnected.
+    // Committing is guarded too, and does no harm if it gets in before the window has first reported its files.
     const commit = () => sandbox.request("worktree/commit", { repo, branch: "edit" });
     const isGuarded = () => assert.rejects(commit, ({ data }) => data?.paths?.join() === "book.ipynb,notes.txt");
+    await eventually(isGuarded);
     process.kill(sandbox.ramet(repo, "status").pid, "SIGKILL");
-    await eventually(isGuarded);
+    await eventually(() => sandbox.ramet(repo, "list"));
+    await isGuarded();
     sandbox.ramet(repo, "restart");
-    await eventually(isGuarded);
+    await isGuarded();
 
     sandbox.ramet(repo, "cleanup", "edit", "--force", "--yes");
     await window.findNotice(/notes\.txt is gone.*Untitled/);

@@ -128,9 +128,12 @@ export class Workbench {
   async findNotice(text) {
     const centre = this.page.locator(".notifications-center");
     const notice = centre.locator(".notification-list-item", { hasText: text }).first();
-    // The centre closes by itself whenever it is empty, as when a notification is replaced by its like.
+    const bell = this.statusBar.locator("[id='status.notifications']");
+    // The centre closes by itself whenever it is empty, as when a notification is replaced by its like. While open, it
+    // follows the row in focus away from newer ones, and draws only the rows in view. So each look opens it afresh.
     await eventually(async () => {
-      if (!(await centre.isVisible())) await this.statusBar.locator("[id='status.notifications']").click();
+      if (await centre.isVisible()) await bell.click();
+      await bell.click();
       await notice.waitFor(GLANCE);
     });
     return notice;

@@ -23,3 +23,4 @@ pub use process::{ProcessTree, SideJob, leave_session, paths_in_use};
 pub use pty::{Exit, Process, Program, Pty, SpawnError, Supply};
 pub use screen::{ColorQuery, Notice, Redraw, Screen};
 pub use size::Size;
+pub use sys::ProcessId;

@@ -32,6 +32,26 @@ pub fn paths_in_use() -> Vec<PathBuf> {
     paths.collect::<HashSet<_>>().into_iter().collect()
 }
 
+impl ProcessId {
+    /// `None` for an orphan.
+    pub fn parent_of(pid: u32) -> Option<Self> {
+        Some(sys::process(sys::process(pid)?.parent)?.id).filter(|parent| parent.pid != 1)
+    }
+
+    pub fn is_alive(self) -> bool {
+        sys::process(self.pid).is_some_and(|process| process.id == self && !process.zombie)
+    }
+
+    pub fn is_suspended(self) -> bool {
+        sys::process(self.pid).is_some_and(|process| process.id == self && process.stopped)
+    }
+
+    /// From the environment that it started with.
+    pub fn variable(self, name: &str) -> Option<String> {
+        sys::variable(self.pid, name)
+    }
+}
+
 impl Mark {
     /// The marks of all other living processes.
     pub fn all_in_use() -> HashSet<Self> {

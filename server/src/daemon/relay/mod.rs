@@ -26,6 +26,7 @@ use tokio::sync::Notify;
 
 use super::connect::{Caller, connect_or_start};
 use crate::{
+    clients,
     framing::{self, Decoder, FrameError},
     home::Home,
     rpc::{LAST_REPLIES_PATIENCE, Message},
@@ -44,6 +45,7 @@ pub fn serve_stdio() -> io::Result<()> {
     let connection = connect_or_start(&home, Caller::Editor)?;
     let mut reconnector = Reconnector::new(home.clone(), &connection);
     let mut socket = Arc::new(connection.socket);
+    let first_client_id = connection.daemon.client_id.clone();
     let relay = Arc::new(Relay {
         conversation: Mutex::new(Conversation::new(&home, socket.clone(), connection.daemon.client_id)),
         stdout: Mutex::new(io::stdout().as_fd().try_clone_to_owned()?.into()),
@@ -68,6 +70,9 @@ pub fn serve_stdio() -> io::Result<()> {
             // A daemon that ended the connection on `exit` still reads; a dead one does not.
             if (&*socket).write_all(b"\n").is_ok() || relay.conversation.lock().has_ended() {
                 break;
+            }
+            if let Some(id) = &first_client_id {
+                clients::note_disconnection(&home.unsaved_lists(), id);
             }
             return Err(io::Error::other("the ramet daemon has ended; start `ramet serve` again to reconnect"));
         }

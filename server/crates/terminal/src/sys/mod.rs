@@ -13,8 +13,8 @@ pub(crate) use platform::{
 pub(crate) use rustix::process::Signal;
 
 /// One process for all time: a pid is reused, but not with the same start time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct ProcessId {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct ProcessId {
     pub pid: u32,
     pub started: u64,
 }
