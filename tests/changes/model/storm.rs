@@ -69,6 +69,10 @@ impl Storm {
                 }
             }
             let _ = client.try_call("pty/kill", json!({ "id": session }));
+            for shown in client.heard("window/showMessage") {
+                let cause = shown["message"].as_str().unwrap().rsplit(": ").next().unwrap();
+                self.count(format!("kept, as {}…", cause.split(' ').take(3).collect::<Vec<_>>().join(" ")));
+            }
             client.forget_messages();
         }
     }
