@@ -20,8 +20,45 @@ fn files_that_differ_from_the_preview_are_not_merged_or_committed() {
 
     let current = confirmed();
     project.git(&task, &["add", "--all"]);
-    project.git(&task, &["commit", "--quiet", "--message", "The same files"]);
+    project.commit(&project.main, &[("more.txt", "more\n")]);
     assert_eq!(project.task("merge", current)["removed"], true);
+}
+
+#[test]
+fn a_confirmation_holds_only_for_its_target_and_its_commits() {
+    let project = Project::new();
+    project.git(&project.main, &["switch", "--quiet", "--create", "dev"]);
+    project.commit(&project.main, &[("unreleased.txt", "dropped\n")]);
+    project.task("create", json!({ "base": "dev" }));
+    for meanwhile in [&["reset", "--quiet", "--hard", "HEAD~"][..], &["branch", "--move", "dev2"]] {
+        let stale = json!({ "confirmed": project.task("preview", json!({}))["fingerprint"] });
+        project.git(&project.main, meanwhile);
+        project.refused("moved", "merge", stale);
+    }
+}
+
+#[test]
+fn what_a_git_hook_stages_is_checked_and_reviewed_too() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.hook("pre-commit", "echo secret > .env.production; git add --all");
+    assert_eq!(project.client.refused("needsReview", "worktree/merge", of_task(json!({}))).paths, [".env.production"]);
+    assert_eq!(project.subjects("task").len(), 2);
+    std::fs::remove_file(task.join(".env.production")).unwrap();
+
+    project.hook("pre-commit", "echo $RANDOM > bad; git add --all");
+    project.configure("[hooks]\npre-merge = 'test ! -e bad'\n");
+    project.client.refused("hookFailed", "worktree/merge", of_task(json!({})));
+    assert!(!project.main.join("bad").exists());
+}
+
+#[test]
+fn pre_merge_runs_again_if_a_file_was_away_while_it_looked() {
+    let project = Project::new();
+    write(project.create("task"), "README.md", "broken\n");
+    let stashed_once = "if mkdir ~/stashed; then git stash; ! grep broken README.md && git stash pop; else ! grep broken README.md; fi";
+    project.configure(&format!("[hooks]\npre-merge = '{stashed_once}'\n"));
+    project.refused("hookFailed", "merge", json!({}));
 }
 
 #[test]

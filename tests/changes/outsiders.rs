@@ -51,14 +51,17 @@ fn a_commit_in_the_task_while_it_is_staged_is_merged_too() {
 
 #[test]
 fn a_branch_that_is_made_or_renamed_during_the_commits_hook_gets_no_commit() {
-    for outsider in [&["switch", "--create", "mine"][..], &["branch", "--move", "mine"]] {
+    let (switch, rename) = (["switch", "--create", "mine"], ["branch", "--move", "mine"]);
+    for (hook, outsider) in [("pre-commit", switch), ("pre-commit", rename), ("post-commit", rename)] {
         let project = Project::new();
         let task = project.busy_task();
         let (status, head) = (project.status(&task), project.git(&task, &["rev-parse", "HEAD"]));
-        project.hook("pre-commit", &project.pause());
+        project.hook(hook, &project.pause());
         let refusal = project.meanwhile("merge", json!({}), || {
-            assert!(!project.git_succeeds(&task, &["commit", "--all", "--message", "Too late"]));
-            project.git(&task, outsider);
+            assert!(
+                hook != "pre-commit" || !project.git_succeeds(&task, &["commit", "--all", "--message", "Too late"])
+            );
+            project.git(&task, &outsider);
         });
         assert_eq!(refusal.unwrap_err().kind, "moved");
         assert_eq!((project.status(&task), project.git(&task, &["rev-parse", "mine"])), (status, head));
@@ -136,12 +139,48 @@ fn a_switch_or_a_rename_in_the_target_moves_no_other_branch() {
 
 #[test]
 fn a_refusal_does_not_take_back_a_commit_whose_files_have_left_the_worktree() {
+    // The second is the first half of a switch.
+    for outsider in [&["switch", "--detach", "main"][..], &["read-tree", "-m", "-u", "HEAD", "main"]] {
+        let project = Project::new();
+        let task = project.busy_task();
+        project.hook("commit-msg", &format!("if grep -q Merge \"$1\"; then {}; exit 1; fi", project.pause()));
+        let refusal = project.meanwhile("merge", json!({}), || drop(project.git(&task, outsider)));
+        assert_eq!(refusal.unwrap_err().kind, "hookFailed");
+        assert_eq!(project.git(&task, &["show", "task:both.txt"]), "staged, then edited");
+    }
+}
+
+#[test]
+fn a_merge_that_a_reset_takes_off_the_target_at_once_is_refused() {
+    let project = Project::new();
+    project.busy_task();
+    project.hook("post-merge", "git reset --quiet --hard ORIG_HEAD");
+    project.refused("moved", "merge", json!({}));
+}
+
+#[test]
+fn merges_with_a_slow_hook_all_land() {
+    let project = Project::new();
+    project.commit(&project.main, &[("theirs.txt", "theirs\n")]);
+    let names: Vec<_> = (0..8).map(|number| format!("task{number}")).collect();
+    names.iter().for_each(|name| drop(project.commit(project.create(name), &[(name, name)])));
+    project.hook("commit-msg", "sleep 0.8");
+    let begin = |name| project.client.begin("worktree/merge", json!({ "branch": name, "strategy": "squash" }));
+    names.iter().map(begin).collect::<Vec<_>>().into_iter().for_each(|id| drop(project.client.finish(id).unwrap()));
+    assert!(names.iter().all(|name| project.main.join(name).exists()));
+}
+
+#[test]
+fn post_commit_finds_the_index_free_and_may_amend() {
     let project = Project::new();
     let task = project.busy_task();
-    project.hook("commit-msg", &format!("if grep -q Merge \"$1\"; then {}; exit 1; fi", project.pause()));
-    let refusal = project.meanwhile("merge", json!({}), || drop(project.git(&task, &["switch", "--detach", "main"])));
-    assert_eq!(refusal.unwrap_err().kind, "hookFailed");
-    assert_eq!(project.git(&task, &["show", "task:both.txt"]), "staged, then edited");
+    project.hook("post-commit", "rm \"$0\"; ramet merge task --keep");
+    project.task("commit", json!({}));
+    assert!(project.main.join("both.txt").exists());
+    write(&task, "more.txt", "more\n");
+    project.hook("post-commit", "rm \"$0\"; echo 2 > version; git add version; git commit --quiet --amend --no-edit");
+    project.task("commit", json!({}));
+    assert_eq!([project.status(&task), project.git(&task, &["show", "HEAD:version"])], ["", "2"]);
 }
 
 #[test]
@@ -171,11 +210,12 @@ fn a_commit_in_the_target_during_an_undo_calls_all_of_it_off() {
 
 #[test]
 fn no_hook_or_filter_holds_up_other_changes() {
-    for slow in ["clean", "smudge", "pre-commit", "pre-merge-commit", "post-merge"] {
+    for slow in ["clean", "smudge", "pre-commit", "pre-merge-commit", "post-merge", "reference-transaction"] {
         let (project, _) = with_slow_filter(slow);
         if slow.contains('-') {
             std::fs::remove_file(project.dir.join("resume")).unwrap();
-            project.hook(slow, &project.pause());
+            let is_due = "[ \"$1\" != prepared ] && { [ \"$1\" != committed ] || grep -q refs/heads/main; }";
+            project.hook(slow, &format!("if {is_due}; then {}; fi", project.pause()));
         }
         let merged = project.meanwhile("merge", json!({}), || {
             write(project.create("other"), "other.txt", "other\n");

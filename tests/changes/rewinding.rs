@@ -240,6 +240,19 @@ fn a_merged_branch_is_no_turns_work_and_a_rewind_that_would_undo_it_is_refused()
 }
 
 #[test]
+fn a_squash_by_hand_outlasts_a_rewind_whatever_its_message() {
+    let project = Project::new();
+    let main = &project.main;
+    project.commit(project.create("feature"), &[("feature.txt", "feature\n")]);
+    project.take_checkpoint(main);
+    project.git(main, &["merge", "--quiet", "--squash", "feature"]);
+    project.git(main, &["commit", "--quiet", "--message", "Feature"]);
+    project.commit(main, &[("own.txt", "own\n")]);
+    project.rewind_to_start(main);
+    assert_eq!(project.status(main), " D own.txt");
+}
+
+#[test]
 fn without_a_reflog_a_task_rewinds_the_commits_that_only_it_has() {
     let project = Project::new();
     let (task, other) = (project.create("task"), project.create("other"));

@@ -25,9 +25,10 @@ fn installed_task(project: &Project) -> PathBuf {
         ("node_modules/left-pad/index.js", "pad"),
         ("node_modules/.package-lock.json", "{}"),
         ("target/CACHEDIR.TAG", CACHE_TAG),
+        ("target/debug/.cargo-lock", ""),
         ("target/debug/shop", "built"),
-        (".venv/pyvenv.cfg", "home = /usr/bin\n"),
         (".venv/bin/activate", "true"),
+        (".venv/pyvenv.cfg", "home = /usr/bin\n"),
         (".venv/bin/six", "run"),
         (&format!("{PACKAGES}/six.py"), "six"),
         (&format!("{PACKAGES}/six-1.dist-info/RECORD"), "six.py,x,3\n../../../bin/six,x,3\nsix-1.dist-info/RECORD,,\n"),
@@ -43,6 +44,17 @@ fn write_later(root: &Path, name: &str) {
         .unwrap()
         .set_modified(SystemTime::now() + Duration::from_secs(1))
         .unwrap();
+}
+
+/// As if they were installed an hour ago, and as if the clock had moved since.
+fn backdate_caches(project: &Project, task: &Path) {
+    project.run(task, "find", &[".venv", "-exec", "touch", "-d", "1 hour ago", "{}", "+"]);
+    let time = |name: &str| task.join(name).metadata().unwrap().modified().unwrap();
+    let is_later = || {
+        write(task, "target/.lock", "x").metadata().unwrap().modified().unwrap()
+            > time("node_modules/.package-lock.json")
+    };
+    ramet_test_support::wait_until("the clock to move", is_later);
 }
 
 fn names(folder: impl AsRef<Path>) -> Vec<String> {
@@ -75,10 +87,18 @@ fn it_is_whole_for_a_day_then_holds_only_what_cannot_be_made_again_and_undo_says
 #[test]
 fn a_cache_with_a_hand_made_file_or_a_clone_stays_whole() {
     let patched = format!("{PACKAGES}/six.py");
-    for name in ["node_modules/left-pad/index.js", "node_modules/mine.js", "target/notes.md", ".venv/todo", &patched] {
+    for name in [
+        "node_modules/left-pad/index.js",
+        "node_modules/.notes.md",
+        "target/notes.md",
+        "target/results/run.json",
+        ".venv/bin/activate",
+        &patched,
+    ] {
         let project = Project::new();
         let task = installed_task(&project);
-        write_later(&task, name);
+        backdate_caches(&project, &task);
+        write(&task, name, "mine");
         assert_eq!(project.task("cleanup", json!({}))["ignored"], json!([name]));
         project.slimmed_trash();
         assert_eq!(project.undo()["missing"].as_array().unwrap().len(), 2, "{name}");
@@ -102,11 +122,35 @@ fn an_entry_stays_whole_while_a_program_uses_it_and_what_that_writes_is_an_only_
     let removed = project.task("cleanup", json!({}));
     project.age(&removed["undoId"], 15);
     assert_eq!(project.trash()[0]["onlyCopy"], false);
+    assert_eq!(project.client.call("trash/empty", json!({}))["entries"], json!([]));
     program.stdin.take().unwrap().write_all(b"\n").unwrap();
     assert!(program.wait().unwrap().success());
     assert_eq!(project.slimmed_trash()[0]["onlyCopy"], true);
     project.undo();
     assert_eq!([read(&task, "README.md"), read(&task, "src/new.txt")], ["shop\nlate\n", "late\n"]);
+}
+
+#[test]
+fn a_late_write_of_any_kind_makes_an_only_copy() {
+    for late in [
+        "echo more >> files/.env",
+        "echo new > files/target/debug/new",
+        "mv ~/old files/src",
+        "echo more >> replaced-*/README.md",
+    ] {
+        let project = Project::new();
+        let task = installed_task(&project);
+        write(&project.dir, "old", "old\n");
+        [".env", "README.md"].into_iter().for_each(|name| drop(write(&task, name, "mine\n")));
+        let record = project.record(&project.task("merge", json!({}))["undoId"]);
+        assert_eq!(project.trash()[0]["onlyCopy"], false);
+        project.run(
+            &record,
+            "bash",
+            &["-c", &format!("until touch ~/now && [ ~/now -nt removed ]; do :; done; {late}")],
+        );
+        assert_eq!(project.slimmed_trash()[0]["onlyCopy"], true, "{late}");
+    }
 }
 
 #[test]
@@ -150,10 +194,14 @@ fn a_record_packs_only_the_tasks_own_commits_however_far_its_base_is() {
     project.commit(&project.main, &[("asset", &asset)]);
     project.git(&project.main, &["tag", "release"]);
     project.git(&project.main, &["switch", "--quiet", "main"]);
-    for (base, method) in [("develop", "merge"), ("develop", "cleanup"), ("release", "cleanup")] {
+    for (base, method) in [("develop", "merge"), ("develop", "cleanup"), ("release", "cleanup"), ("main", "cleanup")] {
         let branch = format!("{method}-{base}");
         let task = project.client.call("worktree/create", json!({ "branch": branch, "base": base, "switch": false }));
-        project.commit(task["path"].as_str().unwrap(), &[(&branch, "own\n")]);
+        let task = task["path"].as_str().unwrap();
+        project.commit(task, &[(&branch, "own\n")]);
+        if base == "main" {
+            project.git(task, &["rebase", "--quiet", "develop"]);
+        }
         let record = project.record(&project.task(method, json!({ "branch": branch }))["undoId"]);
         let bytes: usize = files(record.join("packs")).values().map(|(content, _)| content.len()).sum();
         assert!(bytes < 5000, "{branch} keeps {bytes} bytes");

@@ -213,6 +213,53 @@ fn in_a_tasks_worktree_it_takes_back_only_that_tasks_changes() {
 }
 
 #[test]
+fn a_new_task_in_an_old_ones_folder_has_nothing_to_undo() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.task("merge", json!({ "keep": true }));
+    project.git(&task, &["switch", "--quiet", "--create", "next"]);
+    project.connect(&task).refused("notFound", "worktree/undo", json!({}));
+    project.git(&project.main, &["worktree", "remove", task.to_str().unwrap()]);
+    project.connect(project.create("task")).refused("notFound", "worktree/undo", json!({}));
+}
+
+#[test]
+fn a_task_that_was_merged_into_a_parent_comes_back_after_that_was_squashed() {
+    let project = Project::new();
+    project.commit(project.create("lower"), &[("lower.txt", "lower\n")]);
+    let task = ramet_test_support::path_of(&project.task("create", json!({ "base": "lower", "switch": false })));
+    project.commit(&task, &[("upper.txt", "upper\n")]);
+    project.task("merge", json!({ "keep": true }));
+    let (before, removed) = (files(&task), project.task("cleanup", json!({})));
+    project.task("merge", json!({ "branch": "lower", "strategy": "squash" }));
+    project.slimmed_trash();
+    project.gc();
+    let to = project.dir.join("copy");
+    project.client.call("trash/restore", json!({ "undoId": removed["undoId"], "to": to }));
+    project.client.call("worktree/undo", removed);
+    assert_eq!([files(to), files(&task)], [before.clone(), before]);
+}
+
+#[test]
+fn a_refused_undo_and_a_restore_put_no_purged_object_back() {
+    let project = Project::new();
+    let task = project.create("task");
+    project.commit(&task, &[("token.txt", "secret\n")]);
+    let (blob, old) =
+        (project.git(&task, &["rev-parse", "HEAD:token.txt"]), project.git(&task, &["rev-parse", "main"]));
+    project.commit(&task, &[("token.txt", "redacted\n")]);
+    let merged = project.task("merge", json!({ "strategy": "squash" }));
+    project.slimmed_trash();
+    project.git(&project.main, &["reset", "--quiet", "--hard", &old]);
+    project.commit(&project.main, &[("later.txt", "later\n")]);
+    project.gc();
+    project.refused("moved", "undo", json!({}));
+    project.client.call("trash/restore", json!({ "undoId": merged["undoId"], "to": "../copy" }));
+    assert_eq!(read(&project.dir, "copy/token.txt"), "redacted\n");
+    assert!(!project.command(&project.main, "git").args(["cat-file", "-e", &blob]).status().unwrap().success());
+}
+
+#[test]
 fn a_file_that_an_editor_saved_in_the_removed_worktree_comes_along() {
     let project = Project::new();
     let task = project.busy_task();

@@ -51,7 +51,8 @@ impl Storm {
                 let merged = match client.try_call("worktree/merge", merge) {
                     Ok(merged) => merged,
                     Err(refusal) => {
-                        self.count(format!("merge refused as {}", refusal.kind));
+                        let cause = if refusal.kind == "git" { &refusal.message } else { &refusal.kind };
+                        self.count(format!("merge refused as {cause}"));
                         continue;
                     }
                 };

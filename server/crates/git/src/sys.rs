@@ -113,6 +113,15 @@ pub fn running_gits() -> Vec<(String, PathBuf)> {
     field('p').zip(field('n')).map(|(pid, folder)| (pid.to_owned(), folder.into())).collect()
 }
 
+/// The words of a process's command line.
+pub fn arguments_of(pid: &str) -> Vec<String> {
+    #[cfg(target_os = "linux")]
+    let line = std::fs::read(format!("/proc/{pid}/cmdline"));
+    #[cfg(not(target_os = "linux"))]
+    let line = Command::new("/bin/ps").args(["-o", "args=", "-p", pid]).output().map(|output| output.stdout);
+    String::from_utf8_lossy(&line.unwrap_or_default()).split(['\0', ' ', '\n']).map(str::to_owned).collect()
+}
+
 /// Starts a command in a process group of its own, for [`collect`].
 pub fn spawn_captured(command: &mut Command) -> io::Result<Child> {
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()

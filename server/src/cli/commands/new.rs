@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use ramet_protocol::{
-    CreateParams, CreateWorktree, ErrorKind, ListWorktrees, PrepareWorktree, RepoParams, RetryTask, StartTask,
-    SwitchWorktree, Target, TaskList, TaskParams, Worktree,
+    CreateParams, CreateWorktree, ErrorKind, ListHistory, ListWorktrees, PrepareWorktree, RepoParams, RetryTask,
+    StartTask, SwitchWorktree, Target, TaskList, TaskParams, Worktree,
 };
 
 use crate::cli::{
@@ -71,8 +71,9 @@ pub fn new(cli: &mut Invocation, args: NewArgs) -> Result {
         let params = TaskParams { repo: None, branch, pr, trust, base, sparse, carry, agents, prompt };
         let started =
             with_trust(cli, &name, trust, |cli, trust| cli.call(StartTask, TaskParams { trust, ..params.clone() }))?;
+        let carried = started.tasks.first().filter(|_| carry).and_then(|task| carry_to(cli, &task.worktree));
         let code = cli.print(&started, |started| {
-            started.tasks.iter().for_each(|task| announce(&task.worktree, carry));
+            started.tasks.iter().for_each(|task| announce(&task.worktree, carried.as_deref()));
             announce_agents(started);
         })?;
         let first = started.tasks.first().filter(|_| args.attach);
@@ -82,8 +83,9 @@ pub fn new(cli: &mut Invocation, args: NewArgs) -> Result {
     let worktree =
         with_trust(cli, &name, trust, |cli, trust| cli.call(CreateWorktree, CreateParams { trust, ..params.clone() }))?;
     let moved = !args.no_switch && shell::change_folder(cli, &same_subfolder(cli, &worktree.path))?;
+    let carried = carry.then(|| carry_to(cli, &worktree)).flatten();
     cli.print(&worktree, |worktree| {
-        announce(worktree, carry);
+        announce(worktree, carried.as_deref());
         if !moved && !args.no_switch && ask::is_attended() {
             output::hint("With `ramet init`, ramet takes your shell there; see `ramet init --help`.");
         }
@@ -155,12 +157,19 @@ fn same_subfolder(cli: &Invocation, worktree: &Path) -> PathBuf {
     matching.find(|folder| folder.is_dir()).as_deref().unwrap_or(worktree).components().collect()
 }
 
-fn announce(worktree: &Worktree, carry: bool) {
+/// The id that undoes the carry into a new worktree. `None` if there was nothing to carry.
+fn carry_to(cli: &mut Invocation, worktree: &Worktree) -> Option<String> {
+    let ending = format!(" to {}", worktree.branch.as_ref().filter(|_| worktree.dirty)?);
+    let operations = cli.call(ListHistory, RepoParams::default()).ok()?.operations;
+    operations.into_iter().find(|it| it.kind == "carry" && it.summary.ends_with(&ending)).map(|it| it.undo_id)
+}
+
+fn announce(worktree: &Worktree, carried: Option<&str>) {
     let name = worktree.branch.as_deref().unwrap_or("a worktree");
     output::done(format!("Created {name} in {}", text::path(&worktree.path)));
-    // With nothing to carry, an undo would take back some earlier operation.
-    if carry && worktree.dirty {
-        output::done("Moved the uncommitted work there; `ramet undo` moves it back");
+    if let Some(id) = carried {
+        output::done("Moved the uncommitted work there");
+        output::next_step("move it back", ["undo", id]);
     }
 }
 

@@ -141,7 +141,8 @@ fn empty_trash(cli: &mut Invocation, ids: Option<Vec<String>>) -> Result {
     )?;
     cli.print(&emptied, |emptied| {
         let size = ByteSize(emptied.entries.iter().map(|entry| entry.bytes).sum());
-        output::done(format!("Deleted what was kept for {}, {size}", text::count(emptied.entries.len(), "operation")));
+        let operations = text::count(emptied.entries.len(), "operation");
+        output::done(format!("Deleted what was kept for {operations}, {size}{beside}"));
     })
 }
 

@@ -2,7 +2,7 @@
 
 use ramet_git::{
     BranchName, Context, Repository,
-    change::{self, Merge, MergeOptions, Messages, Uncommitted},
+    change::{self, FileTime, Merge, MergeOptions, Messages, Uncommitted},
 };
 use ramet_protocol::{Error, ErrorKind, MergeParams, MergePreview, Merged, Result, Strategy};
 
@@ -30,6 +30,8 @@ struct Candidate {
     merge: Merge,
     /// Only where `pre-merge` must pass exactly those files.
     fingerprint: Option<String>,
+    /// A file was written while `pre-merge` ran, so it may have seen other content than that, as under `git stash`.
+    was_written: bool,
 }
 
 pub async fn merge(call: Call, mut params: MergeParams) -> Result<Merged> {
@@ -38,15 +40,17 @@ pub async fn merge(call: Call, mut params: MergeParams) -> Result<Merged> {
     let mut pre_remove = if params.keep { None } else { Hook::pre_remove(&site)? };
     let mut message = Message::new(&site, &params.commit);
     // The files that each run of `pre-merge` began with.
-    let mut passed = Vec::new();
+    let (mut passed, mut hook_began) = (Vec::new(), None);
     loop {
-        let checked = check(&site, &params, pre_merge.is_some()).await?;
+        let checked = check(&site, &params, pre_merge.is_some(), hook_began.take()).await?;
         let into = checked.merge.into.clone();
         // If the target is renamed meanwhile, no other branch may take its place.
         params.into = Some(into.to_string());
         // Both hooks run before anything changes, so that the refusal of either leaves all as it was.
         let hook = match &pre_merge {
-            Some(hook) if passed.last() != Some(&checked.fingerprint) => {
+            Some(hook) if passed.last() != Some(&checked.fingerprint) || checked.was_written => {
+                // A hook that itself rewrites a file as it was does so every time, so that earns only one more run.
+                hook_began = (!checked.was_written).then(change::file_clock);
                 passed.push(checked.fingerprint.clone());
                 Some(hook.clone())
             }
@@ -95,17 +99,23 @@ async fn land(
     Ok(Some(Merged { commit: commit.to_string(), undo_id, into, path, removed, ignored }))
 }
 
-async fn check(site: &Site, params: &MergeParams, has_hook: bool) -> Result<Checked<Candidate>> {
+async fn check(
+    site: &Site,
+    params: &MergeParams,
+    has_hook: bool,
+    hook_began: Option<FileTime>,
+) -> Result<Checked<Candidate>> {
     let (options, confirmed) = (options(params)?, params.commit.confirmed.clone());
     let checked = site.check(move |cx, repo, worktree| {
         let mut merge = Merge::look(cx, repo, worktree, options)?;
-        merge.uncommitted.check_confirmed(cx, repo, confirmed.as_deref())?;
+        merge.check_confirmed(cx, repo, confirmed.as_deref())?;
         merge.check(cx, repo)?;
         let fingerprint = match confirmed {
-            None if has_hook => Some(merge.uncommitted.pin(cx, repo)?),
+            None if has_hook => Some(merge.pin(cx, repo)?),
             confirmed => confirmed,
         };
-        Ok(Candidate { merge, fingerprint })
+        let was_written = hook_began.map_or(Ok(false), |time| merge.uncommitted.is_written_since(time))?;
+        Ok(Candidate { merge, fingerprint, was_written })
     });
     guards::ahead_of(checked.await, site, &waiver(&params.commit))
 }
@@ -140,7 +150,7 @@ pub async fn preview(call: Call, params: MergeParams) -> Result<MergePreview> {
     git::blocking(&call, move |cx| {
         let mut merge = Merge::look(cx, &repo, &worktree, options)?;
         // First, so that a file that is written during the listing is asked about again.
-        let fingerprint = Some(merge.uncommitted.pin(cx, &repo)?);
+        let fingerprint = Some(merge.pin(cx, &repo)?);
         let preview = merge.preview(cx, &repo)?;
         let uncommitted = &merge.uncommitted;
         Ok(MergePreview {

@@ -78,18 +78,15 @@ pub async fn restore(call: Call, params: RestoreParams) -> Result<Restored> {
 pub async fn empty_trash(call: Call, params: EmptyTrashParams) -> Result<Trash> {
     let repo = targets::repository(&call, params.repo).await?;
     let emptied = git::blocking(&call, move |cx| {
-        let emptied = change::empty_trash(cx, &repo, params.undo_ids.as_deref())?;
+        let emptied = change::empty_trash(cx, &repo, params.undo_ids.as_deref(), &ramet_terminal::paths_in_use())?;
         if params.snapshots.unwrap_or(params.undo_ids.is_none()) {
             repo.monitor.clear_snapshots()?;
         }
         Ok(emptied)
     });
     let change::Emptied { deleted, spared } = emptied.await?;
-    for Record { id, header, .. } in spared {
-        call.warn(&format!(
-            "Entry {id} ({}) is kept: a program has written there since it was listed.",
-            header.summary
-        ));
+    for (Record { id, header, .. }, reason) in spared {
+        call.warn(&format!("Entry {id} ({}) is kept: {reason}.", header.summary));
     }
     Ok(listed(deleted))
 }

@@ -80,7 +80,11 @@ fn bring(
         disk::make_parent(&copy)?;
         disk::copy(&source.join(path), &copy)?;
     }
-    Files::take(journal, &to.path, arriving, |journal| rewrite.apply(journal)).map(drop)
+    let step = Files::take(journal, &to.path, arriving, |journal| rewrite.apply(journal))?;
+    // A file that was written since the snapshot has arrived in its later version.
+    let as_snapshot: Vec<_> = work.iter().map(Difference::reversed).collect();
+    let written = journal.checkout(source).changed(&as_snapshot)?;
+    if written.is_empty() { Ok(()) } else { step.amend(journal, &Vec::from_iter(written)) }
 }
 
 /// What is staged stays staged, for each file that is the same in both HEADs.

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::cache::{self, Found};
+use super::cache::{self, Contents};
 use super::difference::Entry;
 use super::disk;
 use crate::{Context, Repository, Result, Worktree};
 
-/// While somebody waits, a cache is searched only this far, and a larger file is taken to differ from its twin.
-const MAX_SEARCHED_FILES: usize = 2000;
+/// A larger file is taken to differ from its twin in the main checkout.
 const MAX_COMPARED_BYTES: u64 = 16 << 20;
 
 /// What outlives a trash entry.
@@ -39,7 +38,7 @@ impl<'a> Ignored<'a> {
     pub fn to_name(&self, ignored: &[PathBuf]) -> Vec<PathBuf> {
         let mut named = Vec::new();
         for path in ignored.iter().filter(|path| !path.ends_with(".git")) {
-            let mut own = self.files_in(path, MAX_SEARCHED_FILES).filter(|file| self.is_unique(file));
+            let mut own = self.files_in(path).filter(|file| self.is_unique(file));
             match own.next() {
                 Some(first) if first == *path || own.next().is_none() => named.push(first),
                 Some(_) => named.push(path.join("")),
@@ -50,7 +49,7 @@ impl<'a> Ignored<'a> {
     }
 
     /// The files at or under `path`, but for those that a tool would make again.
-    pub fn files_in(&self, path: &Path, max_per_cache: usize) -> impl Iterator<Item = PathBuf> {
+    pub fn files_in(&self, path: &Path) -> impl Iterator<Item = PathBuf> {
         let mut walk = WalkDir::new(self.root.join(path)).follow_root_links(false).same_file_system(true).into_iter();
         let groups = std::iter::from_fn(move || {
             let Ok(entry) = walk.next()? else { return Some(Vec::new()) };
@@ -60,12 +59,8 @@ impl<'a> Ignored<'a> {
                 return Some(Vec::new());
             }
             walk.skip_current_dir();
-            let own = |found| match found {
-                Found::Reproducible(_) => None,
-                Found::HandMade(path) => Some(path),
-                Found::Clone(path) => Some(path.join("")),
-            };
-            Some(cache::contents(entry.path()).take(max_per_cache).filter_map(own).collect())
+            let Contents { hand_made, clones, .. } = Contents::of(entry.path());
+            Some([clones, hand_made].concat())
         });
         let relative = |file: PathBuf| {
             let relative = file.strip_prefix(self.root).ok()?;
@@ -77,7 +72,7 @@ impl<'a> Ignored<'a> {
     /// False for a copy of what the main checkout has, and for what holds no content.
     fn is_unique(&self, path: &Path) -> bool {
         let Some(file) = disk::file_at(self.root, path) else { return true };
-        if !file.is_file() || file.len() == 0 || path.ends_with(".DS_Store") {
+        if !file.is_file() || file.len() == 0 || path.ends_with(".DS_Store") || path.ends_with(".git") {
             return false;
         }
         let content = |root: &Path, file| Entry::of_file(self.repo, &root.join(path), file).map(|entry| entry.id);

@@ -1,5 +1,6 @@
 //! Changes a worktree's index as git does: on a draft, which is installed under `index.lock`.
 
+use std::cell::Cell;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
 use std::io::ErrorKind::AlreadyExists;
@@ -20,6 +21,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(2);
 #[must_use]
 pub struct IndexLock {
     git_dir: PathBuf,
+    is_held: Cell<bool>,
 }
 
 impl IndexLock {
@@ -50,7 +52,9 @@ impl IndexLock {
         let without_link = |_| File::create_new(&lock)?.write_all(&signature(bench));
         match fs::hard_link(&signed, &lock).or_else(without_link) {
             Err(cause) if cause.kind() == AlreadyExists => Ok(None),
-            taken => taken.at(&lock).map(|()| Some(Self { git_dir: worktree.git_dir.clone() })),
+            taken => {
+                taken.at(&lock).map(|()| Some(Self { git_dir: worktree.git_dir.clone(), is_held: Cell::new(true) }))
+            }
         }
     }
 
@@ -60,6 +64,17 @@ impl IndexLock {
         let is_own = lock.metadata().is_ok_and(|file| file.len() == signature.len() as u64)
             && fs::read(&lock).is_ok_and(|content| content == signature);
         if is_own { disk::remove_file(&lock) } else { Ok(()) }
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.is_held.get()
+    }
+
+    /// Lets go ahead of time.
+    pub fn release(&self) {
+        if self.is_held.replace(false) {
+            let _ = fs::remove_file(self.git_dir.join(LOCK));
+        }
     }
 
     /// Renames the git folder, lock and all.
@@ -74,6 +89,8 @@ impl IndexLock {
         let (index, next) = (self.git_dir.join("index"), source.with_file_name("next"));
         if !source.exists() {
             return disk::remove_file(&index);
+        } else if disk::is_same_file(source, &index) {
+            return Ok(());
         }
         disk::remove_file(&next)?;
         disk::link_or_copy(source, &next)?;
@@ -84,7 +101,7 @@ impl IndexLock {
 
 impl Drop for IndexLock {
     fn drop(&mut self) {
-        let _ = fs::remove_file(self.git_dir.join(LOCK));
+        self.release();
     }
 }
 

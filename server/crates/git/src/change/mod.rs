@@ -11,13 +11,16 @@ mod checkpoints;
 mod cleanup;
 mod combine;
 mod commit;
+mod committing;
 mod difference;
 mod disk;
+mod history;
 mod hooks;
 mod ignored;
 mod incoming;
 mod index;
 mod journal;
+mod late_writes;
 mod merge;
 mod merge_rules;
 mod merged;
@@ -63,6 +66,7 @@ pub use retry::{Tries, retry};
 pub use review::Concern;
 pub use rewind::rewind;
 pub use salvage::{folder_of, salvage};
+pub use scan::FileTime;
 pub use steps::{Creation, Journal, Record};
 pub use sync::{Synced, Syncing};
 pub use trash::{Emptied, TrashEntry, empty_trash, history, trash};
@@ -72,6 +76,7 @@ pub use waiver::Waiver;
 
 use crate::crash::crash_point;
 pub use crate::snapshot::Checkpoint;
+pub use crate::sys::file_clock;
 use crate::{Claim, Context, Error, ErrorKind, Repository, Result, WorktreePath};
 
 /// How long a change waits for another in the same worktree.

@@ -3,7 +3,7 @@
 //! A ref would keep them too, but it would show them in `git log --all` and publish them with `push --mirror`.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use gix::objs::{Exists, FindExt};
@@ -11,7 +11,6 @@ use gix::objs::{Exists, FindExt};
 use super::difference::{self, SUBMODULE};
 use super::index::IndexDraft;
 use super::journal::Workbench;
-use super::steps::{Journal, Record, Removal};
 use super::{disk, merged};
 use crate::{Error, ErrorKind, Git, IoContext, Oid, Repository, Result, Worktree};
 
@@ -20,6 +19,10 @@ const PACKS: &str = "packs";
 const RELIED_ON: &str = "relies-on";
 /// Up to this many, asking whether that history holds each is quicker than having git pack nothing.
 const FEW_TIPS: usize = 4;
+/// How many commits are tried as history to rely on.
+const MAX_RELIED_ON: usize = 12;
+/// The reflog's words for moving to a commit that existed before.
+const VISITS: [&str; 4] = ["branch:", "checkout:", "reset:", "ramet:"];
 
 /// The repository's own objects, without the snapshots, which come and go.
 pub fn of(repo: &Repository) -> Result<gix::odb::Handle> {
@@ -51,37 +54,58 @@ pub fn keep_staged(bench: &Workbench, worktree: &Worktree) -> Result<bool> {
 }
 
 /// Keeps the commits that a worktree's HEAD and branch are or have been at. It leaves out the history that the task
-/// was built on: that of the default branch, of `built_on`, and of where it started if another ref holds that.
+/// was built on: that of the default branch, of `built_on`, and of others' commits that it started at or visited.
 pub fn keep_commits(bench: &Workbench, worktree: &Worktree, built_on: Option<Oid>) -> Result<()> {
-    let branch_log = worktree.branch.as_ref().map(|it| bench.repo.common_dir().join("logs").join(it.full_ref()));
-    // Oldest first.
-    let mut visited: Vec<Oid> = Vec::new();
-    for reflog in branch_log.into_iter().chain([worktree.git_dir.join("logs/HEAD")]) {
-        let reflog = fs::read(reflog).unwrap_or_default();
-        let reflog = String::from_utf8_lossy(&reflog);
-        visited.extend(reflog.lines().flat_map(|line| line.split(' ').take(2)).flat_map(str::parse::<Oid>));
-    }
-    if worktree.git_dir.join("reftable").exists() && worktree.head.is_some() {
-        let git = bench.cx.read(&worktree.git_dir).env("GIT_DIR", &worktree.git_dir);
-        let reflog = git.args(["rev-list", "--walk-reflogs", "HEAD", "--"]).line()?;
-        visited.extend(reflog.lines().rev().flat_map(str::parse::<Oid>));
-    }
-    visited.retain(|commit| !commit.0.is_null());
+    let visited = visited_commits(bench, worktree)?;
     let reader = bench.repo.reader(&bench.cx)?;
-    let mut lasting: Vec<_> = reader.branch_tip(&reader.default_branch()?)?.into_iter().chain(built_on).collect();
-    lasting.dedup();
     let is_in = |lasting: &[Oid], commit| lasting.iter().any(|&tip| reader.is_ancestor(commit, tip).unwrap_or(false));
-    if let Some(&start) = visited.first().filter(|&&start| !is_in(&lasting, start))
-        && merged::is_held_elsewhere(&bench.cx, &bench.repo, start, worktree.branch.as_ref()).unwrap_or(false)
-    {
-        lasting.push(start);
+    let own: BTreeSet<_> = visited.iter().filter(|(_, is_own)| *is_own).map(|(commit, _)| *commit).collect();
+    let mut lasting = Vec::from_iter(reader.branch_tip(&reader.default_branch()?)?);
+    let others = visited.iter().map(|(commit, _)| *commit).filter(|commit| !own.contains(commit));
+    let mut others: Vec<_> = built_on.into_iter().chain(others).collect();
+    others.dedup();
+    // Any other branch may be deleted with its reflog, so none is relied on for the task's own commits.
+    let last_own = visited.iter().rfind(|(_, is_own)| *is_own).map(|(commit, _)| *commit);
+    for commit in others.into_iter().take(MAX_RELIED_ON) {
+        let is_held = || merged::is_held_elsewhere(&bench.cx, &bench.repo, commit, worktree.branch.as_ref());
+        if !is_in(&lasting, commit)
+            && last_own.is_none_or(|own| !is_in(&[commit], own))
+            && (Some(commit) == built_on || is_held().unwrap_or(false))
+        {
+            lasting.push(commit);
+        }
     }
-    let mut tips: BTreeSet<_> = visited.into_iter().chain(worktree.head).chain(worktree.merge_head()).collect();
+    let visited = visited.into_iter().map(|(commit, _)| commit);
+    let mut tips: BTreeSet<_> = visited.chain(worktree.head).chain(worktree.merge_head()).collect();
     if tips.len() <= FEW_TIPS {
         tips.retain(|&tip| !is_in(&lasting, tip));
     }
     pack(bench, tips, &lasting)?;
     rely_on(&bench.dir, &lasting)
+}
+
+/// From the reflogs of its branch and its HEAD, oldest first, each with whether it was made there.
+fn visited_commits(bench: &Workbench, worktree: &Worktree) -> Result<Vec<(Oid, bool)>> {
+    let branch_log = worktree.branch.as_ref().map(|it| bench.repo.common_dir().join("logs").join(it.full_ref()));
+    // Each line is some commits, a tab and a message.
+    let mut lines = String::new();
+    for reflog in branch_log.into_iter().chain([worktree.git_dir.join("logs/HEAD")]) {
+        lines += &String::from_utf8_lossy(&fs::read(reflog).unwrap_or_default());
+    }
+    if worktree.git_dir.join("reftable").exists() && worktree.head.is_some() {
+        let git = bench.cx.read(&worktree.git_dir).env("GIT_DIR", &worktree.git_dir);
+        let reflog = git.args(["log", "-g", "--no-show-signature", "--format=%H %H%x09%gs", "HEAD", "--"]).line()?;
+        lines.extend(reflog.lines().rev().flat_map(|line| [line, "\n"]));
+    }
+    let mut visited = Vec::new();
+    for (commits, message) in lines.lines().map(|line| line.split_once('\t').unwrap_or((line, ""))) {
+        let is_visit = message.is_empty() || VISITS.iter().any(|action| message.starts_with(action));
+        let is_own = !is_visit && !message.contains("(start)") && !message.contains("(finish)");
+        let commits = commits.split(' ').zip([false, is_own]);
+        visited.extend(commits.filter_map(|(commit, is_own)| Some((commit.parse::<Oid>().ok()?, is_own))));
+    }
+    visited.retain(|(commit, _)| !commit.0.is_null());
+    Ok(visited)
 }
 
 pub fn relied_on(record_dir: &Path) -> Vec<Oid> {
@@ -104,50 +128,6 @@ pub fn share_packs(record_dir: &Path, heir_dir: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Puts back whatever of the kept objects the repository has dropped.
-pub fn bring_back(bench: &Workbench) -> Result<()> {
-    unpack(bench, &bench.dir)
-}
-
-/// Also makes sure of the history that the record relies on, and refuses if the worktree cannot do without it.
-/// True if a part of it is gone.
-pub fn bring_back_history(journal: &Journal) -> Result<bool> {
-    bring_back(journal)?;
-    let is_whole = || -> Result<bool> {
-        let objects = of(&journal.repo)?;
-        Ok(relied_on(&journal.dir).iter().all(|commit| objects.exists(&commit.0)))
-    };
-    if is_whole()? {
-        return Ok(false);
-    }
-    let is_enough = || -> Result<bool> {
-        let Some(head) = journal.record.removal().and_then(Removal::head) else { return Ok(true) };
-        let walk =
-            ["rev-list", "--objects", "--quiet", "--missing=allow-promisor", &head.to_string(), "--not", "--all"];
-        Ok(journal.cx.read(journal.repo.command_dir()).args(walk).output()?.success())
-    };
-    // A stacked task was built on a branch that may be in the trash by now too.
-    let mut others = Record::later_than(&journal.repo, &journal.record.id);
-    while !is_enough()? {
-        unpack(journal, &others.find(|other| packs(&other.dir).next().is_some()).ok_or_else(history_is_gone)?.dir)?;
-    }
-    Ok(!is_whole()?)
-}
-
-/// Drops the entries of a restored worktree's reflogs that lead into history that is gone. They would stop `git gc`.
-pub fn mend_reflogs(journal: &Journal) {
-    let header = &journal.record.header;
-    let git = journal.cx.git(&header.path).args(["reflog", "expire", "--stale-fix", "--expire=never"]);
-    let _ = git.args(["--expire-unreachable=never", "HEAD"]).args(header.branch.as_ref().map(|it| it.full_ref())).run();
-}
-
-fn unpack(bench: &Workbench, record_dir: &Path) -> Result<()> {
-    packs(record_dir).try_for_each(|pack| {
-        let git = bench.cx.git(bench.repo.command_dir()).args(["unpack-objects", "-q"]);
-        git.stdin(File::open(&pack).at(&pack)?).run().map(drop)
-    })
-}
-
 /// An index remembers trees that were never committed. This writes those again that gc has dropped.
 pub fn mend_cached_trees(bench: &Workbench, worktree: &Worktree) {
     // It fails on an index with conflicts, which remembers no such tree.
@@ -161,7 +141,7 @@ pub fn mend_cached_trees(bench: &Workbench, worktree: &Worktree) {
     }
 }
 
-fn packs(record_dir: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn packs(record_dir: &Path) -> impl Iterator<Item = PathBuf> {
     disk::files_under(&record_dir.join(PACKS)).filter(|file| file.extension().is_some_and(|it| it == "pack"))
 }
 

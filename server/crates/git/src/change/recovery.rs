@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::history::KeptHistory;
 use super::journal::{self, Occasion, State};
 use super::steps::{Journal, Step};
-use super::{objects, undo};
+use super::undo;
 use crate::{Context, Error, ErrorKind, Repository, Result};
 
 /// Longer than a recovery takes unless a hook holds it up.
@@ -53,7 +54,7 @@ fn recover_one(journal: &mut Journal) -> Result<()> {
     }
     tracing::info!(id = journal.record.id, kind = ?journal.record.header.kind, "recovering an unfinished operation");
     journal.clear_leftovers()?;
-    objects::bring_back(journal)?;
+    KeptHistory::of(journal)?.bring_back(journal)?;
     if journal.record.state == State::Undoing {
         return undo::finish(journal, Occasion::Crash);
     }

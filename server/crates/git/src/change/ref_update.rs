@@ -38,7 +38,7 @@ impl RefUpdate<'_> {
     ) -> Result<()> {
         let _locks = bench.may_lock_refs(bench.repo.common_dir(), Some(branch))?;
         let commands = format!("option no-deref\n{}", self.command(bench, &branch.full_ref()));
-        self.transact(bench.cx.git(bench.repo.command_dir()), &commands, while_locked)
+        self.transact(bench.cx.git(bench.repo.command_dir()), &commands, while_locked, || {})
     }
 
     /// Moves the worktree's HEAD, or the branch that it is on. During `while_locked`, nobody can switch or commit there.
@@ -48,14 +48,36 @@ impl RefUpdate<'_> {
         worktree: &Worktree,
         while_locked: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
+        self.of_head_then(bench, worktree, while_locked, || {})
+    }
+
+    /// Also calls `once_moved` if git is still in the user's hook after the move.
+    pub fn of_head_then(
+        self,
+        bench: &Workbench,
+        worktree: &Worktree,
+        while_locked: impl FnOnce() -> Result<()>,
+        once_moved: impl Fn(),
+    ) -> Result<()> {
         let _locks = bench.may_lock_refs(&worktree.git_dir, worktree.branch.as_ref())?;
         let mut commands = self.command(bench, "HEAD");
         if let Some(from) = self.from.filter(|_| self.why != TAKEN_BACK) {
             // Hooks and users find there what a merge has brought.
             commands += &format!("option no-deref\nupdate ORIG_HEAD {from}\n");
         }
-        let git = Hooks::of(&bench.cx, &bench.repo, worktree)?.git();
-        self.transact(git, &commands, || bench.check_unmoved(worktree).and_then(|()| while_locked()))
+        let hooks = Hooks::of(&bench.cx, &bench.repo, worktree)?;
+        let has_hook = hooks.has_any(&["reference-transaction"]);
+        let afterwards = || {
+            if has_hook && bench.reread(worktree).is_ok_and(|now| now.head == self.to) {
+                once_moved();
+            }
+        };
+        self.transact(
+            hooks.git(),
+            &commands,
+            || bench.check_unmoved(worktree).and_then(|()| while_locked()),
+            afterwards,
+        )
     }
 
     fn command(self, bench: &Workbench, name: &str) -> String {
@@ -64,7 +86,14 @@ impl RefUpdate<'_> {
     }
 
     /// If this process dies, git reads the end of its input and lets go of its locks.
-    fn transact(self, git: Git, commands: &str, while_locked: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// `afterwards` is called now and then while git is still at work on the commit.
+    fn transact(
+        self,
+        git: Git,
+        commands: &str,
+        while_locked: impl FnOnce() -> Result<()>,
+        afterwards: impl Fn(),
+    ) -> Result<()> {
         let name = Path::new("git update-ref");
         let (stdin, mut input) = std::io::pipe().at(name)?;
         write!(input, "start\n{commands}prepare\n").at(name)?;
@@ -73,6 +102,8 @@ impl RefUpdate<'_> {
         let output = git.output_watched(|said| {
             if let Some((mut input, while_locked)) = waiting.take_if(|_| said.ends_with(b"prepare: ok\n")) {
                 outcome = while_locked().and_then(|()| input.write_all(b"commit\n").at(name));
+            } else if waiting.is_none() && outcome.is_ok() {
+                afterwards();
             }
         });
         crash_point();

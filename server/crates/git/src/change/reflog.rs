@@ -8,7 +8,10 @@ use gix::objs::FindExt;
 
 use crate::snapshot::Objects;
 use crate::tree_diff::tree_diff;
-use crate::{Context, Oid, Repository, Result, Worktree};
+use crate::{Base, Context, Oid, Reader, Repository, Result, Worktree};
+
+/// How many branches a commit is compared with, as their squash.
+const RECENT_BRANCHES: &str = "--count=20";
 
 /// Oldest first.
 pub(super) struct Reflog(Vec<Entry>);
@@ -77,10 +80,13 @@ impl Reflog {
                 originals.insert(commit)?;
             }
         }
+        let has_commits = entries.iter().any(|entry| entry.action == Action::Commit);
+        let branches = if has_commits { other_branches(cx, worktree)? } else { Vec::new() };
         let (mut own, mut previous, mut has_switched) = (HashSet::new(), start, false);
         for &Entry { commit, action, .. } in entries {
             let is_own = match (action, previous.zip(start)) {
-                (Action::Commit, _) | (Action::Amend, None) => true,
+                (Action::Commit, _) => !originals.is_squash(&reader, commit, &branches)?,
+                (Action::Amend, None) => true,
                 (Action::Amend, Some((amended, start))) => {
                     own.contains(&amended) || reader.is_ancestor(amended, start)?
                 }
@@ -100,6 +106,18 @@ impl Reflog {
         }
         Ok(own)
     }
+}
+
+/// The tips of the branches that were committed on last, but for the worktree's own and its base.
+fn other_branches(cx: &Context, worktree: &Worktree) -> Result<Vec<Oid>> {
+    let git = cx.read(&worktree.path).args(["for-each-ref", "--sort=-committerdate", RECENT_BRANCHES]);
+    let listing = git.args(["--format=%(objectname) %(refname)", "refs/heads", "refs/remotes"]).line()?;
+    let related = worktree.branch.clone().into_iter().chain(worktree.base.as_ref().and_then(Base::local_branch));
+    let related: Vec<_> = related.map(|branch| format!("/{branch}")).collect();
+    let others = listing.lines().filter(|line| !related.iter().any(|name| line.ends_with(name)));
+    let fetched = std::fs::read_to_string(worktree.git_dir.join("FETCH_HEAD")).unwrap_or_default();
+    let pulled = fetched.lines().filter(|line| line.contains("\t\t")).take(1);
+    Ok(others.chain(pulled).filter_map(|line| line.split([' ', '\t']).next()?.parse().ok()).collect())
 }
 
 impl Action {
@@ -139,6 +157,26 @@ impl Originals<'_> {
         for original in self.by_author.get(&author).into_iter().flatten() {
             if (!keeps_message || original.message == copy.message)
                 && !self.changed_paths(original)?.is_disjoint(&copied)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// `git merge --squash` leaves no word in the reflog. Its commit gives each file what an earlier branch has.
+    fn is_squash(&self, reader: &Reader, id: Oid, branches: &[Oid]) -> Result<bool> {
+        let (_, commit) = self.read(id)?;
+        let changed = self.changed_paths(&commit)?;
+        for &tip in branches.iter().filter(|_| !changed.is_empty()) {
+            let Ok((_, theirs)) = self.read(tip) else { continue };
+            if theirs.committer.time.seconds > commit.committer.time.seconds {
+                continue;
+            }
+            let differing = tree_diff(&self.objects.store, Oid(theirs.tree), Oid(commit.tree))?.files;
+            if !changed.iter().any(|path| differing.contains_key(path))
+                && !reader.is_ancestor(id, tip)?
+                && !reader.is_ancestor(tip, id)?
             {
                 return Ok(true);
             }

@@ -60,10 +60,12 @@ impl Removing<'_> {
             // They may have written until the last moment.
             self.look_again(journal)?;
         }
+        let in_submodules = submodules::ignored_in(&journal.cx, &worktree.path)?;
         let removal = self.move_to_trash(journal)?;
         removal.delete_branch(journal)?;
         let Some(shelf) = removal.shelf(&journal.record) else { return Ok(Vec::new()) };
-        let ignored = Ignored::under(&journal.cx, &journal.repo, &shelf.files)?.to_name(&self.scan.status.ignored);
+        let ignored = Ignored::under(&journal.cx, &journal.repo, &shelf.files)?
+            .to_name(&[self.scan.status.ignored, in_submodules].concat());
         if !ignored.is_empty() {
             disk::store_paths(&journal.slot(IGNORED), &ignored)?;
         }

@@ -91,7 +91,7 @@ impl Shelf {
 
     /// Takes slimming back, as far as git still can.
     pub fn make_whole(&self, cx: &Context, repo: &Repository, record_dir: &Path) -> Result<()> {
-        let lost = self.refill_what_is_left(cx, repo, record_dir, self.files.parent().unwrap_or(record_dir))?;
+        let lost = self.refill_what_is_left(cx, repo, record_dir, self.files.parent().unwrap_or(record_dir), None)?;
         if lost.is_empty() { disk::remove_file(&self.list) } else { Ok(()) }
     }
 
@@ -102,15 +102,19 @@ impl Shelf {
         repo: &Repository,
         record_dir: &Path,
         scratch: &Path,
+        more_objects: Option<&Path>,
     ) -> Result<Vec<PathBuf>> {
         let listed = difference::load(&self.list)?;
-        let mut git_dirs = vec![repo.common_dir().to_owned()];
-        git_dirs.extend(self.modules.iter().flat_map(|modules| submodules::repositories_in(modules)));
+        // Each folder with `objects`, and the git folder from which git sees those.
+        let modules = self.modules.iter().flat_map(|modules| submodules::repositories_in(modules));
+        let own =
+            [repo.common_dir()].into_iter().chain(more_objects).map(|it| (it.to_owned(), repo.common_dir().to_owned()));
+        let git_dirs: Vec<_> = own.chain(modules.map(|module| (module.clone(), module))).collect();
         crash_point();
         let refill = |(number, chunk): (usize, &[Difference])| {
             let stores: Vec<_> = git_dirs
                 .iter()
-                .filter_map(|git_dir| Some((git_dir, objects::in_git_dir(repo, git_dir).ok()?)))
+                .filter_map(|(folder, git_dir)| Some((git_dir, objects::in_git_dir(repo, folder).ok()?)))
                 .collect();
             let (draft, mut buffer) = (scratch.join(format!(".ramet-draft-{number}")), Vec::new());
             let mut lost = Vec::new();

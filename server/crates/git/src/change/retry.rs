@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::{Error, ErrorKind, Result};
 
 /// Each try may run the user's hooks again, so slow ones are few.
-const MIN_TRIES: u32 = 4;
+const MIN_TRIES: u32 = 6;
 const MAX_TRIES: u32 = 100;
 /// Quick tries go on for this long.
 const RETRY_FOR: Duration = Duration::from_secs(3);

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::history::KeptHistory;
 use super::journal::State;
 use super::restorable::Shelf;
 use super::steps::{Journal, Record, Step};
-use super::{disk, objects, slim};
+use super::{disk, slim};
 use crate::{Context, Error, ErrorKind, IoContext, Repository, Result};
 
 /// The folder in the trash that holds the worktree's files, or those of them that the operation replaced.
@@ -40,26 +41,54 @@ pub fn salvage(cx: &Context, repo: &Repository, id: &str, to: &Path) -> Result<V
             .hint("Name a folder outside it."));
     }
     cx.report("Copying the files");
-    copy_tree(cx, &source, to)?;
+    let folders = copy_tree(cx, repo, &source, &record.header.path, to)?;
     let mut missing = slim::dropped(record);
     if let Some(shelf) = record.shelf().filter(|shelf| shelf.list.exists()) {
-        objects::bring_back(&journal)?;
-        missing.extend(Shelf { files: to.to_owned(), ..shelf }.refill_what_is_left(cx, repo, &journal.dir, to)?);
+        let (history, copy) = (KeptHistory::of(&journal)?, Shelf { files: to.to_owned(), ..shelf });
+        missing.extend(copy.refill_what_is_left(
+            &history.visible_to(cx),
+            repo,
+            &journal.dir,
+            to,
+            Some(history.git_dir()),
+        )?);
     }
+    // Last, since a folder may be read-only.
+    folders
+        .into_iter()
+        .rev()
+        .try_for_each(|(folder, permissions)| fs::set_permissions(&folder, permissions).at(folder))?;
     Ok(missing)
 }
 
-/// Leaves out the `.git` files, which lead to git folders that are gone or are another worktree's by now.
-fn copy_tree(cx: &Context, from: &Path, to: &Path) -> Result<()> {
+/// Leaves out the `.git` files that lead into the repository, to git folders that are gone or another worktree's by
+/// now. `origin` is where the files were. Returns the folders below `to`, with the permissions that they are to get.
+fn copy_tree(
+    cx: &Context,
+    repo: &Repository,
+    from: &Path,
+    origin: &Path,
+    to: &Path,
+) -> Result<Vec<(PathBuf, fs::Permissions)>> {
+    let mut folders = Vec::new();
     for entry in WalkDir::new(from).same_file_system(true) {
         cx.check_cancelled()?;
         let entry = entry.map_err(Into::into).at(from)?;
-        let (kind, place) = (entry.file_type(), to.join(entry.path().strip_prefix(from).unwrap_or(entry.path())));
+        let relative = entry.path().strip_prefix(from).unwrap_or(entry.path());
+        let (kind, place) = (entry.file_type(), to.join(relative));
+        let is_stale_link = || {
+            let folder = relative.parent().unwrap_or(relative);
+            let git_dir = disk::read_git_link(&from.join(folder), &origin.join(folder));
+            entry.depth() == 1 || git_dir.is_some_and(|git_dir| git_dir.starts_with(repo.common_dir()))
+        };
         if kind.is_dir() {
             fs::create_dir_all(&place).at(&place)?;
-        } else if (kind.is_file() || kind.is_symlink()) && entry.file_name() != ".git" {
+            folders.extend(
+                entry.path().symlink_metadata().ok().filter(|_| entry.depth() > 0).map(|it| (place, it.permissions())),
+            );
+        } else if (kind.is_file() || kind.is_symlink()) && !(entry.file_name() == ".git" && is_stale_link()) {
             disk::copy(entry.path(), &place)?;
         }
     }
-    Ok(())
+    Ok(folders)
 }

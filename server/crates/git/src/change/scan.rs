@@ -14,7 +14,7 @@ const COSTLY: Duration = Duration::from_millis(40);
 const FRESH: Duration = Duration::from_secs(1);
 
 /// Seconds and nanoseconds since 1970.
-type FileTime = (i64, i64);
+pub type FileTime = (i64, i64);
 
 #[derive(Clone)]
 pub struct Scan {
@@ -43,29 +43,39 @@ impl Scan {
     /// The files and folders under `root` that have changed since the scan began, but for ignored ones.
     /// It needs no git, so it works on a folder that is in the trash.
     pub fn written_since(&self, root: &Path) -> Result<HashSet<(PathBuf, FileTime)>> {
+        self.written_after(root, self.began)
+    }
+
+    pub fn written_after(&self, root: &Path, since: FileTime) -> Result<HashSet<(PathBuf, FileTime)>> {
         let ignored: HashSet<_> = self.status.ignored.iter().map(PathBuf::as_path).collect();
         // Renaming the folder itself moves only its other time.
         let own = root.metadata().ok().map(|folder| (PathBuf::new(), (folder.mtime(), folder.mtime_nsec())));
-        let own = own.filter(|(_, time)| *time >= self.began);
-        let walk = || self.written_in(root, Path::new(""), &ignored);
+        let own = own.filter(|(_, time)| *time >= since);
+        let walk = || self.written_in(root, Path::new(""), &ignored, since);
         let written = if self.is_costly { parallel::in_own_pool(walk).at(root)? } else { walk() };
         Ok(written.into_iter().chain(own).collect())
     }
 
-    fn written_in(&self, root: &Path, folder: &Path, ignored: &HashSet<&Path>) -> Vec<(PathBuf, FileTime)> {
+    fn written_in(
+        &self,
+        root: &Path,
+        folder: &Path,
+        ignored: &HashSet<&Path>,
+        since: FileTime,
+    ) -> Vec<(PathBuf, FileTime)> {
         let (mut written, mut folders) = (Vec::new(), Vec::new());
         for entry in root.join(folder).read_dir().into_iter().flatten().flatten() {
             let path = folder.join(entry.file_name());
             let Some(file) = entry.metadata().ok().filter(|_| !ignored.contains(path.as_path())) else { continue };
             let time = (file.ctime(), file.ctime_nsec());
-            if time >= self.began {
+            if time >= since {
                 written.push((path.clone(), time));
             }
             if file.is_dir() {
                 folders.push(path);
             }
         }
-        let below = |folder: &PathBuf| self.written_in(root, folder, ignored);
+        let below = |folder: &PathBuf| self.written_in(root, folder, ignored, since);
         match self.is_costly {
             true => written.par_extend(folders.par_iter().flat_map_iter(below)),
             false => written.extend(folders.iter().flat_map(below)),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::cache::{self, Found};
+use super::cache::Contents;
 use super::restorable::{Restorable, Shelf};
 use super::steps::{Advance, Record, Removal, Step};
 use super::survey::{Survey, index_in};
@@ -73,9 +73,8 @@ impl Slimming {
     pub fn carry_out(self, record: &Record, is_disk_short: bool) -> Result<()> {
         for cache in &self.caches {
             let folder = self.shelf.files.join(cache);
-            let (spare, own): (Vec<_>, Vec<_>) =
-                cache::contents(&folder).partition(|found| matches!(found, Found::Reproducible(_)));
-            if spare.is_empty() || !own.is_empty() && !is_disk_short {
+            let contents = Contents::of(&folder);
+            if contents.reproducible.is_empty() || contents.has_work() && !is_disk_short {
                 continue;
             }
             let mut all = dropped(record);
@@ -83,11 +82,11 @@ impl Slimming {
             all.push(cache.join(""));
             // On a full disk there may be room for the list only afterwards.
             let noted = disk::store_paths(&record.dir.join(DROPPED), &all);
-            if own.is_empty() {
+            if !contents.has_work() {
                 disk::remove_tree(&folder)?;
             } else {
                 // One that cannot be deleted only takes room.
-                spare.iter().for_each(|found| drop(disk::remove_file(found.path())));
+                contents.reproducible.iter().for_each(|file| drop(disk::remove_file(file)));
             }
             noted.or_else(|_| disk::store_paths(&record.dir.join(DROPPED), &all))?;
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::{Error, ErrorKind, IoContext, Oid, Operation, Result, Worktree};
+use crate::{Error, ErrorKind, IoContext, Oid, Operation, Result, Worktree, sys};
 
 /// In a worktree's git folder: the commit that a sync is merging, and the files that it left in conflict.
 pub const SYNC_FILE: &str = "ramet-sync.json";
@@ -67,17 +67,22 @@ pub fn check_no_operation(worktree: &Worktree) -> Result<()> {
 }
 
 pub fn wait_for_index(worktree: &Worktree) -> Result<()> {
-    wait_for_lock(worktree, |_| true)
+    wait_for_lock(worktree, || true)
 }
 
-/// Waits for any `git switch` that is writing files. Its lock is empty, unlike that of a commit that runs its hooks.
+/// Waits for any `git switch` that is writing files. Other commands that hold an index, such as a slow `git add`, do
+/// not count.
 pub fn wait_for_checkouts(worktrees: &[Worktree]) -> Result<()> {
-    worktrees.iter().try_for_each(|worktree| wait_for_lock(worktree, |bytes| bytes == 0))
+    let is_switching = |worktree: &Worktree| {
+        let there = sys::running_gits().into_iter().filter(|(_, folder)| *folder == *worktree.path);
+        there.flat_map(|(pid, _)| sys::arguments_of(&pid)).any(|word| word == "switch" || word == "checkout")
+    };
+    worktrees.iter().try_for_each(|worktree| wait_for_lock(worktree, || is_switching(worktree)))
 }
 
-fn wait_for_lock(worktree: &Worktree, counts: impl Fn(u64) -> bool) -> Result<()> {
+fn wait_for_lock(worktree: &Worktree, counts: impl Fn() -> bool) -> Result<()> {
     let start = Instant::now();
-    while worktree.git_dir.join("index.lock").metadata().is_ok_and(|lock| counts(lock.len())) {
+    while worktree.git_dir.join("index.lock").exists() && counts() {
         if start.elapsed() > INDEX_TIMEOUT {
             return Err(index_is_locked(worktree));
         }

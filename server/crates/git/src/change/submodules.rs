@@ -27,6 +27,18 @@ pub fn declared(cx: &Context, root: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
     Ok(pairs.filter(|(name, path)| stays_inside(name) && stays_inside(path)).collect())
 }
 
+/// The ignored files and folders in a checkout's submodules, relative to it.
+pub fn ignored_in(cx: &Context, root: &Path) -> Result<Vec<PathBuf>> {
+    let mut ignored = Vec::new();
+    for (_, path) in declared(cx, root)?.into_iter().filter(|(_, path)| root.join(path).join(".git").exists()) {
+        let git = cx.read(root.join(&path)).args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]);
+        let listing = git.arg("--directory").output()?.stdout;
+        let inside = nul_fields(&listing).map(path_from_bytes).chain(ignored_in(cx, &root.join(&path))?);
+        ignored.extend(inside.map(|inner| path.join(inner.components())));
+    }
+    Ok(ignored)
+}
+
 pub fn is_dirty(cx: &Context, submodule: &Path) -> Result<bool> {
     let status = cx.read(submodule).args(["status", "--porcelain", "-unormal", "--ignore-submodules=none"]);
     Ok(submodule.join(".git").exists() && !status.run()?.is_empty())

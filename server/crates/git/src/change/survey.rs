@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use gix::bstr::BStr;
 use walkdir::WalkDir;
 
-use super::cache::{self, Found};
+use super::cache;
 use super::restorable::Shelf;
 use super::steps::{Record, Removal};
 use super::{difference, disk, objects};
@@ -52,7 +52,7 @@ impl Survey {
                 let is_cache =
                     !is_repository && cache::is_cache(found.path()) && !holds_work.contains(path) && !is_tracked();
                 if is_cache {
-                    survey.has_work |= cache::contents(found.path()).any(|found| matches!(found, Found::Clone(_)));
+                    survey.has_work |= !cache::Contents::of(found.path()).clones.is_empty();
                     survey.caches.push(path.to_owned());
                 }
                 // A clone, unlike a submodule, has its commits inside the folder. They may be nowhere else.

@@ -102,13 +102,13 @@ impl Switch {
             lock.install(&self.index.path())
         };
         let outcome = match update {
-            Some(update) => update.of_head(bench, &worktree, put_in_place),
+            Some(update) => update.of_head_then(bench, &worktree, put_in_place, || lock.release()),
             None => put_in_place(),
         };
         if let Err(error) = outcome {
             // Git may have been cancelled in a hook that runs once the branch has moved.
             let has_moved = |update: RefUpdate| bench.reread(&worktree).is_ok_and(|now| now.head == update.to);
-            if !(is_begun && update.is_some_and(has_moved)) {
+            if lock.is_held() && !(is_begun && update.is_some_and(has_moved)) {
                 return self.take_back(&lock).and(Err(error));
             }
         }

@@ -66,7 +66,7 @@ impl Syncing {
         let (base, branch) = (&self.base, &self.branch);
         let summary = format!("sync {branch} with {base}");
         let mut journal = Journal::about(cx, repo, Kind::Sync, summary, &self.uncommitted.worktree)?;
-        let head = self.uncommitted.commit_within(&mut journal, message)?;
+        let head = self.uncommitted.commit_within(&mut journal, message)?.head;
         let worktree = Worktree { head, operation: None, ..self.uncommitted.worktree.clone() };
         cx.report(format!("Merging {base}"));
         let reader = repo.reader(cx)?;

@@ -20,8 +20,8 @@ pub struct TrashEntry {
 #[derive(Default)]
 pub struct Emptied {
     pub deleted: Vec<TrashEntry>,
-    /// Work has been written there that no listing has shown.
-    pub spared: Vec<Record>,
+    /// Each with the reason.
+    pub spared: Vec<(Record, &'static str)>,
 }
 
 /// Newest first.
@@ -36,7 +36,12 @@ pub fn trash(cx: &Context, repo: &Repository) -> Vec<TrashEntry> {
 }
 
 /// Deletes entries for good. `None` is all.
-pub fn empty_trash(cx: &Context, repo: &Repository, ids: Option<&[String]>) -> Result<Emptied> {
+pub fn empty_trash(
+    cx: &Context,
+    repo: &Repository,
+    ids: Option<&[String]>,
+    paths_in_use: &[PathBuf],
+) -> Result<Emptied> {
     let chosen: Vec<_> = match ids {
         Some(ids) => ids.iter().map(|id| Record::open(repo, id)).collect::<Result<_>>()?,
         None => Record::all(repo).rev().collect(),
@@ -45,7 +50,10 @@ pub fn empty_trash(cx: &Context, repo: &Repository, ids: Option<&[String]>) -> R
     for known in chosen.into_iter().filter(has_data) {
         let entry = TrashEntry::measure(looked_at(cx, repo, &known)?);
         if (known.surveyed || known.slimmed) && entry.record.only_copy && !known.only_copy {
-            emptied.spared.push(entry.record);
+            emptied.spared.push((known, "a program has written there since it was listed"));
+            continue;
+        } else if upkeep::is_in_use(&known, paths_in_use) {
+            emptied.spared.push((known, "a program or a shell stands in it, or has one of its files open"));
             continue;
         }
         let _held = known.hold()?;

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use super::history::{self, KeptHistory};
 use super::journal::{self, Event, Kind, Occasion, Reversible, State};
 use super::steps::{Journal, Outlook, Record, Step};
-use super::{crash_point, migration, objects, slim};
+use super::{crash_point, late_writes, migration, objects, slim};
 use crate::{Context, Error, ErrorKind, Repository, Result, Worktree};
 
 pub struct Undone {
@@ -27,7 +28,14 @@ pub fn find_undoable(cx: &Context, repo: &Repository, id: Option<&str>, standing
     let mut undoable = all.into_iter().rev().filter(is_undoable).peekable();
     let last = undoable.peek().cloned().ok_or_else(|| not_found("there is nothing to undo".into()))?;
     let Some(task) = task else { return Ok(last) };
-    undoable.find(|record| record.concerns(&task)).ok_or_else(|| {
+    // A new task may have the folder of an earlier one, or the same worktree on another branch.
+    let now = repo.worktrees(cx)?.into_iter().find(|worktree| *worktree.path == task);
+    let is_of_another = |Record { header, .. }: &Record| {
+        now.as_ref().filter(|now| now.path == header.path).is_some_and(|now| {
+            now.branch != header.branch || header.identity.is_some_and(|it| Some(it) != journal::identity_of(now))
+        })
+    };
+    undoable.find(|record| record.concerns(&task) && !is_of_another(record)).ok_or_else(|| {
         let hint = format!("To take back \"{}\", run `ramet undo {}`.", last.header.summary, last.id);
         Error::new(ErrorKind::NotFound, format!("the task in {} has nothing to undo", task.display())).hint(hint)
     })
@@ -42,8 +50,9 @@ fn task_around(cx: &Context, repo: &Repository, records: &[Record], folder: &Pat
     if let Some(record) = records.iter().rfind(lay_in) {
         return Ok(Some(record.header.path.to_path_buf()));
     }
-    let (worktrees, default_branch) = (repo.worktrees(cx)?, Some(repo.default_branch(cx)?));
-    let task = Worktree::containing(&worktrees, folder).filter(|it| !it.is_main && it.branch != default_branch);
+    let worktrees = repo.worktrees(cx)?;
+    let main = Worktree::main_of(&worktrees, &repo.default_branch(cx)?);
+    let task = Worktree::containing(&worktrees, folder).filter(|&worktree| Some(worktree) != main);
     Ok(task.map(|worktree| worktree.path.to_path_buf()))
 }
 
@@ -68,15 +77,22 @@ pub fn undo(cx: &Context, repo: &Repository, record: &Record) -> Result<Undone> 
                 .hint("Check for a full disk or a read-only folder; the daemon's log has the cause."));
         }
     }
-    let has_lost_history = objects::bring_back_history(&journal)?;
+    let history = KeptHistory::of(&journal)?;
+    if !history.is_enough(&journal)? {
+        return Err(objects::history_is_gone());
+    }
+    let (plain, is_broken) = (journal.cx.clone(), history.is_broken);
+    journal.cx = history.visible_to(&plain);
     check(&journal)?;
+    journal.cx = plain;
+    history.bring_back(&journal)?;
     bequeath_dropped(&journal)?;
     cx.check_cancelled()?;
     let missing = slim::dropped(&journal.record);
     journal.begin_undoing()?;
     finish(&mut journal, Occasion::Undo)?;
-    if has_lost_history {
-        objects::mend_reflogs(&journal);
+    if is_broken {
+        history::mend_reflogs(&journal);
     }
     Ok(Undone { record: journal.record.clone(), missing })
 }
@@ -100,7 +116,11 @@ pub(super) fn finish(journal: &mut Journal, occasion: Occasion) -> Result<()> {
     }
     match &outcome {
         Ok(()) => journal.record.append(Event::Undone)?,
-        Err(error) if call_off(journal, standing, error, occasion)? => journal.record.append(Event::Done)?,
+        Err(error) if call_off(journal, standing, error, occasion)? => {
+            // The files that were written again are not late.
+            let _ = late_writes::start_watching(&journal.record);
+            journal.record.append(Event::Done)?;
+        }
         Err(_) => return outcome,
     }
     crash_point();

@@ -2,21 +2,17 @@
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
-use std::fs::File;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::path::PathBuf;
 
 use super::ignored::Ignored;
 use super::journal::{Event, State, now};
+use super::late_writes::has_late_write;
 use super::restorable::Shelf;
 use super::slim::Slimming;
-use super::steps::{IGNORED, Record, Removal, Step};
+use super::steps::{IGNORED, Record, Removal};
 use super::survey::Survey;
 use super::{disk, migration};
-use crate::{Context, IoContext, Repository, Result, sys};
-
-/// In the record: an empty file whose time is that of the last look for late writes.
-const LOOKED: &str = "looked";
+use crate::{Context, Repository, Result, sys};
 
 const DAY_SECONDS: u64 = 24 * 60 * 60;
 const WHOLE_FOR_SECONDS: u64 = DAY_SECONDS;
@@ -30,8 +26,7 @@ pub fn tidy_trash(cx: &Context, repo: &Repository, paths_in_use: impl FnOnce() -
         tracing::warn!(%error, "cannot delete the reserve of objects");
     }
     let paths_in_use = LazyCell::new(paths_in_use);
-    let is_in_use =
-        |record: &Record| record.places().iter().any(|place| paths_in_use.iter().any(|path| path.starts_with(place)));
+    let is_in_use = |record: &Record| is_in_use(record, &paths_in_use);
     for record in Record::all(repo).rev() {
         if let Err(error) = tidy(cx, repo, &record, &is_in_use) {
             tracing::warn!(id = record.id, %error, "cannot tidy the trash entry");
@@ -63,44 +58,47 @@ fn tidy(cx: &Context, repo: &Repository, record: &Record, is_in_use: &dyn Fn(&Re
     Ok(())
 }
 
-/// Marks the entry as an only copy if it holds work that the checks did not see. It does nothing if nothing has been
-/// written there since the last look.
+/// Whether a process stands in the entry, or has one of its files open.
+pub fn is_in_use(record: &Record, paths_in_use: &[PathBuf]) -> bool {
+    record.places().iter().any(|place| paths_in_use.iter().any(|path| path.starts_with(place)))
+}
+
+/// Marks the entry as an only copy if it holds work that the checks did not see.
 pub fn look_for_work(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
-    let is_known = record.surveyed || record.slimmed;
-    if record.state != State::Done || is_known && (record.only_copy || !is_written_since_last_look(record)) {
+    if !matches!(record.state, State::Done | State::Expired) || record.only_copy && record.surveyed {
         return Ok(());
     }
-    let began = look_begins();
-    let has_work = record.slimmed
-        || record.shelf().map(|shelf| Survey::of(cx, repo, record, &shelf)).transpose()?.is_some_and(|it| it.has_work);
-    if_unchanged(repo, record, |record| conclude(record, has_work, began, Event::Surveyed))
+    let mut has_work = has_late_write(repo, record);
+    if !record.surveyed && !record.slimmed {
+        let survey = record.shelf().map(|shelf| Survey::of(cx, repo, record, &shelf)).transpose()?;
+        has_work |= survey.is_some_and(|survey| survey.has_work);
+    } else if !has_work {
+        return Ok(());
+    }
+    if_unchanged(repo, record, |record| mark(record, has_work).and_then(|()| record.append(Event::Surveyed)))
+}
+
+fn mark(record: &mut Record, has_work: bool) -> Result<()> {
+    if has_work && !record.only_copy { record.append(Event::OnlyCopy) } else { Ok(()) }
 }
 
 fn slim(cx: &Context, repo: &Repository, record: &Record, is_disk_short: bool) -> Result<()> {
-    let (began, mut has_work) = (look_begins(), false);
+    let mut has_work = has_late_write(repo, record);
     let mut slimmings = Slimming::of_replaced(cx, repo, record);
     // A broken worktree may have had no folder.
     if let Some(shelf) = record.shelf() {
         let survey = Survey::of(cx, repo, record, &shelf)?;
-        has_work = survey.has_work;
-        slimmings.insert(0, Slimming::of_worktree(cx, repo, record, shelf, survey)?);
+        // A late write may lie anywhere, in a cache too.
+        if !has_work {
+            has_work = survey.has_work;
+            slimmings.insert(0, Slimming::of_worktree(cx, repo, record, shelf, survey)?);
+        }
     }
     if_unchanged(repo, record, |record| {
-        // First, so that the mark stands even if the deleting is cut short.
-        conclude(record, has_work, began, Event::Surveyed)
-            .or_else(|error| if has_work { Err(error) } else { Ok(()) })?;
+        mark(record, has_work)?;
         slimmings.into_iter().try_for_each(|slimming| slimming.carry_out(record, is_disk_short))?;
         record.append(Event::Slimmed)
     })
-}
-
-fn conclude(record: &mut Record, has_work: bool, began: SystemTime, event: Event<Step>) -> Result<()> {
-    if has_work && !record.only_copy {
-        record.append(Event::OnlyCopy)?;
-    }
-    let marker = record.dir.join(LOOKED);
-    File::create(&marker).and_then(|marker| marker.set_modified(began)).at(&marker)?;
-    record.append(event)
 }
 
 fn expire(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
@@ -121,7 +119,7 @@ fn expire(cx: &Context, repo: &Repository, record: &Record) -> Result<()> {
 fn files_to_keep(cx: &Context, repo: &Repository, record: &Record, shelf: &Shelf) -> Result<Vec<PathBuf>> {
     let Survey { mut others, caches, .. } = Survey::of(cx, repo, record, shelf)?;
     let ignored = Ignored::under(cx, repo, &shelf.files)?;
-    others.extend(caches.iter().flat_map(|cache| ignored.files_in(cache, usize::MAX)));
+    others.extend(caches.iter().flat_map(|cache| ignored.files_in(cache)));
     Ok(ignored.to_keep(others))
 }
 
@@ -153,20 +151,4 @@ fn if_unchanged(repo: &Repository, seen: &Record, act: impl FnOnce(&mut Record) 
     let _held = seen.hold()?;
     let mut record = Record::open(repo, &seen.id)?;
     if (record.state, record.slimmed) == (seen.state, seen.slimmed) { act(&mut record) } else { Ok(()) }
-}
-
-fn look_begins() -> SystemTime {
-    let (seconds, nanoseconds) = sys::file_clock();
-    SystemTime::UNIX_EPOCH + Duration::new(seconds.unsigned_abs(), nanoseconds as u32)
-}
-
-/// Whether a program that still stands in the removed worktree, or has one of its files open, has written there.
-fn is_written_since_last_look(record: &Record) -> bool {
-    // In format 1, the manifest's last line is from that moment.
-    let time = modified(&record.dir.join(LOOKED)).or_else(|| modified(&record.manifest()));
-    record.shelf().is_some_and(|shelf| disk::files_under(&shelf.files).any(|file| modified(&file) > time))
-}
-
-fn modified(file: &Path) -> Option<SystemTime> {
-    file.symlink_metadata().and_then(|file| file.modified()).ok()
 }

@@ -65,7 +65,9 @@ impl<Step: Reversible> Journal<Step> {
     }
 
     pub(super) fn about(cx: &Context, repo: &Repository, kind: Kind, summary: String, on: &Worktree) -> Result<Self> {
-        Self::begin(cx, repo, Header::new(kind, summary, &on.path, on.branch.as_ref()))
+        let mut header = Header::new(kind, summary, &on.path, on.branch.as_ref());
+        header.identity = identity_of(on);
+        Self::begin(cx, repo, header)
     }
 
     /// Takes up an operation of the past, once nobody else has it. What is then done to it must run to its end.
@@ -159,6 +161,12 @@ impl<Step: Reversible> Journal<Step> {
             crash_point();
             step.revert(self, occasion)?;
         }
+        self.abandon()
+    }
+
+    /// Ends the operation with its steps left as they are, and no record of them.
+    pub(super) fn abandon(&mut self) -> Result<()> {
+        self.rolls_back_on_drop = false;
         self.record.delete()?;
         disk::remove_file(&pending_folder(&self.repo).join(&self.record.id))
     }
@@ -196,6 +204,11 @@ impl<Step: Reversible> Drop for Journal<Step> {
             tracing::warn!(id = self.record.id, %error, "the roll-back is left to the next recovery");
         }
     }
+}
+
+/// When git registered a linked worktree. It stays the same on the way through the trash.
+pub(super) fn identity_of(worktree: &Worktree) -> Option<std::time::SystemTime> {
+    worktree.git_dir.join("commondir").metadata().and_then(|file| file.modified()).ok()
 }
 
 /// The ids of the unfinished operations, oldest first.

@@ -42,6 +42,9 @@ pub struct Header {
     pub branch: Option<BranchName>,
     /// Seconds since 1970.
     pub time: u64,
+    /// Tells the worktree from others that have had its folder. Format 1 lacks it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(in crate::change) identity: Option<SystemTime>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -106,7 +109,15 @@ impl Header {
         path: &WorktreePath,
         branch: Option<&BranchName>,
     ) -> Self {
-        Self { version: VERSION, kind, summary, path: path.clone(), branch: branch.cloned(), time: now() }
+        Self {
+            version: VERSION,
+            kind,
+            summary,
+            path: path.clone(),
+            branch: branch.cloned(),
+            time: now(),
+            identity: None,
+        }
     }
 }
 
@@ -190,7 +201,7 @@ impl<Step: Serialize + DeserializeOwned> Record<Step> {
             Event::Expired => self.state = State::Expired,
             Event::Done => self.state = State::Done,
             Event::Slimmed => self.slimmed = true,
-            Event::Undoing => (self.state, self.slimmed) = (State::Undoing, false),
+            Event::Undoing => (self.state, self.surveyed, self.slimmed) = (State::Undoing, false, false),
             Event::Undone => (self.state, self.only_copy) = (State::Undone, false),
         }
     }
@@ -227,9 +238,10 @@ impl<Step> Record<Step> {
         [self.dir.clone()].into_iter().chain(beside).collect()
     }
 
-    /// Whether the repository was copied, record and all, from another whose files lie beside the worktree.
-    fn is_a_copy(&self) -> bool {
-        let git_dir = disk::read_git_link(&self.trash_beside().join(FILES), &self.header.path);
+    /// Whether the repository was copied, record and all, from another one that the removed worktree belongs to.
+    pub(in crate::change) fn is_a_copy(&self) -> bool {
+        let link = |place: &PathBuf| disk::read_git_link(&place.join(FILES), &self.header.path);
+        let git_dir = [self.dir.clone(), self.trash_beside()].iter().find_map(link);
         let original = git_dir.and_then(|it| Some(it.parent()?.with_file_name("ramet/operations").join(&self.id)));
         original.is_some_and(|original| original.exists() && !disk::is_same_file(&original, &self.dir))
     }

@@ -43,7 +43,13 @@ impl Workbench {
 
     /// Runs a git command that changes something, such that recovery can end it if it outlives this process.
     pub(in crate::change) fn act(&self, git: Git, input: &[u8]) -> Result<Output> {
-        let output = leftovers::traceable(git, input, &self.dir)?.config("maintenance.auto", "false").output();
+        self.act_watched(git, input, |_| {})
+    }
+
+    /// Like [`Workbench::act`], and calls `watch` now and then while git runs.
+    pub(in crate::change) fn act_watched(&self, git: Git, input: &[u8], watch: impl FnMut(&[u8])) -> Result<Output> {
+        let git = leftovers::traceable(git, input, &self.dir)?.config("maintenance.auto", "false");
+        let output = git.output_watched(watch);
         crash_point();
         output
     }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Merge, Strategy};
 use crate::change::combine::Combination;
+use crate::change::committing::Committed;
 use crate::change::journal::{Event, Kind, Occasion};
 use crate::change::merge_rules::MergeRules;
 use crate::change::removing::{Occupants, Removing};
@@ -15,7 +16,8 @@ use crate::change::steps::{Advance, Advanced, Branching, Journal, Move};
 use crate::change::{cleanup, hooks, objects, signing, submodules};
 use crate::{Context, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree};
 
-/// Merges into one branch take turns, which saves doing them twice. One that is in a slow hook is not waited for.
+/// Merges into one branch take turns, which saves doing them twice. A first try waits only this long for
+/// one that is in a slow hook.
 const TURN: Duration = Duration::from_millis(750);
 
 pub struct Messages<'a> {
@@ -67,13 +69,29 @@ impl Merge {
         if let (Some(origin), Some(tip)) = (&self.target_origin, self.target_tip) {
             Branching::take(&mut journal, into, origin, tip)?;
         }
-        let head = self.uncommitted.commit_within(&mut journal, messages.commit.as_deref())?.ok_or_else(|| {
+        let Committed { head, is_altered } =
+            self.uncommitted.commit_within(&mut journal, messages.commit.as_deref())?;
+        if is_altered && self.uncommitted.pinned.is_some() {
+            // The commit stays, or a hook that stages something new each time would never let the merge through.
+            journal.abandon()?;
+            return Err(Error::raced(format!("a git hook has changed the files of {label}")));
+        }
+        let head = head.ok_or_else(|| {
             Error::new(ErrorKind::NotFound, format!("{label} has nothing to merge")).hint("Add a file to it first.")
         })?;
         let committed = Worktree { head: Some(head), operation: None, ..worktree.clone() };
 
         cx.report(format!("Merging into {into}"));
-        let landed = retry(|| self.land(&mut journal, &committed, head, messages))?;
+        let mut turn = TURN;
+        let landed = retry(|| {
+            let claim = repo.claim(cx, Path::new(&self.into.full_ref()), turn)?;
+            let start = Instant::now();
+            let landed = self.land(&mut journal, &committed, head, messages);
+            drop(claim);
+            // The others run the same hooks, so they will take about as long.
+            turn = TURN + 2 * start.elapsed();
+            landed
+        })?;
         landed.advanced.iter().for_each(|advanced| advanced.run_post_merge(&journal));
         // The merge has landed and its hooks have seen it. From here on, only a failure takes it back.
         journal.cx = journal.cx.uncancellable();
@@ -87,6 +105,7 @@ impl Merge {
             }
             Err(error) => return Err(error),
         };
+        self.check_still_landed(&journal, &landed)?;
         if hindrance.is_some() || self.options.keep && has_gone_on(&journal, &committed, &landed)? {
             journal.record.append(Event::Shared)?;
         }
@@ -99,7 +118,6 @@ impl Merge {
     /// Merges `head` into the target as that is now. It is `Raced` if the target moves meanwhile.
     fn land(&mut self, journal: &mut Journal, worktree: &Worktree, head: Oid, messages: &Messages) -> Result<Landed> {
         let (cx, repo, into) = (journal.cx.clone(), journal.repo.clone(), self.into.clone());
-        let _turn = repo.claim(&cx, Path::new(&into.full_ref()), TURN)?;
         let tip = repo.reader(&cx)?.branch_tip(&into)?;
         if tip.is_none() && self.target_tip.is_some() {
             return Err(Error::new(
@@ -119,6 +137,15 @@ impl Merge {
         let (to, why) = (Move { branch: into, old: tip, new: commit }, format!("merge {}", worktree.label()));
         let advanced = (Some(commit) != tip).then(|| Advance::take(journal, to, &why)).transpose()?;
         Ok(Landed { commit, rewritten, advanced })
+    }
+
+    /// A `git reset` or `git stash` that read the target before the merge puts it back there afterwards.
+    fn check_still_landed(&self, journal: &Journal, landed: &Landed) -> Result<()> {
+        if landed.advanced.is_none() || journal.repo.reader(&journal.cx)?.branch_tip(&self.into)? != self.target_tip {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Moved, format!("something else has reset {} during the merge", self.into))
+            .hint("Merge again if that was not meant."))
     }
 
     /// Removes the worktree or, after a rebase, moves a kept one along. Returns the ignored files that went with it.

@@ -73,6 +73,23 @@ impl Merge {
         &self.uncommitted.worktree
     }
 
+    /// Stands for all that would land, and where. From now on, landing anything else is `Raced`.
+    pub fn pin(&mut self, cx: &Context, repo: &Repository) -> Result<String> {
+        let sides = self.worktree().head.zip(self.target_tip);
+        // Where they part decides which commits the target lacks.
+        let fork = sides.map(|(head, tip)| repo.reader(cx)?.merge_base(head, tip)).transpose()?.flatten();
+        let fork = fork.map(String::from).unwrap_or_default();
+        Ok(format!("{}:{fork}:{}", self.uncommitted.pin(cx, repo)?, self.into))
+    }
+
+    /// Refuses if it is not the merge of the preview that the user said yes to.
+    pub fn check_confirmed(&mut self, cx: &Context, repo: &Repository, confirmed: Option<&str>) -> Result<()> {
+        match confirmed {
+            Some(confirmed) if confirmed != self.pin(cx, repo)? => Err(self.uncommitted.not_as_confirmed()),
+            _ => Ok(()),
+        }
+    }
+
     /// The checks that seldom need a trial merge.
     pub fn check(&self, cx: &Context, repo: &Repository) -> Result<()> {
         if !self.options.keep {

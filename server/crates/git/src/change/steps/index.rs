@@ -72,25 +72,33 @@ impl Index {
         let Some(worktree) = journal.worktree(&self.worktree)?.filter(|now| now.head == self.head) else {
             return Ok(());
         };
-        let (index, before, after) = (worktree.git_dir.join("index"), self.before(journal), self.after(journal));
-        if disk::is_same_file(&index, &before) {
-            return Ok(());
+        if !disk::is_same_file(&worktree.git_dir.join("index"), &self.before(journal)) {
+            let lock = IndexLock::take(journal, &worktree)?;
+            if journal.reread(&worktree)?.head == self.head {
+                self.put_back(journal, &worktree, &lock)?;
+            }
         }
-        let lock = IndexLock::take(journal, &worktree)?;
-        if journal.reread(&worktree)?.head != self.head {
-            return Ok(());
-        }
-        // Format 1 could leave a step with no `after`, whose index git had changed in place.
-        if !after.exists() || Self::matches(journal, &worktree, &after)? {
-            lock.install(&before)?;
-        } else {
-            self.revert_own_entries(journal, &worktree, &lock)?;
-        }
-        drop(lock);
         if occasion != Occasion::Refusal {
             objects::mend_cached_trees(journal, &worktree);
         }
         Ok(())
+    }
+
+    /// Whether the worktree's index is the very file from before or after the step.
+    pub(super) fn is_untouched(&self, journal: &Journal, worktree: &Worktree) -> bool {
+        [self.before(journal), self.after(journal)]
+            .iter()
+            .any(|it| disk::is_same_file(&worktree.git_dir.join("index"), it))
+    }
+
+    pub(super) fn put_back(&self, journal: &Journal, worktree: &Worktree, lock: &IndexLock) -> Result<()> {
+        let after = self.after(journal);
+        // Format 1 could leave a step with no `after`, whose index git had changed in place.
+        if !after.exists() || Self::matches(journal, worktree, &after)? {
+            lock.install(&self.before(journal))
+        } else {
+            self.revert_own_entries(journal, worktree, lock)
+        }
     }
 
     /// Leaves what somebody has staged since.

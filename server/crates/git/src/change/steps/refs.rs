@@ -1,8 +1,11 @@
 //! Steps that move a branch or a HEAD and leave files alone: those of ramet's own commits.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Journal, Occasion, Outlook, moved};
+use super::{Journal, Occasion, Outlook, Step, moved};
+use crate::change::difference::{self, Difference};
 use crate::change::index::IndexLock;
 use crate::change::ref_update::{RefUpdate, TAKEN_BACK};
 use crate::change::retry::retry;
@@ -45,7 +48,8 @@ pub struct OwnCommits {
     is_latest: bool,
 }
 
-/// Takes a commit back while the worktree is still at it. Otherwise that commit may hold the only copy of its files.
+/// Takes a commit back, and the index with it, while the worktree still has its files. Otherwise the commit may be
+/// their only copy. A `git switch` takes them away first and moves HEAD later, so only the index shows that in time.
 fn uncommit(
     journal: &Journal,
     path: &WorktreePath,
@@ -57,8 +61,21 @@ fn uncommit(
         let is_at_it =
             |now: &Worktree| now.branch.as_ref() == branch && now.head == Some(new) && state::is_at_rest(now);
         let Some(worktree) = journal.worktree(path)?.filter(is_at_it) else { return Ok(()) };
-        let _lock = IndexLock::take(journal, &worktree)?;
-        RefUpdate { from: Some(new), to: old, why: TAKEN_BACK }.of_head(journal, &worktree, || Ok(()))
+        let lock = IndexLock::take(journal, &worktree)?;
+        let index =
+            journal.record.steps.iter().find_map(|step| if let Step::Index(index) = step { Some(index) } else { None });
+        if !index.is_some_and(|index| index.is_untouched(journal, &worktree)) {
+            let staged = journal.checkout(path).staged(Some(new))?;
+            let staged: HashSet<_> = staged.into_iter().map(|difference| difference.path).collect();
+            let is_changed = |committed: &Difference| staged.contains(&committed.path);
+            if !staged.is_empty()
+                && difference::between(&journal.cx, &journal.repo, old, Some(new))?.iter().any(is_changed)
+            {
+                return Ok(());
+            }
+        }
+        RefUpdate { from: Some(new), to: old, why: TAKEN_BACK }.of_head(journal, &worktree, || Ok(()))?;
+        index.map_or(Ok(()), |index| index.put_back(journal, &worktree, &lock))
     })
 }
 
@@ -120,7 +137,11 @@ impl Committing {
         Ok(commit(entries.iter().find(is_own), 0).map(|newest| OwnCommits {
             parent: commit(entries.iter().rfind(is_own), 1),
             newest,
-            is_latest: entries.first().as_ref().is_some_and(is_own),
+            is_latest: entries
+                .iter()
+                .find(|entry| !entry.1.starts_with("Branch: renamed"))
+                .as_ref()
+                .is_some_and(is_own),
         }))
     }
 
@@ -142,7 +163,8 @@ impl Committing {
     }
 
     /// Once the commit is known, the step after this one takes it back.
-    pub(super) fn revert(&self, journal: &Journal, occasion: Occasion) -> Result<()> {
-        if occasion == Occasion::Undo { Ok(()) } else { self.take_back(journal) }
+    pub(super) fn revert(&self, journal: &Journal, _: Occasion) -> Result<()> {
+        let is_known = journal.record.steps.iter().any(|step| matches!(step, Step::Move(_) | Step::Head(_)));
+        if is_known { Ok(()) } else { self.take_back(journal) }
     }
 }

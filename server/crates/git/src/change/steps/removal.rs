@@ -13,7 +13,7 @@ use crate::change::journal::FILES;
 use crate::change::ref_update::{RefUpdate, TAKEN_BACK};
 use crate::change::restorable::Shelf;
 use crate::change::retry::retry;
-use crate::change::{crash_point, disk, objects, submodules, survey};
+use crate::change::{crash_point, disk, late_writes, objects, submodules, survey};
 use crate::{BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, sys};
 
 /// In the record: the list of the ignored files that exist nowhere else.
@@ -108,6 +108,7 @@ impl Removal {
         crash_point();
         if self.has_folder {
             self.move_folder(record)?;
+            late_writes::start_watching(record)?;
             crash_point();
         }
         Ok(())
@@ -178,6 +179,10 @@ impl Removal {
         if !self.is_complete(&journal.record) {
             return Err(Error::new(ErrorKind::NotFound, format!("the files of {} are not in the trash", self.path))
                 .hint("If they are on another disk, mount it and try again."));
+        }
+        if journal.record.is_a_copy() {
+            let cause = format!("{} belongs to the repository that this one was copied from", self.path);
+            return Err(Error::new(ErrorKind::Protected, cause).hint("Undo it there."));
         }
         if let Some(branch) = &self.branch {
             if outlook.tip(journal, branch)?.is_some_and(|tip| Some(tip) != self.head) {

@@ -1,0 +1,60 @@
+//! Finds what a program has written in the trash: one that stands in a removed folder, or has a replaced file open.
+
+use std::fs::{File, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use walkdir::WalkDir;
+
+use super::steps::{Record, Step};
+use crate::{IoContext, Repository, Result};
+
+/// In the record: an empty file whose time is that of the worktree's removal.
+const REMOVED: &str = "removed";
+
+/// From now on, a write in the removed worktree is late.
+pub fn start_watching(record: &Record) -> Result<()> {
+    let marker = record.dir.join(REMOVED);
+    File::create(&marker).and_then(|marker| marker.set_len(0)).at(&marker)
+}
+
+pub fn has_late_write(repo: &Repository, record: &Record) -> bool {
+    // Format 1 has no marker, and its manifest's last line is from its last look.
+    let removed = [record.dir.join(REMOVED), record.manifest()].iter().find_map(|file| file.metadata().ok());
+    let is_in_worktree =
+        record.shelf().zip(removed).is_some_and(|(it, removed)| is_written(&it.files, modified(&removed)));
+    is_in_worktree
+        || record.steps.iter().any(|step| {
+            let Step::Advance(advance) = step else { return false };
+            // The files were linked here, which is when this folder was last changed.
+            let folder = advance.replaced(repo, &record.dir).files;
+            let Ok(linked) = folder.metadata() else { return false };
+            let mut files = WalkDir::new(&folder).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+            files.any(|file| file.path().symlink_metadata().is_ok_and(|file| modified(&file) > modified(&linked)))
+        })
+}
+
+/// A file that is moved in keeps its time of modification, but its folder's moves. That alone proves nothing, since
+/// slimming moves it too.
+fn is_written(root: &Path, since: (i64, i64)) -> bool {
+    // For each folder on the way to the present entry: whether its list of names has changed.
+    let mut is_changed = Vec::new();
+    for entry in WalkDir::new(root).same_file_system(true).into_iter().flatten() {
+        let Ok(file) = entry.path().symlink_metadata() else { continue };
+        is_changed.truncate(entry.depth());
+        let has_arrived = is_changed.last() == Some(&true) && (file.ctime(), file.ctime_nsec()) > since;
+        if file.is_dir() {
+            if has_arrived && modified(&file) <= since {
+                return true;
+            }
+            is_changed.push(modified(&file) > since);
+        } else if modified(&file) > since || has_arrived && file.nlink() == 1 {
+            return true;
+        }
+    }
+    false
+}
+
+fn modified(file: &Metadata) -> (i64, i64) {
+    (file.mtime(), file.mtime_nsec())
+}
