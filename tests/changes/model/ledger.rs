@@ -36,7 +36,10 @@ impl Ledger {
         let mut present: Lines = tips.values().flatten().cloned().collect();
         present.extend(worktrees.iter().map(Path::new).chain(trashed.iter().map(PathBuf::as_path)).flat_map(lines_in));
         let lost: Vec<_> = self.written.difference(&present).collect();
-        assert!(lost.is_empty(), "these lines are nowhere: {lost:?}");
+        if let Some(line) = lost.first() {
+            let log = ["log", "--reflog", "--format=%h %p %ct %s", "--name-status", "-m", "--first-parent", "-S", line];
+            panic!("these lines are nowhere: {lost:?}\n{}", sandbox.git(main, &log));
+        }
 
         for (branch, lines) in &self.committed {
             let lost: Vec<_> = lines.difference(tips.get(branch.as_str()).unwrap_or(&present)).collect();

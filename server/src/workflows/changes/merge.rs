@@ -107,7 +107,7 @@ async fn check(
 ) -> Result<Checked<Candidate>> {
     let (options, confirmed) = (options(params)?, params.commit.confirmed.clone());
     let checked = site.check(move |cx, repo, worktree| {
-        let mut merge = Merge::look(cx, repo, worktree, options)?;
+        let mut merge = change::retry(|| Merge::look(cx, repo, worktree, options.clone()))?;
         merge.check_confirmed(cx, repo, confirmed.as_deref())?;
         merge.check(cx, repo)?;
         let fingerprint = match confirmed {

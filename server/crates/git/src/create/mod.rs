@@ -58,7 +58,7 @@ impl Monitor {
                 .hint("Pick another name.")
         })?;
         let reader = self.repo.reader(cx)?;
-        let (plan, folder) = Plan::new(cx, &self.repo, &reader, request)?;
+        let (plan, folder) = change::retry(|| Plan::new(cx, &self.repo, &reader, request))?;
         self.unfinished.lock().insert(plan.path.clone());
         let unlisted = Unlisted(self, &plan.path);
         // The create is finished first, so that no crash can take the folder back once it holds the only copy.

@@ -66,6 +66,9 @@ impl<'a> Plan<'a> {
             upstream = reader.only_remote_branch(branch.as_str())?.filter(|_| request.commit.is_none());
         }
         let commit = existing.or(request.commit).or(upstream.as_ref().map(|(_, tip)| *tip)).or(base_commit);
+        if commit.is_none() {
+            repo.check_unborn(&default_branch)?;
+        }
         for folder in request.sparse.iter().flatten() {
             check_sparse_folder(cx, repo, commit, folder)?;
         }

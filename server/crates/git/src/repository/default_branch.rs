@@ -1,12 +1,25 @@
 //! Which branch is the default one.
 
+use std::time::Duration;
+
 use super::{Reader, Repository};
 use crate::names::{LOCAL_PREFIX, REMOTE_PREFIX};
-use crate::{Base, BranchName, Context, Result};
+use crate::{Base, BranchName, Context, Error, Result};
 
 const USUAL_NAMES: [&str; 4] = ["main", "master", "trunk", "develop"];
 
 impl Repository {
+    /// Call it on finding that the default branch has no commit. `git branch --move` deletes the old name before it
+    /// makes the new one, and a branch in that moment must not pass for the start of a new history.
+    pub(crate) fn check_unborn(&self, branch: &BranchName) -> Result<()> {
+        let age = self.common_dir.join("logs/HEAD").metadata().ok().and_then(|log| log.modified().ok()?.elapsed().ok());
+        let is_renaming = self.common_dir.join("logs/refs/.tmp-renamed-log").exists();
+        if is_renaming || age.is_some_and(|age| age < Duration::from_secs(1)) {
+            return Err(Error::raced(format!("something else is renaming or deleting {branch}")));
+        }
+        Ok(())
+    }
+
     pub fn default_branch(&self, cx: &Context) -> Result<BranchName> {
         self.reader(cx)?.default_branch()
     }

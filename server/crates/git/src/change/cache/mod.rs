@@ -6,6 +6,7 @@ mod tagged;
 
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
 
@@ -56,7 +57,7 @@ impl Contents {
             }
         }
         let is_reproducible: Box<dyn Fn(&File) -> bool> = if node::is_cache(cache) {
-            Box::new(node::proof(cache, &files))
+            Box::new(node::proof(&files))
         } else if python::is_cache(cache) {
             Box::new(python::proof(cache, &files))
         } else {
@@ -96,7 +97,16 @@ impl File {
         self.path.iter().count()
     }
 
-    fn modified(&self) -> std::time::SystemTime {
-        self.metadata.modified().unwrap_or(std::time::UNIX_EPOCH)
+    fn modified(&self) -> SystemTime {
+        self.metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH)
+    }
+
+    /// More than a moment shows an edit in place. It is zero where the filesystem does not know.
+    fn age_when_modified(&self) -> Duration {
+        self.metadata
+            .created()
+            .ok()
+            .and_then(|created| self.modified().duration_since(created).ok())
+            .unwrap_or_default()
     }
 }

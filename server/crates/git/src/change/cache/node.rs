@@ -1,6 +1,6 @@
 //! `node_modules`. No list of its files exists, so their times must tell an installer's from a person's.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -17,32 +17,28 @@ pub fn is_cache(dir: &Path) -> bool {
     dir.ends_with("node_modules")
 }
 
-/// A file is the installer's if it lies in a package, has not changed since the last install, and was written in one
-/// run of writes with the making of a package's folder or the end of that install.
-pub fn proof(cache: &Path, files: &[File]) -> impl Fn(&File) -> bool + use<> {
-    let manifests = files.iter().filter(|file| file.depth() > 1 && file.name() == "package.json");
-    let packages: HashSet<PathBuf> = manifests.clone().filter_map(|it| it.path.parent()).map(Path::to_owned).collect();
-    let made = |manifest: &File| {
-        let folder = cache.join(&manifest.path).parent().and_then(|folder| folder.metadata().ok());
-        folder.and_then(|folder| folder.created().ok()).unwrap_or_else(|| written(manifest))
-    };
-    let markers = files.iter().filter(|file| is_marker(file));
-    let installed = markers.clone().map(changed).max();
-
-    // Each time, and whether an installer was surely at work then.
-    let certain = manifests.map(made).chain(markers.map(written)).map(|time| (time, true));
-    let mut times: Vec<_> = files.iter().map(|file| (written(file), false)).chain(certain).collect();
+/// A file is the installer's if it has not changed since the last install, and was written in one run of writes with
+/// its package's `package.json`. A file that an install script made is new, and in the run that ended the install.
+pub fn proof(files: &[File]) -> impl Fn(&File) -> bool + use<> {
+    let mut times: Vec<_> = files.iter().map(written).collect();
     times.sort();
-    let runs = times.chunk_by(|earlier, later| later.0 <= earlier.0 + PAUSE);
-    let installs = runs.filter(|run| run.iter().any(|(_, is_certain)| *is_certain));
-    let installs: Vec<_> = installs.map(|run| run[0].0..=run[run.len() - 1].0).collect();
+    let starts: Vec<_> = times.chunk_by(|earlier, later| *later <= *earlier + PAUSE).map(|run| run[0]).collect();
+    let run_of = move |file: &File| starts.partition_point(|start| *start <= written(file));
+    let manifests = files.iter().filter(|file| file.depth() > 1 && file.name() == "package.json");
+    let packages: HashMap<PathBuf, _> =
+        manifests.filter_map(|it| Some((it.path.parent()?.into(), run_of(it)))).collect();
+    let marker = files.iter().filter(|file| is_marker(file)).max_by_key(|marker| changed(marker));
+    let (installed, last_run) = (marker.map(changed), marker.map(&run_of));
     move |file| {
+        let Some(&unpacked) = file.path.ancestors().find_map(|folder| packages.get(folder)) else {
+            return is_tools_own(file);
+        };
+        let is_by_script = || Some(run_of(file)) == last_run && file.age_when_modified() < PAUSE;
         // A file with another name is in a store such as pnpm's, which gives it its times.
         is_tools_own(file)
             || file.metadata.nlink() > 1
-            || file.path.ancestors().any(|folder| packages.contains(folder))
-                && installed.is_none_or(|installed| changed(file) <= installed)
-                && installs.iter().any(|install| install.contains(&written(file)))
+            || installed.is_none_or(|installed| changed(file) <= installed)
+                && (run_of(file) == unpacked || is_by_script())
     }
 }
 

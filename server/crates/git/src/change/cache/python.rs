@@ -9,6 +9,8 @@ use super::File;
 
 /// The scripts of a new environment are written within this time of each other.
 const TOGETHER: Duration = Duration::from_millis(20);
+/// A file that is written at once may get a later time than that of its making, by this much.
+const CLOCK_TICK: Duration = Duration::from_millis(5);
 
 pub fn is_cache(dir: &Path) -> bool {
     dir.ends_with("__pycache__") || dir.join("pyvenv.cfg").is_file()
@@ -27,8 +29,9 @@ pub fn proof(cache: &Path, files: &[File]) -> impl Fn(&File) -> bool + use<> {
     let scaffolding: Vec<_> =
         files.iter().filter(|it| is_scaffolding(it)).map(|it| (it.path.clone(), it.modified())).collect();
     move |file| {
+        let slack = if file.age_when_modified() < CLOCK_TICK { TOGETHER } else { Duration::ZERO };
         let is_with_others =
-            || scaffolding.iter().any(|(other, time)| *other != file.path && file.modified() <= *time + TOGETHER);
+            || scaffolding.iter().any(|(other, time)| *other != file.path && file.modified() <= *time + slack);
         file.name().ends_with(".pyc")
             || file.path == Path::new("pyvenv.cfg")
             || is_scaffolding(file) && is_with_others()

@@ -65,6 +65,9 @@ impl Merge {
             return Err(Error::new(ErrorKind::NotFound, format!("there is no local branch {into} to merge into"))
                 .hint("Name another branch to merge into, or publish this one."));
         }
+        if target_tip.is_none() {
+            repo.check_unborn(&into)?;
+        }
         let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
         Ok(Self { uncommitted, into, target_tip, target_origin, target, options })
     }
