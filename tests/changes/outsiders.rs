@@ -151,6 +151,25 @@ fn a_refusal_does_not_take_back_a_commit_whose_files_have_left_the_worktree() {
 }
 
 #[test]
+fn a_rebase_that_has_read_the_branch_does_not_drop_ramets_commit() {
+    let project = Project::new();
+    let task = project.create("task");
+    project.commit(&project.main, &[("theirs.txt", "theirs\n")]);
+    write(&task, "work.txt", "work\n");
+    // The rebase has read the branch, and goes on once ramet has committed, or holds the index to do so.
+    project.hook(
+        "pre-rebase",
+        "touch ~/begun; until [ -e \"$(git rev-parse --git-path index.lock)\" ] || [ -e ~/done ]; do :; done",
+    );
+    let mut rebase = project.command(&task, "git").args(["rebase", "--quiet", "main"]).spawn().unwrap();
+    wait_until("the rebase", || project.dir.join("begun").exists());
+    let _ = project.client.try_call("worktree/commit", of_task(json!({})));
+    write(&project.dir, "done", "");
+    rebase.wait().unwrap();
+    assert_eq!(read(&task, "work.txt"), "work\n");
+}
+
+#[test]
 fn a_merge_that_a_reset_takes_off_the_target_at_once_is_refused() {
     let project = Project::new();
     project.busy_task();

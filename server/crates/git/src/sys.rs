@@ -107,6 +107,10 @@ pub fn running_gits() -> Vec<(String, PathBuf)> {
 
 #[cfg(not(target_os = "linux"))]
 pub fn running_gits() -> Vec<(String, PathBuf)> {
+    // `lsof` is slow, and most of the time there is none.
+    if !Command::new("/usr/bin/pgrep").args(["-q", "^git"]).status().is_ok_and(|status| status.success()) {
+        return Vec::new();
+    }
     let listing = Command::new("/usr/sbin/lsof").args(["-a", "-c", "git", "-d", "cwd", "-Fpn"]).output();
     let listing = listing.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
     let field = |tag: char| listing.lines().filter_map(move |line| line.strip_prefix(tag));

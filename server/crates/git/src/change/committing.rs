@@ -8,7 +8,7 @@ use super::journal::Kind;
 use super::state::SYNC_FILE;
 use super::steps::{Committing, Head, Index, Journal, Merging, Move};
 use super::swap::Seen;
-use super::{difference, disk, hooks, objects, ref_update, review, signing};
+use super::{difference, disk, hooks, objects, overlap, ref_update, review, signing};
 use crate::{Change, Context, Error, Git, Hooks, Oid, Output, Repository, Result, nul_ended};
 
 /// The hooks that run once the commit stands.
@@ -121,6 +121,7 @@ impl Uncommitted {
             };
             if has_later_hooks && installed.is_none() && is_committed() && lock.install(&draft.path()).is_ok() {
                 installed = Some(IndexVersion::of(worktree));
+                overlap::wait_out(&[worktree]);
                 lock.release();
             }
         };
@@ -144,7 +145,10 @@ impl Uncommitted {
             }
         }
         match installed {
-            None => lock.install(&draft.path())?,
+            None => {
+                lock.install(&draft.path())?;
+                overlap::wait_out(&[worktree]);
+            }
             // A hook may have gone on with the draft, as by amending the commit.
             Some(installed) => {
                 let lock = IndexLock::take(journal, worktree)?;

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use super::difference::{self, Difference};
 use super::journal::Workbench;
-use super::{crash_point, disk, state};
+use super::{crash_point, disk, overlap, state};
 use crate::{Error, Git, IoContext, Oid, Result, Worktree, nul_ended};
 
 const LOCK: &str = "index.lock";
@@ -40,6 +40,7 @@ impl IndexLock {
     /// Also refuses unless HEAD is still where `worktree` has it.
     pub fn take_unmoved(bench: &Workbench, worktree: &Worktree) -> Result<Self> {
         let lock = Self::take(bench, worktree)?;
+        overlap::wait_out(&[worktree]);
         bench.check_unmoved(worktree).map(|()| lock)
     }
 

@@ -26,6 +26,7 @@ mod merge_rules;
 mod merged;
 mod migration;
 mod objects;
+mod overlap;
 mod recovery;
 mod ref_update;
 mod reflog;

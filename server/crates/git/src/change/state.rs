@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use crate::{Error, ErrorKind, IoContext, Oid, Operation, Result, Worktree, sys};
+use super::overlap;
+use crate::{Error, ErrorKind, IoContext, Oid, Operation, Result, Worktree};
 
 /// In a worktree's git folder: the commit that a sync is merging, and the files that it left in conflict.
 pub const SYNC_FILE: &str = "ramet-sync.json";
@@ -67,28 +68,23 @@ pub fn check_no_operation(worktree: &Worktree) -> Result<()> {
 }
 
 pub fn wait_for_index(worktree: &Worktree) -> Result<()> {
-    wait_for_lock(worktree, || true)
-}
-
-/// Waits for any `git switch` that is writing files. Other commands that hold an index, such as a slow `git add`, do
-/// not count.
-pub fn wait_for_checkouts(worktrees: &[Worktree]) -> Result<()> {
-    let is_switching = |worktree: &Worktree| {
-        let there = sys::running_gits().into_iter().filter(|(_, folder)| *folder == *worktree.path);
-        there.flat_map(|(pid, _)| sys::arguments_of(&pid)).any(|word| word == "switch" || word == "checkout")
-    };
-    worktrees.iter().try_for_each(|worktree| wait_for_lock(worktree, || is_switching(worktree)))
-}
-
-fn wait_for_lock(worktree: &Worktree, counts: impl Fn() -> bool) -> Result<()> {
     let start = Instant::now();
-    while worktree.git_dir.join("index.lock").exists() && counts() {
+    while worktree.git_dir.join("index.lock").exists() {
         if start.elapsed() > INDEX_TIMEOUT {
             return Err(index_is_locked(worktree));
         }
         std::thread::sleep(Duration::from_millis(2));
     }
     Ok(())
+}
+
+/// Waits for any `git switch`, and refuses while one is writing files. A slow `git add` does not count.
+pub fn wait_for_checkouts(worktrees: &[Worktree]) -> Result<()> {
+    if overlap::wait_out(&Vec::from_iter(worktrees)) {
+        return Ok(());
+    }
+    let is_writing = |it: &&Worktree| it.git_dir.join("index.lock").exists() && !overlap::wait_out(&[it]);
+    worktrees.iter().filter(is_writing).try_for_each(wait_for_index)
 }
 
 pub fn index_is_locked(worktree: &Worktree) -> Error {

@@ -11,11 +11,11 @@ use tempfile::TempDir;
 
 use super::checkout::Checkout;
 use super::difference::{self, Difference, SUBMODULE};
-use super::disk;
 use super::index::{IndexDraft, IndexLock};
 use super::journal::Workbench;
 use super::ref_update::RefUpdate;
 use super::rewrite::Rewrite;
+use super::{disk, overlap};
 use crate::{Error, ErrorKind, Oid, Result, Worktree};
 
 pub struct Switch {
@@ -111,6 +111,9 @@ impl Switch {
             if lock.is_held() && !(is_begun && update.is_some_and(has_moved)) {
                 return self.take_back(&lock).and(Err(error));
             }
+        }
+        if lock.is_held() {
+            overlap::wait_out(&[&worktree]);
         }
         drop(lock);
         if let Err(error) = IndexDraft::refresh_in_place(bench, &worktree) {

@@ -75,10 +75,14 @@ impl Advance {
 
     /// Moves a branch that is checked out nowhere. A checkout of it that overlapped would be left with the old files.
     fn move_bare(&self, journal: &Journal, update: RefUpdate) -> Result<()> {
-        state::wait_for_checkouts(&journal.repo.worktrees(&journal.cx)?)?;
-        update.of_branch_after(journal, self.branch(), || match self.worktree(journal)? {
-            Some(worktree) => Err(Error::raced(format!("{} is being checked out in {}", self.branch(), worktree.path))),
-            None => Ok(()),
+        update.of_branch_after(journal, self.branch(), || {
+            state::wait_for_checkouts(&journal.repo.worktrees(&journal.cx)?)?;
+            match self.worktree(journal)? {
+                Some(worktree) => {
+                    Err(Error::raced(format!("{} is being checked out in {}", self.branch(), worktree.path)))
+                }
+                None => Ok(()),
+            }
         })
     }
 

@@ -9,7 +9,7 @@ use crate::change::difference::{self, Difference};
 use crate::change::index::IndexLock;
 use crate::change::ref_update::{RefUpdate, TAKEN_BACK};
 use crate::change::retry::retry;
-use crate::change::state;
+use crate::change::{overlap, state};
 use crate::{BranchName, Oid, Result, Worktree, WorktreePath};
 
 /// How far back the reflog is read for the commits of one `git commit` and its hooks.
@@ -61,7 +61,7 @@ fn uncommit(
         let is_at_it =
             |now: &Worktree| now.branch.as_ref() == branch && now.head == Some(new) && state::is_at_rest(now);
         let Some(worktree) = journal.worktree(path)?.filter(is_at_it) else { return Ok(()) };
-        let lock = IndexLock::take(journal, &worktree)?;
+        let lock = IndexLock::take_unmoved(journal, &worktree)?;
         let index =
             journal.record.steps.iter().find_map(|step| if let Step::Index(index) = step { Some(index) } else { None });
         if !index.is_some_and(|index| index.is_untouched(journal, &worktree)) {
@@ -75,7 +75,9 @@ fn uncommit(
             }
         }
         RefUpdate { from: Some(new), to: old, why: TAKEN_BACK }.of_head(journal, &worktree, || Ok(()))?;
-        index.map_or(Ok(()), |index| index.put_back(journal, &worktree, &lock))
+        index.map_or(Ok(()), |index| index.put_back(journal, &worktree, &lock))?;
+        overlap::wait_out(&[&worktree]);
+        Ok(())
     })
 }
 

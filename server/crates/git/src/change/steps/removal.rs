@@ -245,6 +245,10 @@ impl Removal {
         if is_astray {
             disk::write_git_link(&self.path, &home)?;
         }
+        // A git command that was running as its folder went away could not remove its lock.
+        for lock in ["HEAD.lock", "ORIG_HEAD.lock", "AUTO_MERGE.lock"] {
+            disk::remove_file(&Self::git_dir(record).join(lock))?;
+        }
         disk::make_parent(&home)?;
         fs::rename(Self::git_dir(record), &home).at(&home)?;
         if is_astray {
