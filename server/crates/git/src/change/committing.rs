@@ -140,7 +140,7 @@ impl Uncommitted {
             let _ = step.take_back(journal);
             // A commit that stays must not be left with the old index, or the next would revert it.
             let head = journal.reread(worktree)?.head;
-            if !step.own_commits(journal)?.is_some_and(|own| Some(own.newest) == head) {
+            if step.own_commits(journal)?.is_none_or(|own| Some(own.newest) != head) {
                 return made;
             }
         }
