@@ -14,6 +14,7 @@ mod outsiders;
 mod project;
 mod repositories;
 mod rewinding;
+mod spellings;
 mod syncing;
 mod trash;
 mod undoing;

@@ -7,9 +7,13 @@ mod diff;
 #[cfg(target_os = "linux")]
 mod large;
 mod list;
+mod namesakes;
+mod nested;
+mod patches;
 mod repositories;
 mod set_up;
 mod spare;
+mod unrelated;
 
 use std::{
     fs,

@@ -35,6 +35,7 @@ tables! {
     pub struct WorktreeConfig {
         pub base_dir: PathBuf,
         pub branch_prefix: String,
+        pub check_remotes: bool,
         pub finish: Finish,
         pub spare: bool,
     }
@@ -167,7 +168,13 @@ impl Default for DetachKey {
 
 impl Default for WorktreeConfig {
     fn default() -> Self {
-        Self { base_dir: DEFAULT_BASE_DIR.into(), branch_prefix: String::new(), finish: Finish::Merge, spare: true }
+        Self {
+            base_dir: DEFAULT_BASE_DIR.into(),
+            branch_prefix: String::new(),
+            check_remotes: true,
+            finish: Finish::Merge,
+            spare: true,
+        }
     }
 }
 

@@ -228,7 +228,7 @@ async fn for_worktrees(menu: &mut Menu, editor: &Editor, here: Option<PathBuf>, 
                 (true, false) => offer(format!("Merge {name} into {base}"), "ramet.merge"),
                 (false, _) => offer(format!("Clean up {name}"), "ramet.cleanup"),
             }
-            if is_here(worktree) && worktree.behind > 0 {
+            if is_here(worktree) && worktree.behind > 0 && worktree.unrelated.is_none() {
                 offer(format!("Sync {name} with {base}"), "ramet.sync");
             }
         }

@@ -23,15 +23,16 @@ pub fn one_for_client(call: &Call, cx: &Context, repo: &OpenRepo, listed: Listed
 pub fn for_client(call: &Call, cx: &Context, repo: &OpenRepo, all: Vec<Listed>) -> ramet_git::Result<Vec<Worktree>> {
     let reader = repo.reader(cx)?;
     let remote_names = reader.remotes()?;
-    let describe = |Listed { worktree, dirty, ahead, behind }| Worktree {
+    let describe = |Listed { worktree, dirty, distance }| Worktree {
         branch: worktree.branch.as_ref().map(ToString::to_string),
         head: worktree.head.map(String::from),
         base: worktree.base.as_ref().map(ToString::to_string),
         is_main: worktree.is_main,
         is_current: false,
         dirty,
-        ahead,
-        behind,
+        ahead: distance.ahead,
+        behind: distance.behind,
+        unrelated: distance.unrelated.map(|why| why.label().to_owned()),
         locked: worktree.locked.is_some().then_some(true),
         broken: worktree.broken.then_some(true),
         operation: worktree.operation.map(|operation| operation.to_string()),

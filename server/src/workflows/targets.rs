@@ -86,10 +86,15 @@ fn find(call: &Call, cx: &Context, target: &Target) -> ramet_git::Result<(Arc<Op
 
 /// The name as given, then with the configured prefix, then as the folder of a worktree with no branch.
 fn by_branch<'a>(call: &Call, repo: &OpenRepo, worktrees: &'a [Worktree], name: &str) -> Option<&'a Worktree> {
-    let on = |name: &str| worktrees.iter().find(|it| it.branch.as_ref().is_some_and(|branch| branch.as_str() == name));
+    let best = |name: &str, has_branch: bool| {
+        let same =
+            worktrees.iter().filter(|it| it.branch.is_some() == has_branch && repo.is_same_name(&it.label(), name));
+        same.min_by_key(|it| it.label() != name)
+    };
+    let on = |name: &str| best(name, true);
     on(name)
         .or_else(|| on(&format!("{}{name}", call.service.settings(Some(repo.root())).ok()?.worktree.branch_prefix)))
-        .or_else(|| worktrees.iter().find(|worktree| worktree.label() == name))
+        .or_else(|| best(name, false))
 }
 
 fn current_or_main(

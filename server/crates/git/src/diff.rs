@@ -5,18 +5,23 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use gix::bstr::ByteSlice;
+use gix::utils::str::precompose_path;
+use tempfile::NamedTempFile;
 
 use crate::snapshot::Objects;
+use crate::spelling::as_listed;
 use crate::status::MAX_READ_BYTES;
 use crate::tree_diff::tree_diff;
 use crate::{
-    ChangeKind, Context, Git, IoContext, Monitor, Oid, Repository, Result, Worktree, nul_fields, path_from_bytes,
+    ChangeKind, Context, Error, ErrorKind, Git, IoContext, Monitor, Oid, Repository, Result, Unrelated, Worktree,
+    nul_fields, path_from_bytes,
 };
 
 /// Contents past these sizes, of one file and of all, are left out.
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_TOTAL_BYTES: u64 = 24 << 20;
-/// Ends a patch that would be longer than that total.
+const MAX_EXACT_PATCH_BYTES: u64 = 256 << 20;
+/// Ends a patch that would be longer than the total for contents.
 const PATCH_IS_CUT: &str = "# The patch is too long, and ends here. Name paths to see the other files.\n";
 
 #[derive(Clone, Debug, Default)]
@@ -25,13 +30,21 @@ pub struct DiffOptions {
     pub paths: Option<Vec<PathBuf>>,
     pub old_contents: bool,
     pub new_contents: bool,
+    /// A patch to read: text, without binary files, and cut if it is long.
     pub patch: bool,
+    /// A patch for `git apply`: all of it, or an error.
+    pub exact_patch: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Diff {
     pub files: Vec<FileDiff>,
     pub patch: Option<String>,
+    pub exact_patch: Option<Vec<u8>>,
+    /// Set if a worktree has no merge base with its base, so that only what is uncommitted is shown.
+    pub unrelated: Option<Unrelated>,
+    /// Untracked files that are listed but are in no patch: huge files and nested repositories.
+    pub skipped: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,11 +62,27 @@ impl Monitor {
     /// From where the worktree left its base to its present state. With no base, only what is uncommitted.
     pub fn diff(&self, cx: &Context, worktree: &Worktree, options: &DiffOptions) -> Result<Diff> {
         let snapshot = self.snapshot(cx, worktree)?;
-        let fork = self.repo.reader(cx)?.fork_of(worktree)?;
-        let before = fork.or(worktree.head).unwrap_or(Oid(self.repo.object_hash().empty_tree()));
-        let mut diff = self.repo.diff(cx, before, snapshot.tree, options)?;
+        let reader = self.repo.reader(cx)?;
+        let fork = reader.fork_of(worktree)?;
+        let unrelated = fork.is_none().then(|| self.distance(&reader, worktree)?.unrelated).flatten();
+        if options.exact_patch
+            && let Some((why, base)) = unrelated.zip(worktree.base.as_ref())
+        {
+            return Err(why.refusal(&worktree.label(), &base.to_string()));
+        }
         let skipped = snapshot.skipped.into_iter().map(|path| FileDiff::new(path, ChangeKind::Added));
-        diff.files.extend(skipped.filter(|file| options.wants(file)));
+        let skipped: Vec<_> = skipped.filter(|file| options.wants(file)).collect();
+        let huge: Vec<_> =
+            skipped.iter().map(|file| &file.path).filter(|it| !worktree.path.join(it).is_dir()).collect();
+        if options.exact_patch && !huge.is_empty() {
+            return Err(Error::new(ErrorKind::Limit, "the patch would lack untracked files that are huge")
+                .hint("Stage them with `git add`, have git ignore them, or name the other paths.")
+                .paths(huge));
+        }
+        let before = fork.or(worktree.head).unwrap_or(Oid(self.repo.object_hash().empty_tree()));
+        let mut diff = Diff { unrelated, ..self.repo.diff(cx, before, snapshot.tree, options)? };
+        diff.skipped = skipped.iter().map(|file| file.path.clone()).collect();
+        diff.files.extend(skipped);
         Ok(diff)
     }
 }
@@ -65,6 +94,7 @@ impl Repository {
             let git = self.git_with_snapshots(cx, self.command_dir())?.config("core.quotePath", "false");
             // Git takes a larger file for binary, and so does not read it.
             let git = git.config("core.bigFileThreshold", MAX_READ_BYTES.to_string());
+            let git = git.config("diff.suppressBlankEmpty", "false");
             let git =
                 git.args(["--literal-pathspecs", "diff-tree", "-r", "--find-renames", "--ignore-submodules=none"]);
             Ok(git.args(format).args([before, after].map(String::from)).arg("--"))
@@ -79,7 +109,7 @@ impl Repository {
             paths.extend(renames.flat_map(|file| file.renamed_from.into_iter().chain([file.path])).chain(named));
         }
         let listed = parse(&git(&["-z", "--raw", "--numstat", "--no-abbrev"].map(OsStr::new))?.args(paths).run()?);
-        let mut diff = Diff { files: Vec::with_capacity(listed.len()), patch: None };
+        let mut diff = Diff { files: Vec::with_capacity(listed.len()), ..Diff::default() };
         for (mut file, [old, new]) in listed {
             if options.wants(&file) {
                 file.old_content = content(&objects, old.filter(|_| options.old_contents), &mut room);
@@ -87,19 +117,24 @@ impl Repository {
                 diff.files.push(file);
             }
         }
-        if options.patch {
+        // Through a file, so that only the part that is kept comes into memory.
+        let write_patch = |format: &str| -> Result<NamedTempFile> {
             let renamed =
                 diff.files.iter().flat_map(|file| file.renamed_from.iter().flat_map(|from| [from, &file.path]));
             let paths = options.paths.iter().flat_map(|paths| paths.iter().chain(renamed.clone()));
-            let mut patch = String::new();
+            let private_dir = self.private_dir()?;
+            let output = NamedTempFile::new_in(&private_dir).at(&private_dir)?;
             if !diff.files.is_empty() {
-                // Through a file, so that only the part that is kept comes into memory.
-                let private_dir = self.private_dir()?;
-                let output = tempfile::NamedTempFile::new_in(&private_dir).at(&private_dir)?;
-                git(&["--patch".as_ref(), "--output".as_ref(), output.path().as_ref()])?.args(paths).run()?;
-                patch = read_patch(output.as_file(), MAX_TOTAL_BYTES).at(output.path())?;
+                git(&[format.as_ref(), "--output".as_ref(), output.path().as_ref()])?.args(paths).run()?;
             }
-            diff.patch = Some(patch);
+            Ok(output)
+        };
+        if options.patch {
+            let output = write_patch("--patch")?;
+            diff.patch = Some(read_patch(output.as_file(), MAX_TOTAL_BYTES).at(output.path())?);
+        }
+        if options.exact_patch {
+            diff.exact_patch = Some(read_exact_patch(&write_patch("--binary")?)?);
         }
         Ok(diff)
     }
@@ -114,6 +149,19 @@ impl DiffOptions {
         let within = |folder| edits.range::<PathBuf, _>(folder..).take_while(move |(path, _)| path.starts_with(folder));
         let may_rename = named.iter().flat_map(within).any(|(_, edit)| edit.before.is_none() || edit.after.is_none());
         Some((named.iter().filter(|path| within(path).next().is_some()).cloned().collect(), may_rename))
+    }
+
+    /// Also names each path as the disk and git spell it.
+    pub fn respelt_in(mut self, worktree: &Worktree) -> Self {
+        if let Some(paths) = &mut self.paths {
+            let listed: Vec<_> = paths.iter().map(|path| as_listed(&worktree.path, path)).collect();
+            paths.extend(
+                listed.into_iter().flat_map(|path| [precompose_path(path.as_path().into()).into_owned(), path]),
+            );
+            paths.sort();
+            paths.dedup();
+        }
+        self
     }
 
     fn wants(&self, file: &FileDiff) -> bool {
@@ -133,6 +181,16 @@ fn content(objects: &Objects, id: Option<Oid>, room: &mut u64) -> Option<Vec<u8>
     let size = objects.size(id?).ok().filter(|size| *size <= MAX_FILE_BYTES)?;
     *room = room.checked_sub(size)?;
     objects.blob(id?).ok()
+}
+
+fn read_exact_patch(file: &NamedTempFile) -> Result<Vec<u8>> {
+    if file.as_file().metadata().at(file.path())?.len() > MAX_EXACT_PATCH_BYTES {
+        let cause = format!("the patch is over the limit of {} MiB", MAX_EXACT_PATCH_BYTES >> 20);
+        return Err(
+            Error::new(ErrorKind::Limit, cause).hint("Name fewer paths, or commit and use `git diff --binary`.")
+        );
+    }
+    std::fs::read(file.path()).at(file.path())
 }
 
 /// As many whole files as fit in `max_bytes`.

@@ -7,6 +7,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::spelling::respell_canonical;
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) const LOCAL_PREFIX: &str = "refs/heads/";
@@ -143,7 +144,7 @@ impl fmt::Display for Oid {
     }
 }
 
-/// An absolute path with no symlink in it, as far as it exists: a broken worktree's folder may be gone.
+/// An absolute path with no symlink in it and spelt as on disk, as far as it exists: a broken worktree's folder may be gone.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct WorktreePath(PathBuf);
 
@@ -151,13 +152,15 @@ impl WorktreePath {
     /// `path` is absolute.
     pub fn new(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        Self(path.canonicalize().unwrap_or_else(|_| match (path.parent(), path.components().next_back()) {
-            (Some(parent), Some(std::path::Component::ParentDir)) => {
-                let parent = Self::new(parent).0;
-                parent.parent().unwrap_or(&parent).to_owned()
+        Self(path.canonicalize().map(respell_canonical).unwrap_or_else(|_| {
+            match (path.parent(), path.components().next_back()) {
+                (Some(parent), Some(std::path::Component::ParentDir)) => {
+                    let parent = Self::new(parent).0;
+                    parent.parent().unwrap_or(&parent).to_owned()
+                }
+                (Some(parent), Some(name)) => Self::new(parent).0.join(name),
+                _ => path.to_owned(),
             }
-            (Some(parent), Some(name)) => Self::new(parent).0.join(name),
-            _ => path.to_owned(),
         }))
     }
 

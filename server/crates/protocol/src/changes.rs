@@ -40,7 +40,7 @@ wire! {
         pub target: Target,
         /// Default: `commit.generator`'s, else `commit.template`.
         pub message: Option<String>,
-        /// New files to commit although they need review.
+        /// Files to commit although they need review.
         #[serde(default)]
         pub include: Vec<String>,
         /// Lifts `unsavedBuffers` and a session's `busy`.
@@ -92,7 +92,7 @@ wire! {
         pub files: Vec<ChangedFile>,
         /// Untracked files that would be committed.
         pub new_files: Vec<String>,
-        /// Those of them that must be named in `include`.
+        /// The new or edited files that must be named in `include`.
         pub needs_review: Vec<String>,
         /// Files that would conflict.
         pub conflicts: Vec<String>,

@@ -36,7 +36,8 @@ wire! {
         Conflict,
         /// The merge would replace `paths`: modified, untracked or ignored files in the target.
         WouldOverwrite,
-        /// New files in `paths` look like secrets, are huge or are nested repositories. `include` lets them in.
+        /// Files in `paths` look like secrets, are huge, are nested repositories or are links that leave the
+        /// repository. `include` lets them in.
         NeedsReview,
         /// A session or an outside agent is at work there or about to be, or a git operation is in progress.
         Busy,

@@ -9,8 +9,8 @@ methods! {
     ToServer ListWorktrees = "worktree/list" (RepoParams) -> WorktreeList;
     /// Local and remote branches, for completion.
     ToServer ListBranches = "worktree/branches" (RepoParams) -> BranchList;
-    /// Takes an existing local branch, else tracks the one remote branch of that name, else starts a new branch at
-    /// `base`. Replies when the checkout is finished.
+    /// Takes an existing local branch, else tracks the one remote branch of that name, which it fetches if need be,
+    /// else starts a new branch at `base`. Replies when the checkout is finished.
     ToServer CreateWorktree = "worktree/create" (CreateParams) -> Worktree;
     /// Starts the `post-create` hook again, as after an undo that could not bring the caches back.
     ToServer SetUpWorktree = "worktree/setUp" (Target) -> Session;
@@ -66,6 +66,9 @@ wire! {
         pub ahead: usize,
         /// Commits of `base` that it lacks.
         pub behind: usize,
+        /// Set if it has no merge base with `base`: a few words to show in place of `ahead` and `behind`, which then
+        /// count all the commits that each side has here.
+        pub unrelated: Option<String>,
         /// Locked with `git worktree lock`.
         pub locked: Option<bool>,
         /// Git lists it, but its folder or `.git` file is gone.
@@ -133,16 +136,23 @@ wire! {
         pub paths: Option<Vec<String>>,
         /// False leaves out the files' contents.
         pub contents: Option<bool>,
-        /// Also returns a unified diff.
+        /// Also returns a unified diff to read. It is text, has no binary files, and is cut past 24 MiB.
         #[serde(default)]
         pub patch: bool,
+        /// Also returns a patch for `git apply`, byte for byte. One that would be incomplete is refused.
+        #[serde(default)]
+        pub exact_patch: bool,
     }
 
     pub struct Diff {
         pub worktree: PathBuf,
+        /// Absent if it is not compared with a base.
         pub base: Option<String>,
         pub files: Vec<ChangedFile>,
         pub patch: Option<String>,
+        pub exact_patch: Option<Bytes>,
+        /// A sentence to show with it, if it is less than was asked for, as with no merge base.
+        pub warning: Option<String>,
     }
 
     pub struct ChangedFile {
@@ -190,6 +200,15 @@ wire! {
 
     pub struct ConflictList {
         pub conflicts: Vec<Conflict>,
+        /// The pairs that may or may not conflict, as with no merge base. Absent if there are none.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        pub unjudged: Vec<UnjudgedPair>,
+    }
+
+    pub struct UnjudgedPair {
+        pub branches: [String; 2],
+        /// A sentence to show.
+        pub message: String,
     }
 
     pub struct RepoEvent {

@@ -10,8 +10,14 @@ use console::style;
 use ramet_protocol::{ChangedFile, DiffParams, DiffWorktree, FileStatus, ListConflicts, RepoParams};
 
 use crate::cli::{
-    complete, failure::Result, interrupt::Interrupts, invocation::Invocation, names::WorktreeName, output,
-    table::Table, text,
+    complete,
+    failure::{Failure, Result},
+    interrupt::Interrupts,
+    invocation::Invocation,
+    names::WorktreeName,
+    output,
+    table::Table,
+    text,
 };
 
 #[derive(clap::Args)]
@@ -34,22 +40,31 @@ pub struct DiffArgs {
 
 pub fn diff(cli: &mut Invocation, args: DiffArgs) -> Result {
     let DiffArgs { worktree, stat, last_turn, checkpoint, paths } = args;
-    let (contents, patch) = (Some(cli.options.json && !stat), !cli.options.json && !stat);
-    let params = DiffParams { target: worktree.target(cli)?, checkpoint, last_turn, paths, contents, patch };
-    let diff = cli.call(DiffWorktree, params)?;
-    cli.print(&diff, |diff| match &diff.patch {
-        _ if diff.files.is_empty() => output::aside("No changes."),
-        None => output::line(file_lines(&diff.files).join("\n") + "\n" + &totals(&diff.files)),
-        // Unchanged, so that `git apply` can take it.
-        Some(patch) if !console::user_attended() => output::raw(patch.as_bytes()),
-        Some(patch) => page(&coloured(patch)),
+    let (contents, wants_patch) = (Some(cli.options.json && !stat), !cli.options.json && !stat);
+    // What is piped may be on its way to `git apply`.
+    let (patch, exact_patch) = (wants_patch && console::user_attended(), wants_patch && !console::user_attended());
+    let target = worktree.target(cli)?;
+    let diff =
+        cli.call(DiffWorktree, DiffParams { target, checkpoint, last_turn, paths, contents, patch, exact_patch })?;
+    if exact_patch && diff.exact_patch.is_none() {
+        return Err(Failure::new("the running daemon is too old to make an exact patch", "Run `ramet restart`."));
+    }
+    cli.print(&diff, |diff| {
+        match (&diff.patch, &diff.exact_patch) {
+            _ if diff.files.is_empty() && diff.warning.is_some() => {}
+            _ if diff.files.is_empty() => output::aside("No changes."),
+            (_, Some(patch)) => output::raw(&patch.0),
+            (Some(patch), None) => page(&coloured(patch)),
+            (None, None) => output::line(file_lines(&diff.files).join("\n") + "\n" + &totals(&diff.files)),
+        }
+        diff.warning.iter().for_each(|warning| output::warn(warning));
     })
 }
 
 pub fn conflicts(cli: &mut Invocation) -> Result {
     let list = cli.call(ListConflicts, RepoParams::default())?;
     cli.print(&list, |list| {
-        if list.conflicts.is_empty() {
+        if list.conflicts.is_empty() && list.unjudged.is_empty() {
             output::done("No conflicts ahead");
         }
         for conflict in &list.conflicts {
@@ -61,6 +76,7 @@ pub fn conflicts(cli: &mut Invocation) -> Result {
                 output::line(format!("  {}{}", text::plain(path), style(line).dim()));
             }
         }
+        list.unjudged.iter().for_each(|pair| output::line(style(text::plain(&pair.message)).yellow()));
     })
 }
 

@@ -96,6 +96,9 @@ fn files(worktree: &Worktree) -> String {
 
 fn distance(worktree: &Worktree) -> String {
     let Some(base) = &worktree.base else { return String::new() };
+    if let Some(words) = &worktree.unrelated {
+        return format!("{} {}", text::plain(base), style(format!("({})", text::plain(words))).yellow());
+    }
     let counts = [
         (style(format!(" ↑{}", worktree.ahead)).green(), worktree.ahead),
         (style(format!(" ↓{}", worktree.behind)).red(), worktree.behind),

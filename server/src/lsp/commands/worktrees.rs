@@ -75,7 +75,7 @@ pub async fn review(editor: &Editor, arguments: &Arguments) -> Result<Done> {
         1 => format!("{name} changes 1 file, +{added} -{removed}"),
         files => format!("{name} changes {files} files, +{added} -{removed}"),
     };
-    Done::new(message, diff)
+    Done::new(diff.warning.clone().unwrap_or(message), diff)
 }
 
 pub async fn commit(editor: &Editor, arguments: &Arguments) -> Result<Done> {

@@ -1,7 +1,9 @@
 //! A worktree's diff, and the conflict forecast.
 
-use ramet_git::{DiffOptions, change::turn_trees};
-use ramet_protocol::{Conflict, ConflictList, ConflictRegion, Diff, DiffParams, RepoParams, Result};
+use ramet_git::{Conflicts, DiffOptions, Unjudged, change::turn_trees};
+use ramet_protocol::{
+    Bytes, Conflict, ConflictList, ConflictRegion, Diff, DiffParams, RepoParams, Result, UnjudgedPair,
+};
 
 use crate::{
     call::Call,
@@ -23,8 +25,10 @@ pub async fn diff(call: Call, params: DiffParams) -> Result<Diff> {
         old_contents: contents,
         new_contents: contents && is_of_turn,
         patch: params.patch,
+        exact_patch: params.exact_patch,
     };
     git::blocking(&call, move |cx| {
+        let options = options.respelt_in(&worktree);
         let diff = match is_of_turn {
             true => {
                 let (before, after) = turn_trees(cx, &repo, &worktree, params.checkpoint.as_deref())?;
@@ -34,19 +38,36 @@ pub async fn diff(call: Call, params: DiffParams) -> Result<Diff> {
         };
         Ok(Diff {
             worktree: worktree.path.to_path_buf(),
-            base: worktree.base.filter(|_| !is_of_turn).map(|base| base.to_string()),
+            warning: warning(&worktree, &diff),
+            base: worktree.base.filter(|_| !is_of_turn && diff.unrelated.is_none()).map(|base| base.to_string()),
             files: diff.files.into_iter().map(changed_file).collect(),
             patch: diff.patch,
+            exact_patch: diff.exact_patch.map(Bytes),
         })
     })
     .await
+}
+
+fn warning(worktree: &ramet_git::Worktree, diff: &ramet_git::Diff) -> Option<String> {
+    if let Some((why, base)) = diff.unrelated.zip(worktree.base.as_ref()) {
+        return Some(format!("Only uncommitted work is shown: {}", why.describe(&worktree.label(), &base.to_string())));
+    }
+    let skipped: Vec<_> = diff.skipped.iter().map(path_text).collect();
+    let has_patch = diff.patch.is_some() || diff.exact_patch.is_some();
+    (has_patch && !skipped.is_empty())
+        .then(|| format!("The patch leaves out huge files and nested repositories: {}", skipped.join(", ")))
 }
 
 pub async fn conflicts(call: Call, params: RepoParams) -> Result<ConflictList> {
     let caller = call.clone();
     let found =
         git::blocking(&call, move |cx| targets::open(&caller, cx, params.repo.as_deref())?.monitor.conflicts(cx));
-    Ok(ConflictList { conflicts: found.await?.into_iter().map(conflict).collect() })
+    let Conflicts { found, unjudged } = found.await?;
+    let pair = |Unjudged { branches, reason }| UnjudgedPair { branches, message: format!("No forecast: {reason}") };
+    Ok(ConflictList {
+        conflicts: found.into_iter().map(conflict).collect(),
+        unjudged: unjudged.into_iter().map(pair).collect(),
+    })
 }
 
 fn conflict(conflict: ramet_git::Conflict) -> Conflict {

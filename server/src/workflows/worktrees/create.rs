@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use ramet_git::{BranchName, Context, NewWorktree, remote::PullRequestHead};
+use ramet_git::{NewWorktree, remote::PullRequestHead};
 use ramet_protocol::{CreateParams, Error, ErrorKind, Result, Worktree};
 
-use super::{folder::base_dir, set_up::start_set_up, spare, stranger};
+use super::{branch, folder::base_dir, set_up::start_set_up, spare, stranger};
 use crate::{
     call::Call,
     config::{Finish, Settings},
@@ -28,9 +28,9 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
     current.iter().filter(|_| params.carry).try_for_each(|from| check_no_agent(call, from))?;
     let (branch, is_strangers) = match (params.branch, params.pr) {
         (Some(name), None) => {
-            let (repo, prefix) = (repo.clone(), settings.worktree.branch_prefix.clone());
+            let (caller, repo, settings) = (call.clone(), repo.clone(), settings.clone());
             git::blocking(call, move |cx| {
-                let branch = with_prefix(cx, &repo, &prefix, &name)?;
+                let branch = branch::named(&caller, cx, &repo, &settings, &name)?;
                 repo.was_pull_request(cx, &branch).map(|was| (branch, was))
             })
             .await?
@@ -101,6 +101,10 @@ async fn make(
         } else if starts_upstream && request.base.is_none() {
             request.base = remotes::fresh_base(&caller, cx, &repo)?;
         }
+        // Carried work goes onto a branch that exists, and does not start another of its name.
+        if pr.is_none() && request.commit.is_some() && repo.reader(cx)?.known_branch(&request.branch)?.is_some() {
+            request.commit = None;
+        }
         if !keeps_spare {
             repo.monitor.spare().tidy(false)?;
         }
@@ -116,17 +120,6 @@ async fn make(
         listing::one_for_client(&caller, &cx.uncancellable(), &repo, listed)
     })
     .await
-}
-
-/// The prefix is for new branches: one that exists, here or on a remote, is taken as it is named.
-fn with_prefix(cx: &Context, repo: &OpenRepo, prefix: &str, name: &str) -> ramet_git::Result<BranchName> {
-    let plain = BranchName::new(name)?;
-    if name.starts_with(prefix) {
-        return Ok(plain);
-    }
-    let reader = repo.reader(cx)?;
-    let exists = reader.branch_tip(&plain)?.is_some() || reader.only_remote_branch(name)?.is_some();
-    if exists { Ok(plain) } else { BranchName::new(format!("{prefix}{name}")) }
 }
 
 /// Carrying would take the files from under an agent, which would go on without them.

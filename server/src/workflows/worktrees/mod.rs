@@ -1,5 +1,6 @@
 //! Listing, creating and comparing worktrees.
 
+mod branch;
 mod compare;
 mod create;
 mod folder;

@@ -7,6 +7,7 @@ use gix::objs::FindExt;
 
 use super::difference::{self, Difference, Entry};
 use super::disk;
+use crate::spelling::{folded, is_same_path};
 use crate::status::MAX_READ_BYTES;
 use crate::{Context, Git, IoContext, Oid, Repository, Result, nul_fields, path_from_bytes};
 
@@ -64,10 +65,9 @@ impl Checkout<'_> {
         Ok(obstacles)
     }
 
-    /// The new paths that are an old file under another spelling. Where names ignore case, such a file seems to be in
-    /// its own way.
+    /// The new paths that are an old file under another spelling. Where the disk takes both for one name, such a
+    /// file seems to be in its own way.
     pub fn respelt<'d>(&self, differences: &'d [Difference]) -> HashSet<&'d Path> {
-        let folded = |path: &Path| path.as_os_str().to_ascii_lowercase();
         let gone = differences.iter().filter(|difference| difference.to.is_none());
         let gone: HashMap<_, _> = gone.map(|difference| (folded(&difference.path), &difference.path)).collect();
         let is_respelt = |path: &&Path| {
@@ -89,6 +89,11 @@ impl Checkout<'_> {
             }
         }
         found.retain(|path| !named.contains(path.as_path()));
+        if !found.is_empty() {
+            let gone = differences.iter().filter(|difference| difference.to.is_none());
+            let gone: HashMap<_, _> = gone.map(|difference| (folded(&difference.path), &difference.path)).collect();
+            found.retain(|path| !gone.get(&folded(path)).is_some_and(|old| is_same_path(self.root, old, path)));
+        }
         found
     }
 

@@ -6,7 +6,7 @@ use super::journal::{Event, Kind};
 use super::removing::{self, Occupants, Removing, has_folder};
 use super::scan::Scan;
 use super::steps::Journal;
-use super::{Waiver, merged, state};
+use super::{Waiver, merged, state, submodules};
 use crate::{Context, Error, ErrorKind, Repository, Result, Worktree};
 
 #[derive(Clone, Debug, Default)]
@@ -92,7 +92,8 @@ pub fn check_removable(cx: &Context, repo: &Repository, worktree: &Worktree) -> 
             "Name a linked worktree or, in a merge, keep this one.",
         );
     }
-    if worktree.branch == Some(repo.default_branch(cx)?) {
+    let default_branch = repo.default_branch(cx)?;
+    if worktree.branch.as_ref().is_some_and(|branch| repo.is_same_name(branch.as_str(), default_branch.as_str())) {
         let cause = format!("{} is the default branch, whose worktree is never removed", worktree.label());
         return protected(cause, "Name another worktree or, in a merge, keep this one.");
     }
@@ -104,6 +105,10 @@ pub fn check_removable(cx: &Context, repo: &Repository, worktree: &Worktree) -> 
     let is_inside = |other: &Worktree| other.path != worktree.path && other.path.starts_with(&worktree.path);
     if let Some(inner) = repo.worktrees(cx)?.into_iter().find(|other| is_inside(other) && !other.broken) {
         let cause = format!("the worktree {} lies inside {}", inner.path, worktree.label());
+        return protected(cause, "Clean that one up first.");
+    }
+    if let Some(inner) = submodules::linked_worktrees(worktree).next() {
+        let cause = format!("the worktree {inner} belongs to a submodule of {}", worktree.label());
         return protected(cause, "Clean that one up first.");
     }
     if has_folder(worktree) { state::check_at_rest(worktree) } else { Ok(()) }

@@ -1,12 +1,13 @@
 //! Filesystem moves that changes share. None of them follows a symlink.
 
 use std::fs::{self, File, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
 use crate::files::present;
+pub use crate::spelling::is_same_file;
 use crate::{IoContext, Result, WorktreePath, files, nul_ended, nul_fields, path_from_bytes};
 
 /// Unlike [`Path::exists`], true for a symlink that leads nowhere.
@@ -16,11 +17,6 @@ pub fn exists(path: &Path) -> bool {
 
 pub fn is_dir(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
-}
-
-pub fn is_same_file(one: &Path, other: &Path) -> bool {
-    let identity = |path: &Path| path.symlink_metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    identity(one).is_some_and(|one| Some(one) == identity(other))
 }
 
 /// The folders above a relative path, innermost first.
@@ -55,10 +51,11 @@ pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
     if !from.is_symlink() && fs::hard_link(from, to).is_ok() { Ok(()) } else { copy(from, to) }
 }
 
-/// Gives those of `paths` that are files under `from` the same place under `to`.
+/// Gives those of `paths` that are files under `from` the same place under `to`, unless that is taken. Two
+/// spellings of one name have one place.
 pub fn link_files<'a>(from: &Path, paths: impl Iterator<Item = &'a PathBuf>, to: &Path) -> Result<()> {
     paths
-        .filter(|path| file_at(from, path).is_some())
+        .filter(|path| file_at(from, path).is_some() && file_at(to, path).is_none())
         .try_for_each(|path| link_or_copy(&from.join(path), &to.join(path)))
 }
 

@@ -22,6 +22,8 @@ pub struct Rewrite {
     index: Option<PathBuf>,
     /// Deletions come first, since a folder may take a file's place.
     files: Vec<File>,
+    /// A file is renamed to a spelling that the disk takes for the old one.
+    respells: bool,
 }
 
 struct File {
@@ -43,7 +45,7 @@ impl Rewrite {
             File { difference: difference.clone(), seen, installed: None }
         };
         let files = differences.iter().map(look).collect();
-        Ok(Self { root: root.to_owned(), stage: bench.scratch()?, index: None, files })
+        Ok(Self { root: root.to_owned(), stage: bench.scratch()?, index: None, files, respells: !respelt.is_empty() })
     }
 
     pub fn with_index(self, index: PathBuf) -> Self {
@@ -117,6 +119,10 @@ impl Rewrite {
                 if first(&self.files[position]) == is_first_round && !self.swap_in(position)? && is_strict {
                     return Err(self.raced(position));
                 }
+            }
+            if is_first_round && self.respells {
+                // A folder gets its new spelling only by being made again.
+                self.prune(|file| file.difference.to.is_none());
             }
             crash_point();
         }

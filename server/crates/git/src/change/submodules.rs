@@ -8,7 +8,8 @@ use walkdir::WalkDir;
 
 use super::disk;
 use super::journal::Workbench;
-use crate::{Context, Git, IoContext, Result, Status, Worktree, nul_fields, path_from_bytes};
+use crate::repository::linked_folder;
+use crate::{Context, Git, IoContext, Result, Status, Worktree, WorktreePath, nul_fields, path_from_bytes};
 
 /// The names and paths in a checkout's `.gitmodules`, but for any that lead out of their folder.
 pub fn declared(cx: &Context, root: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
@@ -25,6 +26,18 @@ pub fn declared(cx: &Context, root: &Path) -> Result<Vec<(PathBuf, PathBuf)>> {
     });
     let stays_inside = |path: &Path| path.components().all(|part| matches!(part, Component::Normal(_)));
     Ok(pairs.filter(|(name, path)| stays_inside(name) && stays_inside(path)).collect())
+}
+
+/// The linked worktrees of a worktree's submodules, at any depth. Their git folders lie inside its own.
+pub fn linked_worktrees(worktree: &Worktree) -> impl Iterator<Item = WorktreePath> {
+    let is_bulk = |path: &Path| {
+        ["objects", "refs", "logs", "lfs"].iter().any(|name| path.ends_with(name))
+            && path.with_file_name("HEAD").exists()
+    };
+    let folders = WalkDir::new(worktree.git_dir.join("modules")).into_iter();
+    let folders = folders.filter_entry(move |entry| entry.file_type().is_dir() && !is_bulk(entry.path())).flatten();
+    let git_dirs = folders.filter(|entry| entry.path().parent().is_some_and(|parent| parent.ends_with("worktrees")));
+    git_dirs.filter_map(|git_dir| linked_folder(git_dir.path())).filter(|folder| folder.exists())
 }
 
 /// The ignored files and folders in a checkout's submodules, relative to it.

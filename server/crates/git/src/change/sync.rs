@@ -41,6 +41,7 @@ impl Syncing {
         };
         let reader = repo.reader(cx)?;
         let tip = reader.find_ref(base.full_ref())?;
+        reader.check_related((branch.as_str(), worktree.head), (&base.to_string(), tip))?;
         let has_it = tip.zip(worktree.head).map(|(tip, head)| reader.is_ancestor(tip, head)).transpose()?;
         let sync = Self { uncommitted, base, branch, incoming: tip.filter(|_| has_it != Some(true)) };
         if sync.has_work() {

@@ -58,6 +58,7 @@ impl Monitor {
                 .hint("Pick another name.")
         })?;
         let reader = self.repo.reader(cx)?;
+        let request = &NewWorktree { branch: reader.branch_to_check_out(&request.branch)?, ..request.clone() };
         let (plan, folder) = change::retry(|| Plan::new(cx, &self.repo, &reader, request))?;
         self.unfinished.lock().insert(plan.path.clone());
         let unlisted = Unlisted(self, &plan.path);
@@ -78,8 +79,8 @@ impl Monitor {
         if has_copies || is_written_to {
             return self.describe(&cx.uncancellable(), worktree);
         }
-        let (ahead, behind) = self.ahead_behind(&reader, &worktree).unwrap_or_default();
-        Ok(Listed { worktree, dirty: false, ahead, behind })
+        let distance = self.distance(&reader, &worktree).unwrap_or_default();
+        Ok(Listed { worktree, dirty: false, distance })
     }
 
     pub fn is_creating(&self) -> bool {

@@ -1,10 +1,13 @@
 //! Everything that could refuse a create is checked here, before anything is written.
 
+use std::fs::DirEntry;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 use super::NewWorktree;
 use crate::names::{LOCAL_PREFIX, REMOTE_PREFIX};
+use crate::remote::Upstream;
+use crate::repository::linked_git_dir;
 use crate::{
     Base, BranchName, Claim, Context, Error, ErrorKind, IoContext, Oid, Reader, Repository, Result, Worktree,
     WorktreePath,
@@ -22,14 +25,14 @@ pub(super) struct Plan<'a> {
     pub commit: Option<Oid>,
     pub is_new_branch: bool,
     /// The remote branch that a new branch tracks.
-    pub upstream: Option<String>,
+    pub upstream: Option<Upstream>,
     pub base: Option<Base>,
     pub default_branch: BranchName,
     /// The worktree whose sparse patterns and own configuration the new one inherits.
     pub current: Option<Worktree>,
     /// The worktree whose ignored files are copied.
     pub source: Option<Worktree>,
-    /// Hides a new folder of worktrees from the checkout that it lies in.
+    /// Hides the folder of worktrees from the checkout that it lies in.
     pub ignore_file: Option<PathBuf>,
     /// `core.hooksPath`.
     pub hooks_path: Option<String>,
@@ -39,6 +42,7 @@ impl<'a> Plan<'a> {
     /// Also returns the claim on its folder.
     pub fn new(cx: &Context, repo: &Repository, reader: &Reader, request: &'a NewWorktree) -> Result<(Self, Claim)> {
         let branch = &request.branch;
+        reader.check_has_own_file(branch)?;
         let default_branch = reader.default_branch()?;
         let worktrees = reader.worktrees(&default_branch)?;
         if let Some(holder) = worktrees.iter().find(|worktree| worktree.branch.as_ref() == Some(branch)) {
@@ -63,7 +67,9 @@ impl<'a> Plan<'a> {
         let mut upstream = None;
         if existing.is_none() {
             check_name_is_free(reader, branch)?;
-            upstream = reader.only_remote_branch(branch.as_str())?.filter(|_| request.commit.is_none());
+            if request.commit.is_none() {
+                upstream = branch_to_track(reader, branch, base.as_ref())?;
+            }
         }
         let commit = existing.or(request.commit).or(upstream.as_ref().map(|(_, tip)| *tip)).or(base_commit);
         if commit.is_none() {
@@ -74,17 +80,19 @@ impl<'a> Plan<'a> {
         }
         let (path, git_dir, claim) = free_place(cx, repo, &worktrees, request)?;
         path.require_text()?;
-        let is_inside_another = Worktree::containing(&worktrees, &path).is_some();
+        let tracked = upstream.as_ref().and_then(|(upstream, _)| Base::from_ref(&upstream.tracking_ref()));
+        let is_own_upstream = tracked.is_some() && tracked == base && reader.remote_branches(branch)?.len() > 1;
         let plan = Self {
             request,
-            ignore_file: (is_inside_another && !request.base_dir.exists()).then(|| path.with_file_name(".gitignore")),
+            ignore_file: path.parent().filter(|folder| needs_hiding(folder)).map(|folder| folder.join(".gitignore")),
             new_parents: path.ancestors().skip(1).take_while(|parent| parent.symlink_metadata().is_err()).count(),
             path,
             git_dir,
             commit,
             is_new_branch: existing.is_none(),
             upstream: upstream.map(|(name, _)| name),
-            base,
+            // Its own remote branch only said which one to track.
+            base: if is_own_upstream { Some(Base::from(&default_branch)) } else { base },
             default_branch,
             current: current.cloned(),
             source,
@@ -103,10 +111,11 @@ fn resolve_base(
     revision: &str,
 ) -> Result<(Option<Base>, Oid)> {
     let own_branch = current.filter(|_| matches!(revision, "HEAD" | "@")).and_then(|worktree| worktree.branch.as_ref());
-    let is_name = BranchName::new(revision).is_ok();
+    let name = BranchName::new(revision).ok();
     let spellings = [LOCAL_PREFIX, REMOTE_PREFIX, ""].map(|prefix| format!("{prefix}{revision}"));
-    let candidates = spellings.iter().filter(|_| is_name).filter_map(|name| Base::from_ref(name));
-    for base in own_branch.map(Base::from).into_iter().chain(candidates) {
+    let candidates = spellings.into_iter().filter(|_| name.is_some());
+    for full_ref in own_branch.map(BranchName::full_ref).into_iter().chain(candidates) {
+        let Some(base) = Base::from_ref(&reader.stored_ref(&full_ref)?) else { continue };
         if let Some(tip) = reader.find_ref(base.full_ref())? {
             return Ok((Some(base), tip));
         }
@@ -116,21 +125,48 @@ fn resolve_base(
     cx.check_cancelled()?;
     match parsed {
         Ok(commit) => Ok((None, commit)),
-        Err(_) if is_name && let Some((name, tip)) = reader.only_remote_branch(revision)? => {
-            Ok((Base::from_ref(&name), tip))
+        Err(_)
+            if let Some(name) = name
+                && let Some((upstream, tip)) = reader.only_remote_branch(&name)? =>
+        {
+            Ok((Base::from_ref(&upstream.tracking_ref()), tip))
         }
         Err(_) => Err(Error::new(ErrorKind::NotFound, format!("the base {revision:?} is not a branch, tag or commit"))
             .hint("Check its spelling, or fetch it first.")),
     }
 }
 
+/// The remote branch that a new local one stands for. If several remotes have one of its name, `base` must choose.
+fn branch_to_track(reader: &Reader, branch: &BranchName, base: Option<&Base>) -> Result<Option<(Upstream, Oid)>> {
+    let mut found = reader.remote_branches(branch)?;
+    if found.len() <= 1 {
+        return Ok(found.pop());
+    }
+    let names: Vec<_> = found.iter().map(|(upstream, _)| upstream.to_string()).collect();
+    let chosen = found.into_iter().find(|(it, _)| base.is_some_and(|base| base.full_ref() == it.tracking_ref()));
+    chosen.map(Some).ok_or_else(|| {
+        Error::new(ErrorKind::Exists, format!("several remotes have a branch {branch}: {}", names.join(", ")))
+            .hint("Name one of them as the base, set checkout.defaultRemote, or pick another name.")
+    })
+}
+
+/// Whether a folder for worktrees would show as untracked in a checkout around it, such as a submodule's parent.
+/// One that holds anything else is the user's.
+fn needs_hiding(folder: &Path) -> bool {
+    let is_ramets = |item: DirEntry| {
+        item.file_name().as_encoded_bytes().starts_with(b".ramet-") || item.path().join(".git").is_file()
+    };
+    folder.ancestors().skip(1).any(|above| linked_git_dir(above).is_some())
+        && folder.read_dir().into_iter().flatten().flatten().all(is_ramets)
+}
+
 /// Git cannot have both `feature` and `feature/login`.
 fn check_name_is_free(reader: &Reader, branch: &BranchName) -> Result<()> {
     let full_ref = branch.full_ref();
-    let mut above = full_ref.match_indices('/').skip(2).map(|(end, _)| &full_ref[..end]);
+    let mut above = full_ref.match_indices('/').skip(2).filter_map(|(end, _)| reader.stored_ref(&full_ref[..end]).ok());
     let clash = match above.find(|name| matches!(reader.find_ref(name), Ok(Some(_)))) {
-        Some(name) => Some(name.to_owned()),
-        None => reader.refs(&format!("{full_ref}/"))?.into_iter().map(|(name, _)| name).next(),
+        Some(name) => Some(name),
+        None => reader.refs(&reader.stored_ref(&format!("{full_ref}/"))?)?.into_iter().map(|(name, _)| name).next(),
     };
     let Some(clash) = clash.as_deref().and_then(Base::from_ref) else { return Ok(()) };
     Err(Error::new(ErrorKind::Exists, format!("git cannot have a branch {branch} beside the branch {clash}"))

@@ -25,10 +25,14 @@ pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<O
         None => with_git(cx, plan, dir)?,
     }
     if let Some(upstream) = &plan.upstream {
-        let _config = lock.map_or_else(|| repo.lock(cx), Ok)?;
-        plan.git(cx, dir)
-            .args(["branch", "--quiet", "--set-upstream-to", upstream, plan.request.branch.as_str()])
-            .run()?;
+        let (config, branch) = (lock.map_or_else(|| repo.lock(cx), Ok)?, &plan.request.branch);
+        let git = plan.git(cx, dir).args(["branch", "--quiet", "--set-upstream-to"]);
+        let is_set = git.args([&upstream.tracking_ref(), branch.as_str()]).output()?.success();
+        drop(config);
+        // Git declines where no fetch refspec covers it, as in a shallow or bare clone.
+        if !is_set {
+            repo.set_upstream(cx, branch, &upstream.remote, &upstream.branch.full_ref())?;
+        }
     }
     Ok(repo.gix_for_files(cx, &plan.git_dir).filter(|gix| !is_sparse(gix)))
 }
@@ -61,7 +65,9 @@ fn with_git(cx: &Context, plan: &Plan, dir: &Path) -> Result<()> {
     let add = plan.git(cx, dir).args(["worktree", "add", "--quiet"]);
     let add = match (plan.commit, &plan.upstream) {
         (None, _) => add.args(["--orphan", "-b", branch]).arg(&*plan.path),
-        (_, Some(upstream)) => add.args(["--no-checkout", "--no-track", "-b", branch]).arg(&*plan.path).arg(upstream),
+        (_, Some(upstream)) => {
+            add.args(["--no-checkout", "--no-track", "-b", branch]).arg(&*plan.path).arg(upstream.tracking_ref())
+        }
         (Some(commit), None) if plan.is_new_branch => {
             add.args(["--no-checkout", "--no-track", "-b", branch]).arg(&*plan.path).arg(commit.to_string())
         }

@@ -10,7 +10,22 @@ use std::path::PathBuf;
 
 use pair::{Clashes, Judge, Point, commits};
 
-use crate::{Base, Context, Oid, Reader, Repository, Result, Snapshot, Worktree, WorktreePath};
+use crate::stamp::Stamp;
+use crate::{Base, Context, Oid, Reader, Repository, Result, Snapshot, Unrelated, Worktree, WorktreePath};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Conflicts {
+    pub found: Vec<Conflict>,
+    pub unjudged: Vec<Unjudged>,
+}
+
+/// Two branches that could not be merged on trial, and so may or may not conflict.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unjudged {
+    pub branches: [String; 2],
+    /// A sentence that names both.
+    pub reason: String,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Conflict {
@@ -34,6 +49,8 @@ pub(crate) struct Forecast {
     /// Of the pairs that the last forecast had.
     verdicts: HashMap<[Oid; 2], Clashes>,
     memory: pair::Memory,
+    /// All that it remembers holds only for the history that the repository had then.
+    shallow_stamp: Option<Stamp>,
 }
 
 /// A worktree with its uncommitted work, or a base as it is committed.
@@ -52,12 +69,19 @@ impl Forecast {
         repo: &Repository,
         reader: &Reader,
         snapshots: &[(Worktree, Snapshot)],
-    ) -> Result<Vec<Conflict>> {
+    ) -> Result<Conflicts> {
         if snapshots.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Conflicts::default());
+        }
+        let shallow_stamp = repo.shallow_stamp();
+        if self.shallow_stamp != shallow_stamp {
+            *self = Self { shallow_stamp, ..Self::default() };
         }
         let mut judge = Judge::new(cx, repo, reader, &mut self.memory)?;
-        let pairs = pairs(reader, &mut judge, snapshots)?;
+        let (pairs, unrelated): (Vec<_>, Vec<_>) =
+            pairs(reader, &mut judge, snapshots)?.into_iter().partition(|[one, other]| {
+                !judge.merge_bases(one.point.head, other.point.head).is_ok_and(|bases| bases.is_empty())
+            });
         let points = |sides: &[Side; 2]| sides.each_ref().map(|side| side.point);
         let unseen: Vec<_> = pairs.iter().map(points).filter(|it| !self.verdicts.contains_key(&commits(*it))).collect();
         self.verdicts.extend(judge.clashes(&unseen)?);
@@ -97,8 +121,31 @@ impl Forecast {
             }
             conflict.paths.sort();
         }
-        Ok(found.into_values().collect())
+        let failed = pairs.iter().filter(|sides| !self.verdicts.contains_key(&commits(points(sides))));
+        Ok(Conflicts {
+            found: found.into_values().collect(),
+            unjudged: unjudged(repo.why_unrelated(), &unrelated, failed),
+        })
     }
+}
+
+fn unjudged<'a>(
+    why: Unrelated,
+    unrelated: &[[Side; 2]],
+    failed: impl Iterator<Item = &'a [Side<'a>; 2]>,
+) -> Vec<Unjudged> {
+    let names = |sides: &[Side; 2]| sides.each_ref().map(|side| side.name.clone());
+    let mut reasons = BTreeMap::new();
+    for branches @ [one, other] in &failed.map(names).collect::<Vec<_>>() {
+        reasons.insert(branches.clone(), format!("git could not merge {one} and {other} on trial"));
+    }
+    // A worktree with a history of its own, such as `gh-pages`, is named once, with its base.
+    for sides @ [one, other] in
+        unrelated.iter().filter(|[_, other]| why == Unrelated::CutOff || other.worktree.is_none())
+    {
+        reasons.insert(names(sides), why.describe(&one.name, &other.name));
+    }
+    reasons.into_iter().map(|(branches, reason)| Unjudged { branches, reason }).collect()
 }
 
 /// Every two worktrees, then each worktree and its base.

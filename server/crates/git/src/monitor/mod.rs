@@ -20,9 +20,13 @@ use tracked::Tracked;
 use crate::forecast::Forecast;
 use crate::memo::Memo;
 use crate::spare::Spare;
+use crate::stamp::Stamp;
 use crate::status::Subtrees;
 use crate::watcher::{BUDGET, Watched, Watcher};
-use crate::{BranchName, Conflict, Context, Oid, Reader, Repository, Result, Snapshot, Status, Worktree, WorktreePath};
+use crate::{
+    BranchName, Conflicts, Context, Oid, Reader, Repository, Result, Snapshot, Status, Unrelated, Worktree,
+    WorktreePath,
+};
 
 const WARM_WORKTREES: usize = 12;
 
@@ -45,8 +49,16 @@ pub struct Listing {
 pub struct Listed {
     pub worktree: Worktree,
     pub dirty: bool,
+    pub distance: Distance,
+}
+
+/// How a worktree's commits stand to its base's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Distance {
     pub ahead: usize,
     pub behind: usize,
+    /// With no merge base, the counts are of all the commits that each side has here.
+    pub unrelated: Option<Unrelated>,
 }
 
 pub struct Monitor {
@@ -54,7 +66,7 @@ pub struct Monitor {
     listener: Arc<dyn Listener>,
     watcher: Arc<Watcher>,
     tracked: Mutex<HashMap<WorktreePath, Arc<Mutex<Tracked>>>>,
-    counts: Mutex<Memo<(Oid, Oid), (usize, usize)>>,
+    distances: Mutex<Memo<(Oid, Oid, Option<Stamp>), Distance>>,
     lists: Mutex<Lists>,
     /// With a hash of its last answer, which can take megabytes.
     forecast: Mutex<(Forecast, Told<u64>)>,
@@ -84,14 +96,14 @@ impl Monitor {
     fn start_on(watcher: Arc<Watcher>, repo: Repository, listener: Arc<dyn Listener>) -> Arc<Self> {
         let lists =
             Lists { git_folders: watcher.group(repo.common_dir()), listing: Told::default(), versions: HashMap::new() };
-        let (tracked, counts, forecast, unfinished) = Default::default();
+        let (tracked, distances, forecast, unfinished) = Default::default();
         let spare = Spare::new(repo.clone());
         let monitor = Arc::new(Self {
             repo,
             listener,
             watcher,
             tracked,
-            counts,
+            distances,
             lists: lists.into(),
             forecast,
             unfinished,
@@ -153,14 +165,19 @@ impl Monitor {
         let is_ready = !worktree.broken && !worktree.is_being_added();
         // One worktree that cannot be read must spoil no other, and must not pass for clean.
         let dirty = is_ready && self.status(cx, &worktree).map_or(true, |status| status.is_dirty());
-        let (ahead, behind) = self.ahead_behind(reader, &worktree).unwrap_or_default();
+        let distance = self.distance(reader, &worktree).unwrap_or_default();
         cx.check_cancelled()?;
-        Ok(Listed { worktree, dirty, ahead, behind })
+        Ok(Listed { worktree, dirty, distance })
     }
 
-    pub(crate) fn ahead_behind(&self, reader: &Reader, worktree: &Worktree) -> Option<(usize, usize)> {
-        let tips = (worktree.head?, reader.find_ref(worktree.base.as_ref()?.full_ref()).ok()??);
-        self.counts.lock().get_or_try(tips, || reader.ahead_behind(tips.0, tips.1)).ok()
+    pub(crate) fn distance(&self, reader: &Reader, worktree: &Worktree) -> Option<Distance> {
+        let (head, base) = (worktree.head?, reader.find_ref(worktree.base.as_ref()?.full_ref()).ok()??);
+        let measure = || {
+            let (ahead, behind) = reader.ahead_behind(head, base)?;
+            let unrelated = if ahead > 0 && behind > 0 { reader.unrelated(head, base)? } else { None };
+            Ok(Distance { ahead, behind, unrelated })
+        };
+        self.distances.lock().get_or_try((head, base, self.repo.shallow_stamp()), measure).ok()
     }
 
     /// With its ignored files.
@@ -186,7 +203,7 @@ impl Monitor {
     }
 
     /// Which worktrees would conflict with their base or with each other.
-    pub fn conflicts(&self, cx: &Context) -> Result<Vec<Conflict>> {
+    pub fn conflicts(&self, cx: &Context) -> Result<Conflicts> {
         let (forecast, told) = &mut *self.forecast.lock();
         let reader = self.repo.reader(cx)?;
         let worktrees = self.finished_worktrees(&reader, &reader.default_branch()?)?;
@@ -204,7 +221,7 @@ impl Monitor {
         cx.check_cancelled()?;
         let conflicts = forecast.conflicts(cx, &self.repo, &reader, &snapshots)?;
         let answer = BuildHasherDefault::<DefaultHasher>::new().hash_one(&conflicts);
-        if told.is_news(cx, &answer).unwrap_or(!conflicts.is_empty()) {
+        if told.is_news(cx, &answer).unwrap_or(conflicts != Conflicts::default()) {
             self.listener.conflicts_changed();
         }
         Ok(conflicts)

@@ -48,6 +48,14 @@ fn lost_a_race(output: &Output) -> bool {
 
 /// Ends the programs that `work` runs if they take too long.
 pub(super) fn with_patience<T: Send>(cx: &Context, work: impl FnOnce(&Context) -> Result<T> + Send) -> Result<T> {
+    with_timeout(cx, PATIENCE, work)
+}
+
+pub(super) fn with_timeout<T: Send>(
+    cx: &Context,
+    timeout: Duration,
+    work: impl FnOnce(&Context) -> Result<T> + Send,
+) -> Result<T> {
     let (stop, started, (sender, finished)) = (Cancel::default(), Instant::now(), mpsc::channel());
     let limited = cx.clone().with_cancel(stop.clone());
     thread::scope(|scope| {
@@ -55,12 +63,12 @@ pub(super) fn with_patience<T: Send>(cx: &Context, work: impl FnOnce(&Context) -
         loop {
             match finished.recv_timeout(CANCEL_CHECK) {
                 Ok(Err(error)) if error.kind == ErrorKind::Cancelled && cx.check_cancelled().is_ok() => {
-                    return Err(Error::new(ErrorKind::Git, format!("no answer within {} s", PATIENCE.as_secs())));
+                    return Err(Error::new(ErrorKind::Git, format!("no answer within {} s", timeout.as_secs())));
                 }
                 Ok(result) => return result,
                 // The scope passes the panic on.
                 Err(RecvTimeoutError::Disconnected) => return Err(Error::cancelled()),
-                Err(RecvTimeoutError::Timeout) if cx.check_cancelled().is_err() || started.elapsed() > PATIENCE => {
+                Err(RecvTimeoutError::Timeout) if cx.check_cancelled().is_err() || started.elapsed() > timeout => {
                     stop.cancel();
                 }
                 Err(RecvTimeoutError::Timeout) => {}

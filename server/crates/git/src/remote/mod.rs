@@ -3,6 +3,7 @@
 mod checkout;
 mod fetch;
 mod forge;
+mod namesakes;
 mod proposal;
 mod push;
 mod record;
@@ -11,6 +12,7 @@ mod upstream;
 
 pub use checkout::PullRequestHead;
 pub use forge::Forge;
+pub use namesakes::Namesakes;
 pub use proposal::Proposal;
 pub use record::{PullRequest, PullRequestState, Record, merged_on_forge};
 pub use tool::Tool;

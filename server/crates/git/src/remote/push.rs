@@ -28,7 +28,7 @@ impl Repository {
     }
 
     /// Not left to `push --set-upstream`, which gives up in silence if another publish holds the config's lock.
-    pub(super) fn set_upstream(&self, cx: &Context, branch: &BranchName, remote: &str, full_ref: &str) -> Result<()> {
+    pub(crate) fn set_upstream(&self, cx: &Context, branch: &BranchName, remote: &str, full_ref: &str) -> Result<()> {
         let _lock = self.lock(cx)?;
         let reader = self.reader(cx)?;
         for (name, value) in [("remote", remote), ("merge", full_ref)] {

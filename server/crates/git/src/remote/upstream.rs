@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::names::REMOTE_PREFIX;
-use crate::{Base, BranchName, Error, ErrorKind, Monitor, Reader, Result, Worktree};
+use crate::{Base, BranchName, Error, ErrorKind, Monitor, Oid, Reader, Result, Worktree};
 
 /// A branch on a remote. Displays as `origin/main`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +38,29 @@ impl Reader<'_> {
         let tracked = self.config(&format!("branch.{branch}.merge"))?.and_then(|name| BranchName::from_ref(&name));
         let found = remote.zip(tracked).or_else(|| Some((usual_remote(remotes)?, branch.clone())));
         Ok(found.map(|(remote, branch)| Upstream { remote, branch }))
+    }
+
+    /// The remote branches of a name with their tips, as last fetched. Of several, only `checkout.defaultRemote`'s.
+    pub(crate) fn remote_branches(&self, name: &BranchName) -> Result<Vec<(Upstream, Oid)>> {
+        let mut found = Vec::new();
+        for remote in self.remotes()? {
+            let folder = format!("{REMOTE_PREFIX}{remote}/");
+            let full_ref = self.stored_ref(&format!("{folder}{name}"))?;
+            let branch = full_ref.strip_prefix(&folder).and_then(|stored| BranchName::new(stored).ok());
+            found.extend(branch.map(|branch| Upstream { remote, branch }).zip(self.find_ref(&full_ref)?));
+        }
+        if found.len() > 1 {
+            let preferred = self.config("checkout.defaultRemote")?;
+            if let Some(position) = found.iter().position(|(it, _)| Some(&it.remote) == preferred.as_ref()) {
+                return Ok(vec![found.swap_remove(position)]);
+            }
+        }
+        Ok(found)
+    }
+
+    /// `None` also if several remotes have a branch of that name.
+    pub(crate) fn only_remote_branch(&self, name: &BranchName) -> Result<Option<(Upstream, Oid)>> {
+        Ok(<[_; 1]>::try_from(self.remote_branches(name)?).ok().map(|[only]| only))
     }
 
     /// The base itself if it is a remote branch, else its upstream.
@@ -87,7 +110,7 @@ impl Monitor {
     pub fn is_pushed(&self, reader: &Reader, remotes: &[String], worktree: &Worktree) -> Option<bool> {
         let pushed = reader.pushed_as(worktree.branch.as_ref()?, remotes).ok()??;
         let against_it = Worktree { base: Base::from_ref(&pushed.tracking_ref()), ..worktree.clone() };
-        self.ahead_behind(reader, &against_it).map(|(ahead, _)| ahead == 0)
+        self.distance(reader, &against_it).map(|distance| distance.ahead == 0)
     }
 }
 

@@ -50,6 +50,7 @@ impl Reader<'_> {
 
     fn first_existing(&self, branches: impl IntoIterator<Item = BranchName>) -> Result<Option<BranchName>> {
         for branch in branches {
+            let branch = self.stored_branch(&branch)?;
             if self.branch_tip(&branch)?.is_some() {
                 return Ok(Some(branch));
             }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Repository, read_line};
+use crate::spelling::respell_canonical;
 use crate::{Context, Error, ErrorKind, Result, WorktreePath, path_from_bytes, sys};
 
 impl Repository {
@@ -49,13 +50,12 @@ impl Repository {
 
 /// The git folder that `dir/.git` is or points to.
 pub(crate) fn linked_git_dir(dir: &Path) -> Option<PathBuf> {
-    link_target(dir)?.canonicalize().ok().filter(|git_dir| is_git_dir(git_dir))
+    link_target(dir)?.canonicalize().ok().map(respell_canonical).filter(|git_dir| is_git_dir(git_dir))
 }
 
 /// Whether `dir/.git` leads to `git_dir`.
 pub(super) fn is_linked_to(dir: &Path, git_dir: &Path) -> bool {
-    link_target(dir)
-        .is_some_and(|target| target == git_dir || target.canonicalize().is_ok_and(|target| target == git_dir))
+    link_target(dir).is_some_and(|target| target == git_dir || *WorktreePath::new(target) == *git_dir)
 }
 
 fn link_target(dir: &Path) -> Option<PathBuf> {

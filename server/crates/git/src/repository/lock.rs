@@ -48,7 +48,8 @@ impl Repository {
     pub(crate) fn claim(&self, cx: &Context, subject: impl AsRef<Path>, timeout: Duration) -> Result<Option<Claim>> {
         let folder = self.private_dir()?.join("claims");
         sys::create_private_dir(&folder).at(&folder)?;
-        let subject = subject.as_ref().as_os_str().as_encoded_bytes();
+        let key = subject.as_ref().to_str().map(|name| self.name_key(name));
+        let subject = key.as_ref().map_or(subject.as_ref().as_os_str().as_encoded_bytes(), String::as_bytes);
         let path = folder.join(gix::objs::compute_hash(self.object_hash, gix::objs::Kind::Blob, subject)?.to_string());
         let inherited = cx.var(CLAIMS_VARIABLE).unwrap_or_default().to_string_lossy();
         let (mut holder, mut since) = (String::new(), Instant::now());

@@ -5,6 +5,8 @@ mod discovery;
 mod engine;
 mod lock;
 mod reader;
+mod ref_names;
+mod unrelated;
 mod worktrees;
 
 use std::path::{Path, PathBuf};
@@ -13,8 +15,9 @@ pub(crate) use discovery::linked_git_dir;
 pub(crate) use lock::ChangeLock;
 pub use lock::Claim;
 pub use reader::Reader;
-pub(crate) use worktrees::UNTRUSTED_FILE;
+pub use unrelated::Unrelated;
 pub use worktrees::{Operation, Worktree};
+pub(crate) use worktrees::{UNTRUSTED_FILE, linked_folder};
 
 use crate::{IoContext, Result, WorktreePath, sys};
 

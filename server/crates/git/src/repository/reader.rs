@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 
 use super::Repository;
 use crate::memo::Memo;
-use crate::names::REMOTE_PREFIX;
 use crate::tree_diff::tree_of;
 use crate::{BranchName, Context, Error, ErrorKind, Git, Oid, Result};
 
@@ -60,20 +59,6 @@ impl Reader<'_> {
 
     pub fn branch_tip(&self, branch: &BranchName) -> Result<Option<Oid>> {
         self.find_ref(&branch.full_ref())
-    }
-
-    /// The full name and tip of the one remote branch of a name. Of several, the one of `checkout.defaultRemote`.
-    pub fn only_remote_branch(&self, name: &str) -> Result<Option<(String, Oid)>> {
-        let mut found = Vec::new();
-        for remote in self.remotes()? {
-            let full_ref = format!("{REMOTE_PREFIX}{remote}/{name}");
-            found.extend(self.find_ref(&full_ref)?.map(|tip| (remote, (full_ref, tip))));
-        }
-        if found.len() > 1 {
-            let preferred = self.config("checkout.defaultRemote")?;
-            found.retain(|(remote, _)| Some(remote) == preferred.as_ref());
-        }
-        Ok(found.pop().map(|(_, branch)| branch))
     }
 
     /// The full name of the ref that a symbolic ref, such as `refs/remotes/origin/HEAD`, stands for.

@@ -148,13 +148,14 @@ impl Reader<'_> {
         self.cx.check_cancelled()?;
         let broken = readable_head.is_none() || !is_main && !is_linked_to(&path, &git_dir);
         let (branch, head) = readable_head.unwrap_or_default();
-        let branch = branch.or_else(|| held_branch(&git_dir, operation?));
+        let branch = branch.or_else(|| self.stored_branch(&held_branch(&git_dir, operation?)?).ok());
         let recorded = std::fs::read(git_dir.join(BASE_FILE)).ok();
         let recorded = recorded.and_then(|record| serde_json::from_slice::<BaseRecord>(&record).ok());
         let is_own = |base: &Base| branch.as_ref().is_some_and(|branch| branch.full_ref() == base.full_ref());
         let exists =
             |base: &Base| *base == default_branch.into() || matches!(self.find_ref(base.full_ref()), Ok(Some(_)));
-        let recorded = recorded.map(|record| record.base).filter(exists);
+        let recorded =
+            recorded.and_then(|it| Base::from_ref(&self.stored_ref(it.base.full_ref()).ok()?)).filter(exists);
         let base = recorded.into_iter().chain([default_branch.into()]).find(|base| !is_own(base));
         let locked = read_line(&git_dir.join("locked")).map(|reason| String::from_utf8_lossy(&reason).into_owned());
         Ok(Worktree { path, git_dir, branch, head, base, is_main, locked, broken, operation })
@@ -183,7 +184,7 @@ impl Reader<'_> {
                     found => found.ok()??,
                 }
             }
-            Some(full_ref) => full_ref.to_owned(),
+            Some(full_ref) => self.ref_of_head(full_ref.to_owned()).ok()?,
             None => return Some((None, Some(text.parse::<Oid>().ok()?).filter(|id| !id.0.is_null()))),
         };
         Some((BranchName::from_ref(&full_ref), self.find_ref(&full_ref).ok()?))
@@ -214,7 +215,7 @@ impl Reader<'_> {
 }
 
 /// Where a linked worktree's git folder says that the worktree is.
-fn linked_folder(git_dir: &Path) -> Option<WorktreePath> {
+pub(crate) fn linked_folder(git_dir: &Path) -> Option<WorktreePath> {
     let dot_git = git_dir.join(path_from_bytes(&read_line(&git_dir.join("gitdir"))?));
     Some(WorktreePath::new(dot_git.parent().filter(|_| dot_git.ends_with(".git"))?))
 }

@@ -24,7 +24,7 @@ pub fn settings(gix: &gix::Repository) -> Result<Oid> {
 
 /// Fails unless every file has the very stat data that it was written with, and there is no other.
 pub fn check_untouched(folder: &Path, index: &State, enter: Enter) -> Result<()> {
-    let found = Walk { root: folder, index, enter }.from(Path::new("")).at(folder)?;
+    let found = Walk { root: folder, index, enter, precomposes: false }.from(Path::new("")).at(folder)?;
     let is_as_written = found.suspects.iter().all(|(entry, on_disk)| match on_disk {
         _ if entry.mode.is_submodule() => {
             let path = entry_path(entry, index);

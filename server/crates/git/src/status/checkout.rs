@@ -37,6 +37,8 @@ pub(crate) struct Checkout {
     pub staged: BTreeMap<PathBuf, ChangeKind>,
     /// Whether the filesystem takes names that differ in case or Unicode form for the same.
     pub has_loose_names: bool,
+    /// `core.precomposeUnicode`.
+    pub precomposes: bool,
     has_symlinks: bool,
     has_executable_bit: bool,
 }
@@ -72,6 +74,7 @@ impl Checkout {
             index,
             staged,
             has_loose_names: filesystem.ignore_case || filesystem.precompose_unicode,
+            precomposes: filesystem.precompose_unicode,
             has_symlinks: filesystem.symlink,
             has_executable_bit: filesystem.executable_bit,
         })

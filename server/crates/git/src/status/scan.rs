@@ -13,6 +13,7 @@ use super::walk::{Enter, Found, Walk, entry_path, is_hidden};
 use super::{Change, ChangeKind, Status, porcelain};
 use crate::files::present;
 use crate::repository::linked_git_dir;
+use crate::spelling::name_in_git;
 use crate::{Context, Error, ErrorKind, IoContext, Result};
 
 /// More paths than this are not worth naming to git one by one.
@@ -74,7 +75,7 @@ struct Scanner<'a> {
 impl Checkout {
     /// The status of all that lies in `within`. On an error, git's own status may still succeed.
     pub fn scan(&self, cx: &Context, within: &Subtrees, enter: Enter) -> Result<Scanned> {
-        let walk = Walk { root: &self.root, index: &self.index, enter };
+        let walk = Walk { root: &self.root, index: &self.index, enter, precomposes: self.precomposes };
         let mut found = Found::default();
         for path in within.roots() {
             found.extend(walk.from(path).at(self.root.join(path))?);
@@ -165,7 +166,7 @@ impl Scanner<'_> {
         if pending.is_empty() {
             return Ok(());
         }
-        let Checkout { root, gix, index, .. } = self.checkout;
+        let Checkout { root, gix, index, precomposes, .. } = self.checkout;
         let mut excludes = gix.excludes(index, None, Source::WorktreeThenIdMappingIfNotSkipped)?;
         // In order, each `.gitignore` is read once.
         pending.sort_by(|one, other| other.0.cmp(&one.0));
@@ -189,8 +190,8 @@ impl Scanner<'_> {
                     }
                 }
                 for item in present(folder.read_dir()).at(&folder)?.into_iter().flatten() {
-                    pending
-                        .push(item.and_then(|item| Ok((path.join(item.file_name()), item.file_type()?))).at(&folder)?);
+                    let item = item.at(&folder)?;
+                    pending.push((path.join(name_in_git(&item, *precomposes)), item.file_type().at(&folder)?));
                 }
             }
         }

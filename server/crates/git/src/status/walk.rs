@@ -13,6 +13,7 @@ use gix::index::{Entry, State};
 use rayon::prelude::*;
 
 use crate::files::present;
+use crate::spelling::name_in_git;
 use crate::{parallel, path_from_bytes};
 
 /// Below this many files, handing folders to other threads costs more than it saves.
@@ -25,6 +26,8 @@ pub(crate) struct Walk<'a> {
     pub root: &'a Path,
     pub index: &'a State,
     pub enter: Enter<'a>,
+    /// `core.precomposeUnicode`.
+    pub precomposes: bool,
 }
 
 #[derive(Default)]
@@ -69,7 +72,7 @@ impl<'a> Walk<'a> {
         let (mut found, mut folders) = (Found::default(), Vec::new());
         for item in present(std::fs::read_dir(self.root.join(path)))?.into_iter().flatten() {
             let item = item?;
-            let name = item.file_name();
+            let name = name_in_git(&item, self.precomposes);
             match tracked.remove(name.as_bytes()) {
                 Some(Tracked::File(entry)) => self.compare(entry, present(item.metadata())?, &mut found),
                 Some(Tracked::Folder(entries)) if item.file_type()?.is_dir() => {

@@ -24,7 +24,7 @@ fn clearing_leaves_no_copy_of_a_file_and_every_monitor_goes_on() {
     let answers = || {
         [&fixture.monitor, &of_another_daemon].map(|monitor| {
             let options = DiffOptions { new_contents: true, ..DiffOptions::default() };
-            (monitor.diff(&CX, &tasks[0], &options).unwrap().files, monitor.conflicts(&CX).unwrap())
+            (monitor.diff(&CX, &tasks[0], &options).unwrap().files, monitor.conflicts(&CX).unwrap().found)
         })
     };
     let before = answers();

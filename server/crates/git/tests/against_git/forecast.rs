@@ -87,7 +87,7 @@ proptest! {
                     expected.extend(conflicts.iter().map(|path| ([one.clone(), other.clone()], unlabelled(path))));
                 }
             }
-            let forecast = fixture.monitor.conflicts(&CX).unwrap();
+            let forecast = fixture.monitor.conflicts(&CX).unwrap().found;
             let found = forecast.iter().flat_map(|it| it.paths.iter().map(|path| (it.branches.clone(), path.clone())));
             prop_assert_eq!(found.collect::<BTreeSet<_>>(), expected);
         }

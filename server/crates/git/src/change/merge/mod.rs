@@ -51,6 +51,8 @@ impl Merge {
         let default_branch = reader.default_branch()?;
         let of_base = || worktree.base.as_ref()?.local_branch().filter(|base| Some(base) != worktree.branch.as_ref());
         let into = options.into.clone().or_else(of_base).unwrap_or(default_branch.clone());
+        let into = reader.stored_branch(&into)?;
+        reader.check_has_own_file(&into)?;
         if worktree.branch.as_ref() == Some(&into) {
             return Err(Error::new(ErrorKind::Protected, format!("{into} cannot be merged into itself"))
                 .hint("Name the worktree to merge, or another branch to merge it into."));
@@ -68,6 +70,7 @@ impl Merge {
         if target_tip.is_none() {
             repo.check_unborn(&into)?;
         }
+        reader.check_related((&worktree.label(), worktree.head), (into.as_str(), target_tip))?;
         let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
         Ok(Self { uncommitted, into, target_tip, target_origin, target, options })
     }

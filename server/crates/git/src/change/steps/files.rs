@@ -78,9 +78,12 @@ impl Files {
             return Ok(());
         }
         let (applied, saved) = (self.differences(journal)?, self.saved(&journal.dir));
+        // Under its new spelling, a saved file only seems to be there.
+        let respelt = journal.checkout(&saved).respelt(&applied);
         // What comes back is the file that was saved, be it an ignored one that no tree had.
         let back = |applied: &Difference| {
-            let to = disk::file_at(&saved, &applied.path).map(|_| Entry::unknown(&journal.repo));
+            let to = disk::file_at(&saved, &applied.path).filter(|_| !respelt.contains(applied.path.as_path()));
+            let to = to.map(|_| Entry::unknown(&journal.repo));
             Difference { to, ..applied.reversed() }
         };
         let mut rewrite = Rewrite::look(journal, &self.worktree, &applied.iter().map(back).collect::<Vec<_>>())?;

@@ -185,6 +185,11 @@ impl Removal {
             return Err(Error::new(ErrorKind::Protected, cause).hint("Undo it there."));
         }
         if let Some(branch) = &self.branch {
+            let stored = journal.repo.reader(&journal.cx)?.stored_branch(branch)?;
+            if stored != *branch {
+                let cause = format!("on this disk, a branch that was made since would turn {branch} into {stored}");
+                return Err(Error::new(ErrorKind::Exists, cause).hint("Rename that branch, then undo again."));
+            }
             if outlook.tip(journal, branch)?.is_some_and(|tip| Some(tip) != self.head) {
                 return Err(moved(format!("the branch {branch} has moved since")));
             }
