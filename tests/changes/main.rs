@@ -13,6 +13,7 @@ mod model;
 mod outsiders;
 mod project;
 mod repositories;
+mod review;
 mod rewinding;
 mod spellings;
 mod syncing;

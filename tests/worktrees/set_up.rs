@@ -123,3 +123,26 @@ fn each_worktree_keeps_a_block_of_ports_of_its_own() {
     client.crash_daemon();
     assert_eq!(ports(&sandbox.connect(&repo)), first);
 }
+
+#[test]
+fn an_included_link_leads_to_the_same_content() {
+    let (sandbox, repo, client) = shop();
+    sandbox.commit(&repo, &[(".gitignore", "*.local\n"), (".worktreeinclude", "*.local\n!left.local\n")]);
+    write(&sandbox.dir, "secrets/env", "outside");
+    write(&repo, "left.local", "left behind");
+    write(&repo, "copied.local", "copied");
+    let links = [
+        ("outside.local", "../secrets/env", false),
+        ("src/deep.local", "../../secrets/env", false),
+        ("to-left.local", "left.local", false),
+        ("chain.local", "outside.local", true),
+        ("to-copy.local", "copied.local", true),
+        ("to-tracked.local", "README.md", true),
+    ];
+    links.iter().for_each(|(link, target, _)| std::os::unix::fs::symlink(target, repo.join(link)).unwrap());
+    let path = client.create("task");
+    for (link, target, stays) in links {
+        assert_eq!(read(&path, link), read(&repo, link), "{link}");
+        assert_eq!(path.join(link).read_link().unwrap() == Path::new(target), stays, "{link}");
+    }
+}

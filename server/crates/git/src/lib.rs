@@ -13,6 +13,7 @@ mod error;
 mod files;
 mod forecast;
 mod hooks;
+mod links;
 mod memo;
 mod monitor;
 mod names;

@@ -93,8 +93,8 @@ fn refuse_early(preview: &MergePreview, params: &MergeParams) -> ramet_protocol:
     let is_included = |path: &&String| params.commit.include.iter().any(|named| Path::new(path) == Path::new(named));
     let unreviewed: Vec<_> = preview.needs_review.iter().filter(|path| !is_included(path)).cloned().collect();
     if !unreviewed.is_empty() {
-        let cause = "these new files look like secrets, are huge or are nested repositories";
-        let hint = "Add them to .gitignore or delete them; to commit them all the same:";
+        let cause = "these files look like secrets, are huge, are nested repositories or link out of the repository";
+        let hint = "Take that out, or have git ignore them; to commit them all the same:";
         return Err(Error::refused(ErrorKind::NeedsReview, cause, hint).with_paths(unreviewed));
     }
     if !preview.conflicts.is_empty() {

@@ -24,14 +24,14 @@ pub struct Uncommitted {
     pub(super) pinned: Option<Vec<(PathBuf, Option<Seen>)>>,
     /// The files that a commit would add to the repository.
     pub new_files: Vec<PathBuf>,
-    /// Those of them that must be named first.
+    /// The new or edited files that must be named first.
     pub concerns: Vec<Concern>,
     /// The sync that a commit would conclude.
     pub(super) sync: Option<UnfinishedSync>,
 }
 
 impl Uncommitted {
-    /// Looks at every file. `include` names new files that may be committed whatever they look like.
+    /// Looks at every file. `include` names files that may be committed whatever they look like.
     pub fn scan(cx: &Context, repo: &Repository, worktree: &Worktree, include: &[PathBuf]) -> Result<Self> {
         worktree.check_intact()?;
         state::check_at_rest(worktree)?;
@@ -50,7 +50,11 @@ impl Uncommitted {
         let mut concerns =
             review::concerns(cx, repo, worktree, new().chain(status.changes.iter().filter(is_repository)))?;
         concerns.extend(diverged.into_iter().map(|path| Concern { path, reason: "lacks the commit recorded for it" }));
-        concerns.retain(|concern| !concern.is_named_in(include));
+        let known: Vec<_> = worktree.head.into_iter().chain(sync.as_ref().map(|sync| sync.theirs)).collect();
+        let edited = status.changes.iter().filter(|change| !change.is_new() || incoming.contains(&change.path));
+        concerns.extend(review::concerns_in_edits(cx, worktree, &known, edited.map(|change| &change.path))?);
+        concerns.sort_by(|one, other| one.path.cmp(&other.path));
+        concerns.retain(|concern| !concern.is_named_in(worktree, include));
         Ok(Self {
             worktree: worktree.clone(),
             scan,

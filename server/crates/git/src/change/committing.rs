@@ -195,7 +195,7 @@ impl Uncommitted {
         Err(if by_hook { hooks::refusal("a git hook of the commit", output) } else { ref_update::refusal(output) })
     }
 
-    /// A hook's `git add --all` takes whatever has been written since the scan. Refuses new files that need review,
+    /// A hook's `git add --all` takes whatever has been written since the scan. Refuses files that need review,
     /// and says whether `commit` differs from the tree that was `staged`.
     fn check_hooks_additions(&self, journal: &Journal, staged: Oid, commit: Oid) -> Result<bool> {
         let (cx, repo) = (&journal.cx, &journal.repo);
@@ -203,7 +203,9 @@ impl Uncommitted {
         let added = altered.iter().filter(|difference| difference.from.is_none());
         let added: Vec<_> = added.map(|it| Change { path: it.path.clone(), ..Change::default() }).collect();
         let mut concerns = review::concerns(cx, repo, &self.worktree, added.iter())?;
-        concerns.retain(|concern| !concern.is_named_in(&self.include));
+        let edited = altered.iter().filter(|difference| difference.from.is_some()).map(|it| &it.path);
+        concerns.extend(review::concerns_in_edits(cx, &self.worktree, &[staged], edited)?);
+        concerns.retain(|concern| !concern.is_named_in(&self.worktree, &self.include));
         if concerns.is_empty() { Ok(!altered.is_empty()) } else { Err(review::refusal(&concerns)) }
     }
 }

@@ -39,6 +39,7 @@ mod rewind;
 mod rewrite;
 mod salvage;
 mod scan;
+mod secrets;
 mod signing;
 mod slim;
 mod state;

@@ -1,52 +1,26 @@
-//! Which new files must not be committed unless the user names them.
+//! Which files must not be committed unless the user names them.
 
+use std::ffi::OsString;
+use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::secrets::{self, pattern};
 use super::{disk, submodules};
+use crate::links::points_outside;
+use crate::spelling::is_same_path;
 use crate::{
-    Change, Context, Error, ErrorKind, HUGE_FILE_BYTES, Repository, Result, Worktree, nul_ended, nul_fields,
-    path_from_bytes,
+    Change, Context, Error, ErrorKind, HUGE_FILE_BYTES, Oid, Repository, Result, Worktree, WorktreePath, nul_ended,
+    nul_fields, path_from_bytes,
 };
 
-/// How much of a new file is searched for secrets.
-const SEARCHED_BYTES: u64 = 1 << 20;
-
 pub const IGNORED_IN_MAIN: &str = "is ignored in the main checkout";
-
-static SECRET_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"^\.env([._-].*)?$|\.env$",
-        r"^id_(rsa|dsa|ecdsa|ed25519)[^.]*$",
-        r"\.(key|pem|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfstate\.backup)$",
-        r"^([._]netrc|\.pgpass|\.pypirc|\.htpasswd|\.git-credentials|\.dev\.vars)$",
-        r"^\.?(secrets?|credentials?)(\.(json|ya?ml|toml|ini|txt|xml|properties))?$",
-        r"^(client[_-]secret|service[_-]?account).*\.json$",
-    ])
-});
-
-static SAMPLE_NAME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&[r"(^|[._-])(example|sample|template|dist|defaults?|schema)([._-]|$)", r"\.d\.ts$"]));
+const LEAVES_REPOSITORY: &str = "is a link that leaves the repository";
 
 static EDITOR_FILE: LazyLock<Regex> = LazyLock::new(|| pattern(&[r"^\.#", r"^#.*#$", r"^\..*\.sw[a-p]$"]));
-
-static SECRET_CONTENT: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&[
-        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY",
-        r"\b(AKIA|ASIA)[A-Z0-9]{16}\b",
-        r"\b(gh[pousr]_|github_pat_|glpat-|npm_|xox[abprs]-|[rs]k_live_|sk-ant-|sk-proj-)[A-Za-z0-9][\w-]{5}[\w-]*\d[\w-]{12}",
-        r"\bAIza[\w-]{35}",
-        r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
-        r"_authToken=[\w-]{8}",
-    ])
-});
-
-fn pattern(alternatives: &[&str]) -> Regex {
-    Regex::new(&format!("(?-u){}", alternatives.join("|"))).expect("the pattern is valid")
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Concern {
@@ -56,8 +30,9 @@ pub struct Concern {
 
 impl Concern {
     /// `include` names files relative to the worktree.
-    pub(super) fn is_named_in(&self, include: &[PathBuf]) -> bool {
-        include.iter().any(|it| it.components().filter(|part| *part != Component::CurDir).eq(self.path.components()))
+    pub(super) fn is_named_in(&self, worktree: &Worktree, include: &[PathBuf]) -> bool {
+        let plain = |path: &PathBuf| path.components().filter(|part| *part != Component::CurDir).collect::<PathBuf>();
+        include.iter().any(|named| is_same_path(&worktree.path, &plain(named), &self.path))
     }
 }
 
@@ -75,12 +50,50 @@ pub fn concerns<'a>(
             let is_submodule = submodules::declared(cx, &worktree.path)?.iter().any(|(_, declared)| declared == path);
             (!is_submodule).then_some("is a nested repository")
         } else {
-            reason(&worktree.path.join(path)).or(copies.contains(path).then_some(IGNORED_IN_MAIN))
+            reason(&worktree.path, path).or(copies.contains(path).then_some(IGNORED_IN_MAIN))
         };
         concerns.extend(reason.map(|reason| Concern { path: path.clone(), reason }));
     }
-    concerns.sort_by(|one, other| one.path.cmp(&other.path));
     Ok(concerns)
+}
+
+/// Of tracked files, those that have gained a secret or now lead out of the repository. What one of the commits or
+/// trees `known` has at the same path is nothing new.
+pub fn concerns_in_edits<'a>(
+    cx: &Context,
+    worktree: &Worktree,
+    known: &[Oid],
+    paths: impl Iterator<Item = &'a PathBuf>,
+) -> Result<Vec<Concern>> {
+    let (root, mut concerns) = (&worktree.path, Vec::new());
+    for path in paths.filter(|path| disk::file_at(root, path).is_some()) {
+        cx.check_cancelled()?;
+        let (full_path, mut earlier) = (root.join(path), known.iter().map(|&tree| content_in(cx, root, tree, path)));
+        let reason = if let Ok(target) = full_path.read_link() {
+            let is_new = leaves_repository(root, path, &target)
+                && !earlier.any(|old| old == target.as_os_str().as_encoded_bytes());
+            is_new.then_some(LEAVES_REPOSITORY)
+        } else {
+            // Opening a named pipe would wait for ever.
+            let file = full_path.is_file().then(|| File::open(&full_path).ok()).flatten();
+            let mut added = file.map(|file| secrets::found_in(file.take(HUGE_FILE_BYTES))).unwrap_or_default();
+            while !added.is_empty()
+                && let Some(old) = earlier.next()
+            {
+                added = &added - &secrets::found_in(&old[..]);
+            }
+            (!added.is_empty()).then_some("has gained what looks like a secret")
+        };
+        concerns.extend(reason.map(|reason| Concern { path: path.clone(), reason }));
+    }
+    Ok(concerns)
+}
+
+/// As a checkout would write it, so decrypted. Empty if the tree has no such file.
+fn content_in(cx: &Context, root: &Path, tree: Oid, path: &Path) -> Vec<u8> {
+    let mut object = OsString::from(format!("{tree}:"));
+    object.push(path);
+    cx.read(root).args(["cat-file", "--filters"]).arg(object).run().unwrap_or_default()
 }
 
 /// `.worktreeinclude` copies what the main checkout ignores, which an older branch may not.
@@ -113,50 +126,29 @@ pub fn refusal(concerns: &[Concern]) -> Error {
     let more = if concerns.len() > SHOWN { format!(", and {} more", concerns.len() - SHOWN) } else { String::new() };
     Error::new(
         ErrorKind::NeedsReview,
-        format!("new files need a look before they are committed: {}{more}", shown.join(", ")),
+        format!("files need a look before they are committed: {}{more}", shown.join(", ")),
     )
-    .hint("Add them to .gitignore, or name them with --include to commit them.")
+    .hint("Take that out or add them to .gitignore, or name them with --include to commit them.")
     .paths(concerns.iter().map(|concern| &concern.path))
 }
 
-fn reason(path: &Path) -> Option<&'static str> {
-    let name = path.file_name()?.as_encoded_bytes().to_ascii_lowercase();
+fn reason(root: &Path, path: &Path) -> Option<&'static str> {
+    let (name, full_path) = (path.file_name()?.as_encoded_bytes().to_ascii_lowercase(), root.join(path));
     if EDITOR_FILE.is_match(&name) {
         return Some("is an editor's lock or swap file");
     }
-    let file = path.symlink_metadata().ok().filter(|file| file.is_file())?;
+    if let Ok(target) = full_path.read_link() {
+        return leaves_repository(root, path, &target).then_some(LEAVES_REPOSITORY);
+    }
+    let file = full_path.symlink_metadata().ok().filter(|file| file.is_file())?;
     if file.len() > HUGE_FILE_BYTES {
         return Some("is huge");
     }
-    let mut start = Vec::new();
     // A file that cannot be read cannot be committed either, and git will say why.
-    let _ = std::fs::File::open(path).and_then(|file| file.take(SEARCHED_BYTES).read_to_end(&mut start));
-    looks_secret(&name, &start).then_some("looks like a secret")
+    secrets::looks_secret(&name, File::open(full_path).ok()?).then_some("looks like a secret")
 }
 
-fn looks_secret(name: &[u8], content: &[u8]) -> bool {
-    let is_public = [&b"-----BEGIN CERTIFICATE"[..], b"-----BEGIN PUBLIC KEY"].iter().any(|it| content.starts_with(it));
-    SECRET_CONTENT.is_match(content) || SECRET_NAME.is_match(name) && !SAMPLE_NAME.is_match(name) && !is_public
-}
-
-#[cfg(test)]
-mod tests {
-    use super::looks_secret;
-
-    #[test]
-    fn names_that_hold_secrets_are_told_from_their_samples_and_from_code() {
-        let secret = [".env", ".env.production", "prod.env", "id_rsa", "id_ed25519_work", "tls.key", "secrets.yml"];
-        let plain = [".env.example", "env.rs", ".envrc", "id_rsa.pub", "keys.rs", "secrets.py", "credentials.go"];
-        assert_eq!(secret.map(|name| looks_secret(name.as_bytes(), b"x")), [true; 7]);
-        assert_eq!(plain.map(|name| looks_secret(name.as_bytes(), b"x")), [false; 7]);
-    }
-
-    #[test]
-    fn content_counts_under_any_name() {
-        let key = ["-----BEGIN OPENSSH", "PRIVATE KEY-----"].join(" ");
-        let token = format!("token = \"ghp_{}\"", "a1B2".repeat(9));
-        assert!(looks_secret(b"notes.txt", key.as_bytes()) && looks_secret(b".env.example", token.as_bytes()));
-        assert!(!looks_secret(b"ca.pem", b"-----BEGIN CERTIFICATE-----"));
-        assert!(!looks_secret(b"build.js", b"process.env.npm_package_dependencies_left_pad"));
-    }
+/// Directly, or through other links.
+fn leaves_repository(root: &Path, path: &Path, target: &Path) -> bool {
+    points_outside(path, target) || !WorktreePath::new(root.join(path).with_file_name(target)).starts_with(root)
 }

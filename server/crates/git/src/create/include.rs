@@ -2,7 +2,7 @@
 
 use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -10,7 +10,8 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::plan::Plan;
 use crate::change::is_cache;
 use crate::files::present;
-use crate::{Context, Error, ErrorKind, IoContext, Monitor, Result, Worktree};
+use crate::links::points_outside;
+use crate::{Context, Error, ErrorKind, IoContext, Monitor, Result, Worktree, WorktreePath};
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
 
@@ -34,9 +35,21 @@ impl Monitor {
         if !files.is_empty() {
             cx.report(format!("Copying {} ignored files", files.len()));
         }
+        let mut links = Vec::new();
         for file in &files {
             cx.check_cancelled()?;
-            present(copy(&source.path, &plan.path, file)).at(source.path.join(file))?;
+            let is_copied = present(copy(&source.path, &plan.path, file)).at(source.path.join(file))? == Some(true);
+            if is_copied
+                && let Ok(target) = plan.path.join(file).read_link()
+                && target.is_relative()
+            {
+                links.push((file, target));
+            }
+        }
+        // Those that point outside come first, since the others may lead through them.
+        links.sort_by_key(|(link, target)| !points_outside(link, target));
+        for (link, target) in links {
+            mend_link(&source.path, &plan.path, link, &target).at(plan.path.join(link))?;
         }
         Ok(!files.is_empty())
     }
@@ -99,26 +112,44 @@ fn compile(lines: &[&str]) -> Result<Gitignore> {
     })
 }
 
-/// Never over another file, and never through a symlink that the branch has put in the way.
-fn copy(from: &Path, to: &Path, file: &Path) -> io::Result<()> {
+/// Never over another file, and never through a symlink that the branch has put in the way. False if it was left out.
+fn copy(from: &Path, to: &Path, file: &Path) -> io::Result<bool> {
     let mut folders: Vec<_> = file.ancestors().skip(1).collect();
     while let Some(folder) = folders.pop() {
         match present(to.join(folder).symlink_metadata())? {
             Some(existing) if existing.is_dir() => {}
-            Some(_) => return Ok(()),
+            Some(_) => return Ok(false),
             None => DirBuilder::new().mode(from.join(folder).metadata()?.mode() | 0o700).create(to.join(folder))?,
         }
     }
     let (source, target) = (from.join(file), to.join(file));
     let metadata = source.symlink_metadata()?;
     if target.symlink_metadata().is_ok() {
-        Ok(())
+        return Ok(false);
     } else if metadata.is_symlink() {
-        std::os::unix::fs::symlink(source.read_link()?, target)
+        symlink(source.read_link()?, target)?;
     } else {
         reflink_copy::reflink_or_copy(&source, &target)?;
-        std::fs::set_permissions(target, metadata.permissions())
+        std::fs::set_permissions(target, metadata.permissions())?;
     }
+    Ok(true)
+}
+
+/// A relative link that leaves the checkout, or whose file the new worktree lacks, would lead to other content or to
+/// none. It gets the absolute path of what it means in `from`.
+fn mend_link(from: &Path, to: &Path, link: &Path, target: &Path) -> io::Result<()> {
+    let (original, copy) = (from.join(link), to.join(link));
+    if !points_outside(link, target) && (copy.exists() || !original.exists()) {
+        return Ok(());
+    }
+    let meant = original.with_file_name(target);
+    // The last part stays as it is: it may be a link that is switched now and then, such as `current`.
+    let meant = match meant.parent().zip(meant.file_name()) {
+        Some((folder, name)) => WorktreePath::new(folder).join(name),
+        None => WorktreePath::new(&meant).to_path_buf(),
+    };
+    std::fs::remove_file(&copy)?;
+    symlink(meant, copy)
 }
 
 #[cfg(test)]
