@@ -44,6 +44,7 @@
                           when (member branch branches) append (remove branch branches)))
          (request (plist-get worktree :pullRequest)))
     (ramet--notes (and rivals (ramet--cell (concat "conflicts with " (string-join rivals ", ")) 'warning))
+                  (when-let* ((words (plist-get worktree :unrelated))) (ramet--cell words 'warning))
                   (and (ramet--true-p worktree :broken) (ramet--cell "broken" 'error))
                   (and (ramet--true-p worktree :locked) "locked")
                   (and (plist-get worktree :operation) (concat (plist-get worktree :operation) " in progress"))

@@ -14,7 +14,7 @@
 (defun ramet--describe-files (preview)
   "Return a line on each changed file in PREVIEW, those with a warning first."
   (let ((warnings (make-hash-table :test #'equal)))
-    (pcase-dolist (`(,key . ,warning) '((:newFiles . "  untracked") (:needsReview . "  untracked, needs review")
+    (pcase-dolist (`(,key . ,warning) '((:newFiles . "  untracked") (:needsReview . "  needs review")
                                         (:conflicts . "  would conflict")))
       (seq-doseq (path (plist-get preview key))
         (puthash path warning warnings)))

@@ -67,10 +67,13 @@ LABEL gives an item's text and ANNOTATE a note on it.  DEFAULT is an item."
 
 (defun ramet--changes (worktree)
   "Return how far WORKTREE is from its base, such as \"+2 -1 dirty\"."
-  (string-join (delq nil (list (and (> (plist-get worktree :ahead) 0) (format "+%d" (plist-get worktree :ahead)))
-                               (and (> (plist-get worktree :behind) 0) (format "-%d" (plist-get worktree :behind)))
-                               (and (ramet--true-p worktree :dirty) "dirty")))
-               " "))
+  (let ((ahead (plist-get worktree :ahead))
+        (behind (plist-get worktree :behind))
+        (related (not (plist-get worktree :unrelated))))
+    (string-join (delq nil (list (and related (> ahead 0) (format "+%d" ahead))
+                                 (and related (> behind 0) (format "-%d" behind))
+                                 (and (ramet--true-p worktree :dirty) "dirty")))
+                 " ")))
 
 (defun ramet--read-worktree (prompt &optional skip-main)
   "Return the name of the worktree at point, or ask for one with PROMPT.

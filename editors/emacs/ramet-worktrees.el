@@ -82,9 +82,10 @@ A new branch starts at BASE, which a prefix argument asks for."
   "Show the diff that PARAMS ask for, in a buffer named for TITLE."
   (let* ((diff (apply #'ramet--request 'worktree/diff :patch t :contents :json-false params))
          (patch (plist-get diff :patch))
+         (warning (plist-get diff :warning))
          (subject (list (plist-get diff :worktree) (plist-get params :lastTurn))))
     (if (seq-empty-p patch)
-        (ramet--say "no changes in %s" title)
+        (ramet--say "%s" (or warning (format "no changes in %s" title)))
       (pop-to-buffer (or (seq-find (lambda (buffer) (equal subject (buffer-local-value 'ramet--diff-subject buffer)))
                                    (buffer-list))
                          (generate-new-buffer (format "*ramet diff: %s*" title))))
@@ -94,7 +95,8 @@ A new branch starts at BASE, which a prefix argument asks for."
       (setq default-directory (file-name-as-directory (ramet--file-name (plist-get diff :worktree)))
             buffer-read-only t)
       (diff-mode)
-      (setq ramet--diff-subject subject)
+      (setq ramet--diff-subject subject
+            header-line-format (and warning (string-replace "%" "%%" (ramet--one-line warning))))
       (setq-local revert-buffer-function (lambda (&rest _) (ramet--show-diff params title)))
       (set-buffer-modified-p nil)
       (goto-char (point-min)))))

@@ -251,6 +251,15 @@
   (should (ramet-test-read "shop/shop.txt"))
   (should-not (ramet-test-read "blog/blog.txt")))
 
+(ramet-deftest ramet-with-no-merge-base-the-diff-and-the-dashboard-say-so
+  (ramet-new "pages")
+  (ramet-test-run "git" "-C" (ramet-test-path (ramet-test-in "pages" "")) "commit" "--amend" "-m" "Another root")
+  (ramet-test-write (ramet-test-in "pages" "new.txt") "new\n")
+  (ramet-review "pages")
+  (should (string-search "Only uncommitted work is shown" header-line-format))
+  (ramet)
+  (ramet-test-eventually (ramet-test-shows "unrelated history" (current-buffer))))
+
 (ramet-deftest ramet-buffers-leave-a-worktree-that-another-program-removes
   (ramet-new "topic")
   (ramet-test-eventually (gethash ramet--linked-worktree ramet--repos))

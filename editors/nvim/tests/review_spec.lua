@@ -75,6 +75,18 @@ T['a forecast conflict is a diagnostic on its line, until it is gone'] = functio
   nvim:has('len(v:lua.vim.diagnostic.get())', 0)
 end
 
+T['with no merge base, the dashboard, the diff and the forecast say so'] = function(box)
+  local pages = box:worktree('pages')
+  box:git(pages, 'commit', '--amend', '--message', 'Another root')
+  local nvim = box:editor()
+  nvim:command('Ramet diff pages')
+  nvim:told('Only uncommitted work is shown')
+  nvim:command('Ramet conflicts')
+  nvim:shows('No forecast: pages and main have unrelated histories')
+  nvim:command('Ramet')
+  nvim:shows('unrelated history')
+end
+
 T['a file that an agent writes is reloaded'] = function(box)
   local nvim = box:editor()
   nvim:task('login')

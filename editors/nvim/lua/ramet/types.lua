@@ -10,6 +10,7 @@
 ---@field dirty boolean
 ---@field ahead integer
 ---@field behind integer
+---@field unrelated? string
 ---@field locked? boolean
 ---@field broken? boolean
 ---@field operation? string

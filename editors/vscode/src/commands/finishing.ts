@@ -21,9 +21,10 @@ export async function commit(ramet: Ramet, node?: Node): Promise<void> {
   const name = worktreeName(place.worktree);
   const look = async (): Promise<Contents> => {
     const { files = [], newFiles = [], needsReview, fingerprint } = (await previewIfAny(ramet, place)) ?? {};
-    const isNew = new Set(newFiles);
-    const added = files.filter(({ path }) => isNew.has(path));
-    return { title: `Commit in ${name}`, files: added, noun: "new file", dirty: true, needsReview, fingerprint };
+    const listed = new Set([...newFiles, ...(needsReview ?? [])]);
+    const shown = files.filter(({ path }) => listed.has(path));
+    const noun = listed.size > newFiles.length ? "file" : "new file";
+    return { title: `Commit in ${name}`, files: shown, noun, dirty: true, needsReview, fingerprint };
   };
   const { commit } = await confirmFinish(
     ramet,
@@ -66,7 +67,8 @@ export async function publish(ramet: Ramet, node?: Node): Promise<void> {
     // The fingerprint comes first, so that a file written between the two requests is refused and not taken unseen.
     const { dirty = place.worktree.dirty, needsReview, fingerprint } = (await previewIfAny(ramet, place)) ?? {};
     const how = { title: `Checking ${name}`, place };
-    const { files } = await attempt(ramet, "worktree/diff", { ...target(place), contents: false }, how);
+    const { files, warning } = await attempt(ramet, "worktree/diff", { ...target(place), contents: false }, how);
+    if (warning) void notify("Warning", warning);
     return { title: `Publish ${name}`, files, dirty, needsReview, fingerprint };
   };
   const variants = [

@@ -42,11 +42,12 @@ export async function openChange({ diffs }: Ramet, node?: Node): Promise<void> {
 
 export async function chooseChange(ramet: Ramet, node?: Node): Promise<void> {
   const place = await chooseWorktree(ramet, node, "Worktree whose changed files to list");
-  const { files } = await ramet.server.request("worktree/diff", { ...target(place), contents: false });
+  const { files, warning } = await ramet.server.request("worktree/diff", { ...target(place), contents: false });
+  if (warning && files.length > 0) void notify("Warning", warning);
   const choices = files.map((file) => choice(file, { label: file.path, description: lineCounts(file) }));
   await ramet.diffs.open(
     place,
-    await pickOne("Changed file", choices, `${worktreeName(place.worktree)} has no changes.`),
+    await pickOne("Changed file", choices, warning ?? `${worktreeName(place.worktree)} has no changes.`),
   );
 }
 

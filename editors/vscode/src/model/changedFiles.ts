@@ -54,9 +54,10 @@ export class ChangedFiles implements vscode.Disposable {
       if (!entry) return;
       const { place } = entry;
       entry.rows = await this.server.request("worktree/diff", { ...target(place), contents: false }).then(
-        ({ files }) => {
+        ({ files, warning }) => {
           const rows = files.slice(0, MOST_LISTED).map((file): Row => ({ kind: "file", place, file }));
           const amount = files.length - rows.length;
+          if (warning) rows.unshift({ kind: "problem", message: warning });
           return amount > 0 ? [...rows, { kind: "moreFiles", place, amount }] : rows;
         },
         (error: unknown): Row[] => [{ kind: "problem", message: messageOf(error) }],

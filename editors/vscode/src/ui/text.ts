@@ -50,8 +50,9 @@ export function sessionState({ state, exitCode }: Session): string {
   return state === "exited" && exitCode ? `failed (${exitCode})` : state;
 }
 
-export function gitState({ dirty, ahead, behind }: Worktree): string {
-  return [dirty && "●", ahead > 0 && `${ahead}↑`, behind > 0 && `${behind}↓`].filter(Boolean).join(" ");
+export function gitState({ dirty, ahead, behind, unrelated }: Worktree): string {
+  const distance = unrelated ? [unrelated] : [ahead > 0 && `${ahead}↑`, behind > 0 && `${behind}↓`];
+  return [dirty && "●", ...distance].filter(Boolean).join(" ");
 }
 
 export function lineCounts({ added, removed }: ChangedFile): string {

@@ -87,7 +87,7 @@ function projectLook(store: Store, project: Project): Look {
 }
 
 function worktreeLook(store: Store, place: Place): Look {
-  const { path, base, isMain, dirty, ahead, behind, locked, broken, operation, port, pushed, pullRequest } =
+  const { path, base, isMain, dirty, ahead, behind, unrelated, locked, broken, operation, port, pushed, pullRequest } =
     place.worktree;
   const sessions = store.sessionsIn(place).filter(isShown);
   const lead = leading(sessions);
@@ -116,7 +116,8 @@ function worktreeLook(store: Store, place: Place): Look {
     tooltip: lines(
       path,
       dirty && "Has uncommitted changes",
-      base && ahead + behind > 0 && `${count(ahead, "commit")} ahead of ${base}, ${behind} behind`,
+      base && unrelated && `Cannot be compared with ${base}: ${unrelated}`,
+      base && !unrelated && ahead + behind > 0 && `${count(ahead, "commit")} ahead of ${base}, ${behind} behind`,
       ...conflicts.map(({ other, paths }) => `Would conflict with ${other} in ${firstFew(paths)}`),
       pushed === false && "Has commits that are not pushed",
       pullRequest?.url,

@@ -35,9 +35,11 @@ export class Diffs implements vscode.Disposable {
     const request = { ...target(place), lastTurn };
     const read = (params: DiffParams): Promise<Diff> =>
       withProgress(this.server, `Reading ${name}`, "worktree/diff", params);
-    const { files: all } = await read({ ...request, contents: false });
+    const { files: all, warning } = await read({ ...request, contents: false });
+    if (warning) void notify("Warning", warning);
     if (all.length === 0) {
-      void notify("Information", lastTurn ? `The last turn in ${name} changed nothing.` : `${name} has no changes.`);
+      const message = lastTurn ? `The last turn in ${name} changed nothing.` : `${name} has no changes.`;
+      if (!warning) void notify("Information", message);
       return;
     }
     const paths = all.length > MOST_REVIEWED ? await pickPart(all.map(({ path }) => path)) : undefined;
@@ -51,7 +53,7 @@ export class Diffs implements vscode.Disposable {
       const isReadOnly = after?.scheme === "file" && (await wouldBeGarbled(real));
       rows.push([real, before, isReadOnly ? versionOf(real, { request, side: "onDisk" }) : after]);
     }
-    await this.reviews.open(place, lastTurn ? `${name}: last turn` : `${name} ↔ ${base ?? "base"}`, rows);
+    await this.reviews.open(place, lastTurn ? `${name}: last turn` : `${name} ↔ ${base ?? "last commit"}`, rows);
   }
 
   async open(place: Place, file: ChangedFile, options: vscode.TextDocumentShowOptions = {}): Promise<void> {

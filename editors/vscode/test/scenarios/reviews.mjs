@@ -101,3 +101,12 @@ strictScenario("text typed in a review outlasts a forced cleanup", async ({ repo
   await window.findNotice("Restored edit");
   assert.equal(readFileSync(`${worktree("edit")}/notes.txt`, "utf8"), "second\n");
 });
+
+strictScenario("with no merge base, the row and the review say so", async ({ repo, open, worktree }) => {
+  sandbox.ramet(repo, "new", "pages");
+  sandbox.git(worktree("pages"), "commit", "--amend", "--message", "Another root");
+  const window = await open();
+  await window.page.getByText("unrelated history").first().waitFor();
+  await window.pressOnRow("pages", "Review");
+  await window.page.getByText("Only uncommitted work is shown").first().waitFor();
+});

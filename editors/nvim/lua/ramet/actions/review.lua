@@ -26,8 +26,13 @@ local function show(call, as_patch)
   local diff = client.request('worktree/diff', vim.tbl_extend('force', params, { contents = false, patch = as_patch }))
   local scope = call.flags.turn and 'in the last turn' or 'against ' .. (diff.base or 'its last commit')
   local title = ('%s %s'):format(text.worktree(worktree), scope)
+  if diff.warning then
+    message.show(diff.warning, vim.log.levels.WARN)
+  end
   if #diff.files == 0 then
-    message.brief(('%s has no changes %s'):format(text.worktree(worktree), scope))
+    if not diff.warning then
+      message.brief(('%s has no changes %s'):format(text.worktree(worktree), scope))
+    end
   elseif as_patch then
     patch.open(title, worktree.path, diff.patch, call.layout)
   else
@@ -51,7 +56,8 @@ end
 ---@async
 function M.conflicts()
   local items = {}
-  for _, conflict in ipairs(client.request('worktree/conflicts', { repo = state.require_repo() }).conflicts) do
+  local forecast = client.request('worktree/conflicts', { repo = state.require_repo() })
+  for _, conflict in ipairs(forecast.conflicts) do
     ---@cast conflict ramet.Conflict
     local pair = table.concat(conflict.branches, ' and ')
     for _, path in ipairs(conflict.paths) do
@@ -70,6 +76,9 @@ function M.conflicts()
         table.insert(items, { text = ('%s would conflict in %s'):format(pair, path) })
       end
     end
+  end
+  for _, pair in ipairs(forecast.unjudged or {}) do
+    table.insert(items, { text = pair.message })
   end
   if #items == 0 then
     return message.brief('No conflicts are forecast')

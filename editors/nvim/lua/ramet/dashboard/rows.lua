@@ -45,8 +45,12 @@ local function facts(worktree, conflicts)
   end
   local request = worktree.pullRequest
   add(worktree.dirty and 'dirty', 'RametDirty')
-  add(worktree.ahead > 0 and '↑' .. worktree.ahead, 'RametMuted')
-  add(worktree.behind > 0 and '↓' .. worktree.behind, 'RametMuted')
+  if worktree.unrelated then
+    add(worktree.unrelated, 'RametWaiting')
+  else
+    add(worktree.ahead > 0 and '↑' .. worktree.ahead, 'RametMuted')
+    add(worktree.behind > 0 and '↓' .. worktree.behind, 'RametMuted')
+  end
   add(worktree.operation and worktree.operation .. ' in progress', 'RametWaiting')
   add(worktree.locked and 'locked', 'RametMuted')
   add(worktree.broken and 'broken', 'RametConflict')
