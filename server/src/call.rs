@@ -5,11 +5,15 @@ use std::{mem, sync::Arc, time::Instant};
 use lsp_types::MessageType;
 use parking_lot::Mutex;
 use ramet_protocol::{Error, Result};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
-use uuid::Uuid;
 
-use crate::{clients::Client, environment::Environment, service::Service, stall};
+use crate::{
+    clients::{Client, Progress},
+    environment::Environment,
+    service::Service,
+    stall,
+};
 
 /// Tells the askpass program which client to ask.
 pub const ASKPASS_TOKEN: &str = "RAMET_ASKPASS";
@@ -20,13 +24,12 @@ pub struct Call {
     pub client: Arc<Client>,
     /// Cancelled by `$/cancelRequest`, and when the daemon is to end. A client that goes away cancels nothing.
     pub cancel: CancellationToken,
+    progress: Progress,
     reply: Arc<Mutex<PendingReply>>,
 }
 
 #[derive(Default)]
 struct PendingReply {
-    progress_token: Option<Value>,
-    progress_begun: bool,
     sent: bool,
     change: Option<(Instant, TaskTrackerToken)>,
     afterwards: Vec<Box<dyn FnOnce() + Send>>,
@@ -34,8 +37,8 @@ struct PendingReply {
 
 impl Call {
     pub fn new(service: Arc<Service>, client: Arc<Client>, progress_token: Option<Value>) -> Self {
-        let reply = Arc::new(Mutex::new(PendingReply { progress_token, ..PendingReply::default() }));
-        Self { cancel: service.stopping.child_token(), service, client, reply }
+        let (progress, reply) = (Progress::new(progress_token), Arc::default());
+        Self { cancel: service.stopping.child_token(), service, client, progress, reply }
     }
 
     /// Runs a handler as a task of its own, so that it is never dropped halfway and a panic ends nothing else.
@@ -59,7 +62,7 @@ impl Call {
             let log = self.service.home.log_file();
             Err(Error::internal(format!("ramet failed unexpectedly; see {}", log.display())))
         });
-        self.end_progress();
+        self.progress.end(&self.client);
         result
     }
 
@@ -84,26 +87,8 @@ impl Call {
 
     /// Says what a long request is doing now.
     pub fn progress(&self, message: &str) {
-        let mut reply = self.reply.lock();
-        if reply.progress_token.is_none() && self.client.greeting().is_some_and(|greeting| greeting.shows_progress) {
-            let token = json!(Uuid::new_v4().to_string());
-            drop(self.client.request("window/workDoneProgress/create", json!({ "token": token })));
-            reply.progress_token = Some(token);
-        }
-        if let Some(token) = reply.progress_token.clone().filter(|_| !reply.sent) {
-            let value = match mem::replace(&mut reply.progress_begun, true) {
-                false => json!({ "kind": "begin", "title": "ramet", "message": message }),
-                true => json!({ "kind": "report", "message": message }),
-            };
-            self.client.notify_standard("$/progress", json!({ "token": token, "value": value }));
-        }
-    }
-
-    fn end_progress(&self) {
-        let mut reply = self.reply.lock();
-        if mem::take(&mut reply.progress_begun) {
-            let end = json!({ "token": reply.progress_token, "value": { "kind": "end" } });
-            self.client.notify_standard("$/progress", end);
+        if !self.reply.lock().sent {
+            self.progress.report(&self.client, message);
         }
     }
 

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use ramet_test_support::{Sandbox, json, path_of, wait_until, write, write_script};
 
-use crate::editor::{CART, Editor, change_line, range, uri};
+use crate::editor::{CART, Editor, change_line, range, uri, usual_capabilities};
 
 #[test]
 fn the_server_says_what_it_offers() {
@@ -179,7 +179,7 @@ fn a_refused_undo_offers_the_files_in_a_new_folder() {
 
 #[test]
 fn ignored_files_are_named_before_and_after_a_merge() {
-    let editor = Editor::with_capabilities(json!({ "window": { "showDocument": { "support": true } } }));
+    let editor = Editor::with_capabilities(usual_capabilities());
     let worktree = editor.create("topic");
     write(&worktree, "new.txt", "new\n");
     write(&worktree, ".env", "KEY=1\n");
@@ -274,7 +274,7 @@ fn a_team_is_offered_publish_in_place_of_merge() {
 
 #[test]
 fn an_editor_that_shows_documents_confirms_every_new_file() {
-    let editor = Editor::with_capabilities(json!({ "window": { "showDocument": { "support": true } } }));
+    let editor = Editor::with_capabilities(usual_capabilities());
     let (origin, file) = (editor.add_origin(), editor.repo.join(CART));
     editor.open(&file);
     for (verb, target) in [("merge", &editor.repo), ("publish", &origin)] {

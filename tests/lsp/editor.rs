@@ -13,6 +13,8 @@ pub const CART: &str = "src/cart.txt";
 
 pub struct Editor {
     client: Client,
+    /// Merges and publishes without the page that asks.
+    has_confirmed: bool,
     pub repo: PathBuf,
     pub sandbox: Sandbox,
 }
@@ -25,6 +27,14 @@ pub fn range(start: (u32, u32), end: (u32, u32)) -> Value {
     json!({ "start": { "line": start.0, "character": start.1 }, "end": { "line": end.0, "character": end.1 } })
 }
 
+pub fn usual_capabilities() -> Value {
+    let literals = json!({ "codeActionKind": { "valueSet": [""] } });
+    json!({
+        "window": { "showDocument": { "support": true } },
+        "textDocument": { "codeAction": { "codeActionLiteralSupport": literals } },
+    })
+}
+
 impl Deref for Editor {
     type Target = Client;
 
@@ -35,7 +45,7 @@ impl Deref for Editor {
 
 impl Editor {
     pub fn new() -> Self {
-        Self::with_capabilities(json!({}))
+        Self { has_confirmed: true, ..Self::with_capabilities(usual_capabilities()) }
     }
 
     pub fn with_capabilities(capabilities: Value) -> Self {
@@ -43,12 +53,12 @@ impl Editor {
         sandbox.configure(&format!("[agents.fake]\ncommand = [{FAKE_AGENT:?}]\n"));
         let (repo, client) = (sandbox.repo(), sandbox.serve());
         client.initialize(Some(&repo), capabilities);
-        Self { client, repo, sandbox }
+        Self { client, has_confirmed: false, repo, sandbox }
     }
 
     pub fn restart(self, root: Option<&Path>) -> Self {
         let client = self.sandbox.serve();
-        client.initialize(root, json!({}));
+        client.initialize(root, usual_capabilities());
         Self { client, ..self }
     }
 
@@ -106,7 +116,10 @@ impl Editor {
         self.notify(&format!("textDocument/{event}"), json!({ "textDocument": { "uri": uri(file) } }));
     }
 
-    pub fn try_run(&self, command: &str, arguments: Value) -> Result<Value, Refusal> {
+    pub fn try_run(&self, command: &str, mut arguments: Value) -> Result<Value, Refusal> {
+        if self.has_confirmed && ["ramet.merge", "ramet.publish"].contains(&command) {
+            arguments.as_array_mut().unwrap().push(json!({ "confirmed": true }));
+        }
         self.forget_messages();
         self.try_call("workspace/executeCommand", json!({ "command": command, "arguments": arguments }))
     }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod commands;
+mod conformance;
 mod editor;
 mod forecast;
 mod leftovers;

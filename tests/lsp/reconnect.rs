@@ -127,6 +127,10 @@ fn a_request_in_flight_fails_and_is_not_sent_again() {
     let publish =
         editor.begin("workspace/executeCommand", json!({ "command": "ramet.publish", "arguments": ["topic"] }));
     wait_until("the hook", || runs.exists());
+    for _ in editor.heard("window/workDoneProgress/create") {
+        editor.answer("window/workDoneProgress/create", Value::Null);
+    }
+    editor.event("$/progress", |_| true);
     editor.kill_daemon();
     assert_eq!(editor.finish(publish).unwrap_err().code, -32603);
     editor.expect_message("the ramet daemon ended before it replied");

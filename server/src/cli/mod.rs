@@ -80,7 +80,7 @@ fn dispatch(cli: &mut Invocation, command: Command) -> Result {
         Command::Stop => daemon::stop(cli),
         Command::Restart(args) => daemon::restart(cli, args),
         Command::Manuals { folder } => manual::write_all(&folder),
-        Command::Serve { .. } => Ok(crate::daemon::relay::serve_stdio().map(finished)?),
+        Command::Serve { .. } => Ok(crate::daemon::relay::serve_stdio()?),
         // Its starter quotes what it prints, and adds the rest.
         Command::Daemon => Ok(crate::daemon::run().map_or_else(
             |error| {

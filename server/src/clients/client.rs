@@ -24,6 +24,9 @@ use crate::{environment::Environment, framing};
 /// Unguessable, so that it can also prove that a process was started for this client.
 pub type ClientId = Uuid;
 
+/// Gets the result of a request to the client, or `None` for an error.
+type OnReply = Box<dyn FnOnce(&Client, Option<Value>) + Send>;
+
 /// What `initialize` said, as plain values.
 #[derive(Default)]
 pub struct Greeting {
@@ -61,7 +64,7 @@ pub struct Client {
     own_environment: Environment,
     full_environment: OnceCell<Environment>,
     last_request: AtomicU64,
-    awaited_replies: Mutex<HashMap<u64, oneshot::Sender<Value>>>,
+    awaited_replies: Mutex<HashMap<u64, OnReply>>,
 }
 
 impl Client {
@@ -156,17 +159,23 @@ impl Client {
 
     /// Sends a request at once. The future gives its result: null if the client answers with an error or goes away.
     pub fn request(&self, method: &str, params: Value) -> impl Future<Output = Value> + use<> {
-        let id = self.last_request.fetch_add(1, Ordering::Relaxed) + 1;
         let (sender, reply) = oneshot::channel();
-        self.awaited_replies.lock().insert(id, sender);
-        self.send(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+        self.request_then(method, params, Box::new(|_, result| drop(sender.send(result.unwrap_or_default()))));
         let reply = self.gone.clone().run_until_cancelled_owned(reply);
         async { reply.await.and_then(Result::ok).unwrap_or_default() }
     }
 
-    pub fn take_reply(&self, id: u64, result: Value) {
-        if let Some(sender) = self.awaited_replies.lock().remove(&id) {
-            let _ = sender.send(result);
+    /// Like [`Client::request`], for a thread that cannot wait.
+    pub fn request_then(&self, method: &str, params: Value, on_reply: OnReply) {
+        let id = self.last_request.fetch_add(1, Ordering::Relaxed) + 1;
+        self.awaited_replies.lock().insert(id, on_reply);
+        self.send(&json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }));
+    }
+
+    pub fn take_reply(&self, id: u64, result: Option<Value>) {
+        let on_reply = self.awaited_replies.lock().remove(&id);
+        if let Some(on_reply) = on_reply {
+            on_reply(self, result);
         }
     }
 }

@@ -3,6 +3,7 @@
 mod backlog;
 mod client;
 mod outbox;
+mod progress;
 mod standing_list;
 mod unsaved_files;
 mod unsaved_list;
@@ -17,6 +18,7 @@ pub use client::{Client, ClientId, Greeting, Place};
 use dashmap::DashMap;
 pub use outbox::Outbox;
 use parking_lot::Mutex;
+pub use progress::Progress;
 use ramet_protocol::Notification;
 pub use standing_list::note_disconnection;
 use standing_list::{LeftList, StandingList};

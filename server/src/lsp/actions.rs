@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use lsp_types::{CodeAction, CodeActionOrCommand, Command, Range, Url};
+use lsp_types::{Command, Range, Url};
 use ramet_protocol::{
     ErrorKind, GetConfig, ListHistory, ListWorktrees, RepoParams, Result, Session, SessionState, Worktree,
 };
@@ -19,23 +19,19 @@ use super::{
 };
 
 #[derive(Default)]
-struct Menu(Vec<CodeActionOrCommand>);
+struct Menu(Vec<Command>);
 
 impl Menu {
     fn add(&mut self, title: impl Into<String>, command: &str, arguments: impl Into<Vec<Value>>) {
         let title = title.into().replace(char::is_control, " ");
-        let command = Some(Command::new(title.clone(), command.into(), Some(arguments.into())));
-        if !self
-            .0
-            .iter()
-            .any(|known| matches!(known, CodeActionOrCommand::CodeAction(known) if known.command == command))
-        {
-            self.0.push(CodeAction { title, command, ..Default::default() }.into());
+        let command = Command::new(title, command.into(), Some(arguments.into()));
+        if !self.0.contains(&command) {
+            self.0.push(command);
         }
     }
 }
 
-pub async fn offer(editor: &Editor, uri: &Url, range: Range) -> Vec<CodeActionOrCommand> {
+pub async fn offer(editor: &Editor, uri: &Url, range: Range) -> Vec<Command> {
     editor.edit_documents(|documents| documents.visit(uri, Some(range)));
     let text = editor.documents.lock().get(uri).map(|document| document.text.clone());
     let mut menu = Menu::default();

@@ -20,11 +20,18 @@ use super::{
 };
 use crate::{call::Call, clients::Client, routes::Routes, workflows::targets};
 
+/// The optional parts of LSP that the editor has announced.
+#[derive(Clone, Copy, Default)]
+pub struct Support {
+    pub show_document: bool,
+    pub code_action_literals: bool,
+}
+
 pub struct Editor {
     pub connection: Call,
     routes: Arc<Routes>,
     /// Set by `initialize`.
-    pub shows_documents: OnceLock<bool>,
+    pub support: OnceLock<Support>,
     pub documents: Mutex<Documents>,
     pub documents_changed: Notify,
     pub findings: Mutex<Findings>,
@@ -41,7 +48,7 @@ impl Editor {
             scratch: Mutex::new(Scratch::new(connection.service.home.state_dir.join("drafts"))),
             connection,
             routes,
-            shows_documents: OnceLock::new(),
+            support: OnceLock::new(),
             documents: Mutex::default(),
             documents_changed: Notify::new(),
             findings: Mutex::default(),
@@ -52,6 +59,10 @@ impl Editor {
 
     pub fn client(&self) -> &Client {
         &self.connection.client
+    }
+
+    pub fn supports(&self) -> Support {
+        self.support.get().copied().unwrap_or_default()
     }
 
     /// Runs `work` for as long as the editor is connected.
@@ -109,14 +120,15 @@ impl Editor {
         latest.inspect(|file| self.show_file(file, None));
     }
 
-    pub fn show_scratch(&self, name: &str, extension: &str, content: &str, subject: Subject) -> Result<()> {
-        let file = self.scratch.lock().write(name, extension, content, subject).map_err(Error::internal)?;
-        self.show_file(&file, None);
-        Ok(())
+    pub fn write_scratch(&self, name: &str, extension: &str, content: &str, subject: Subject) -> Result<PathBuf> {
+        self.scratch.lock().write(name, extension, content, subject).map_err(Error::internal)
     }
 
+    /// Does nothing if the editor cannot be asked to.
     pub fn show_file(&self, path: &Path, selection: Option<Range>) {
-        if let Ok(uri) = Url::from_file_path(path) {
+        if self.supports().show_document
+            && let Ok(uri) = Url::from_file_path(path)
+        {
             self.documents.lock().visit(&uri, selection);
             let params = ShowDocumentParams { uri, external: None, take_focus: Some(true), selection };
             drop(self.client().request("window/showDocument", json!(params)));

@@ -34,7 +34,11 @@ pub async fn refresh(editor: &Editor, repo: Option<PathBuf>) {
     drop(documents);
     if file.is_file() {
         editor.show_file(&file, selection);
-        editor.client().show(MessageType::WARNING, &format!("{name} was removed; this is the main checkout's file"));
+        let way_on = match editor.supports().show_document {
+            true => "this is the main checkout's file".to_owned(),
+            false => format!("the main checkout's file is {}", file.display()),
+        };
+        editor.client().show(MessageType::WARNING, &format!("{name} was removed; {way_on}"));
     }
 }
 

@@ -20,9 +20,9 @@ mod text;
 use std::{sync::Arc, time::Duration};
 
 pub use documents::Documents;
-use editor::Editor;
+use editor::{Editor, Support};
 use lsp_types::{
-    CodeActionParams, CodeActionResponse, DidChangeTextDocumentParams, DidCloseTextDocumentParams,
+    CodeAction, CodeActionParams, CodeActionResponse, Command, DidChangeTextDocumentParams, DidCloseTextDocumentParams,
     DidOpenTextDocumentParams, DidSaveTextDocumentParams, ExecuteCommandOptions, ExecuteCommandParams,
     InitializeParams, InitializeResult, InitializedParams, OneOf, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
     TextDocumentSyncOptions, WorkspaceFoldersServerCapabilities, WorkspaceServerCapabilities,
@@ -78,7 +78,11 @@ impl LanguageServer for Server {
         let window = capabilities.window.unwrap_or_default();
         // Helix 25.07 shows documents without announcing it.
         let is_helix = params.client_info.is_some_and(|client| client.name == "helix");
-        self.editor.shows_documents.get_or_init(|| is_helix || window.show_document.is_some_and(|show| show.support));
+        let code_action = capabilities.text_document.and_then(|document| document.code_action).unwrap_or_default();
+        self.editor.support.get_or_init(|| Support {
+            show_document: is_helix || window.show_document.is_some_and(|show| show.support),
+            code_action_literals: code_action.code_action_literal_support.is_some(),
+        });
         let client = self.editor.client();
         client.greet(Greeting {
             root: root.map(|root| root.canonicalize().unwrap_or(root)),
@@ -144,7 +148,12 @@ impl LanguageServer for Server {
         if params.context.only.is_some_and(|kinds| !kinds.is_empty()) {
             return Ok(Some(Vec::new()));
         }
-        Ok(Some(actions::offer(&self.editor, &params.text_document.uri, params.range).await))
+        let commands = actions::offer(&self.editor, &params.text_document.uri, params.range).await;
+        let as_supported = |command: Command| match self.editor.supports().code_action_literals {
+            true => CodeAction { title: command.title.clone(), command: Some(command), ..Default::default() }.into(),
+            false => command.into(),
+        };
+        Ok(Some(commands.into_iter().map(as_supported).collect()))
     }
 
     async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {

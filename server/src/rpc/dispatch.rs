@@ -59,6 +59,7 @@ impl Dispatcher {
                 }
             }
             Ok(Message::Notification { method, .. }) if method == "exit" => return ControlFlow::Break(()),
+            Ok(Message::Notification { method, .. }) if !self.accepts_notification(&method) => {}
             Ok(Message::Notification { method, params }) => {
                 if let Err(error) = self.notification(&method, params).await {
                     self.connection.client.log(MessageType::WARNING, &format!("{method}: {error}"));
@@ -68,12 +69,22 @@ impl Dispatcher {
         ControlFlow::Continue(())
     }
 
+    /// After `shutdown`, a request that is still under way can be cancelled.
+    fn accepts_notification(&self, method: &str) -> bool {
+        self.connection.client.greeting().is_some() && (!self.shut_down || method == "$/cancelRequest")
+    }
+
     pub fn fail(&self, id: Option<&RequestId>, error: Error) {
         self.connection.client.send(&Reply::new(id, &Err(error)));
     }
 
     async fn request(&mut self, id: &RequestId, method: String, params: Params<'_>) -> Result<()> {
         let Call { service, client, .. } = self.connection.clone();
+        if client.greeting().is_none() && method != "initialize" {
+            return Err(Error::with_code(NOT_INITIALIZED, "send `initialize` first"));
+        } else if self.shut_down {
+            return Err(shut_down());
+        }
         let fields = params.fields()?;
         if self.routes.notifications.contains_key(method.as_str()) {
             self.notification(&method, params).await?;
@@ -83,11 +94,6 @@ impl Dispatcher {
         let Some(route) = self.routes.requests.get(method.as_str()) else {
             return self.standard_request(id, method, params).await;
         };
-        if client.greeting().is_none() {
-            return Err(Error::with_code(NOT_INITIALIZED, "send `initialize` first"));
-        } else if self.shut_down {
-            return Err(Error::with_code(INVALID_REQUEST, "the connection is shut down"));
-        }
         let given_token = fields.get("workDoneToken").and_then(|token| serde_json::from_str(token.get()).ok());
         let progress_token = given_token.or_else(|| client.speaks_ramet().then(|| json!(id)));
         let call = Call::new(service, client, progress_token);
@@ -176,6 +182,11 @@ impl Dispatcher {
         // Awaited here, so that a merge request sees the document changes that came before it.
         self.standard.call(standard_message(None, method, params)?).await.map(drop).map_err(Error::internal)
     }
+}
+
+/// The answer to any request after `shutdown`.
+pub fn shut_down() -> Error {
+    Error::with_code(INVALID_REQUEST, "the connection is shut down")
 }
 
 /// tower-lsp wants no params at all for `shutdown`, and an object for everything else.

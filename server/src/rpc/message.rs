@@ -15,9 +15,20 @@ pub enum RequestId {
 
 #[derive(Debug)]
 pub enum Message<'a> {
-    Request { id: RequestId, method: String, params: Params<'a> },
-    Notification { method: String, params: Params<'a> },
-    Reply { id: Option<RequestId>, result: Value },
+    Request {
+        id: RequestId,
+        method: String,
+        params: Params<'a>,
+    },
+    Notification {
+        method: String,
+        params: Params<'a>,
+    },
+    /// An error has no `result`.
+    Reply {
+        id: Option<RequestId>,
+        result: Option<Value>,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +68,7 @@ impl<'a> Message<'a> {
             (_, None) if envelope.result.or(envelope.error).is_none() => Err(invalid("it has no method")),
             (id, None) => {
                 let result = envelope.result.and_then(|result| serde_json::from_str(result.get()).ok());
-                Ok(Self::Reply { id, result: result.unwrap_or_default() })
+                Ok(Self::Reply { id, result: result.filter(|_| envelope.error.is_none()) })
             }
         }
     }

@@ -9,6 +9,7 @@ mod message;
 use std::{sync::Arc, time::Duration};
 
 use dispatch::Dispatcher;
+pub use dispatch::shut_down;
 pub use message::{Message, Params, RequestId};
 use ramet_protocol::{Error, INVALID_REQUEST};
 use tokio::{

@@ -46,6 +46,7 @@ pub struct Conversation {
     unsent: Vec<(RequestId, Vec<u8>)>,
     shutdown: Option<RequestId>,
     has_ended: bool,
+    has_exited_early: bool,
     open_progress: HashSet<ProgressToken>,
     with_diagnostics: HashSet<Url>,
 }
@@ -82,6 +83,7 @@ impl Conversation {
             unsent: Vec::new(),
             shutdown: None,
             has_ended: false,
+            has_exited_early: false,
             open_progress: HashSet::new(),
             with_diagnostics: HashSet::new(),
         }
@@ -107,6 +109,24 @@ impl Conversation {
         self.has_ended
     }
 
+    /// LSP asks for 1 after an `exit` that no `shutdown` came before.
+    pub fn exit_code(&self) -> u8 {
+        self.has_exited_early.into()
+    }
+
+    /// Follows `shutdown` and `exit`. It is all that the relay notes of a client that speaks ramet.
+    pub fn note_lifecycle(&mut self, message: &Message<'_>) {
+        match message {
+            Message::Request { id, method, .. } if method == "shutdown" && self.stage != Stage::New => {
+                self.shutdown.get_or_insert_with(|| id.clone());
+            }
+            Message::Notification { method, .. } if method == "exit" => {
+                self.has_exited_early |= !self.is_shut_down();
+            }
+            _ => {}
+        }
+    }
+
     /// The editor has said `exit`, or closed its end.
     pub fn end(&mut self) {
         self.has_ended = true;
@@ -119,6 +139,7 @@ impl Conversation {
 
     /// With no daemon, a request is kept for the next. Of the rest, the replay tells it all that matters.
     pub fn pass_to_daemon(&mut self, message: Message<'_>, frame: Vec<u8>) {
+        self.note_lifecycle(&message);
         let is_sent = self.socket.as_deref().is_some_and(|mut socket| socket.write_all(&frame).is_ok());
         match message {
             Message::Request { id, method, params } => {
@@ -139,14 +160,10 @@ impl Conversation {
     }
 
     fn note_request(&mut self, id: &RequestId, method: &str, params: Params<'_>) {
-        match (method, self.stage == Stage::New) {
-            ("initialize", true) => {
-                self.initialize_params = params.parse().unwrap_or_default();
-                let speaks_ramet = self.initialize_params["capabilities"]["experimental"]["ramet"] == true;
-                self.stage = if speaks_ramet { Stage::SpeaksRamet } else { Stage::Initializing(id.clone()) };
-            }
-            ("shutdown", false) => self.shutdown = Some(id.clone()),
-            _ => {}
+        if method == "initialize" && self.stage == Stage::New {
+            self.initialize_params = params.parse().unwrap_or_default();
+            let speaks_ramet = self.initialize_params["capabilities"]["experimental"]["ramet"] == true;
+            self.stage = if speaks_ramet { Stage::SpeaksRamet } else { Stage::Initializing(id.clone()) };
         }
     }
 
@@ -193,6 +210,7 @@ impl Conversation {
                 self.unanswered.extract_if(.., |unanswered| *unanswered == id).next();
                 if self.stage == Stage::Initializing(id) {
                     self.stage = if error.is_some() { Stage::New } else { Stage::Initialized };
+                    self.shutdown.take_if(|_| error.is_some());
                 }
             }
             (Some(method), _) => {
@@ -242,24 +260,24 @@ impl Conversation {
         } else {
             "the ramet daemon ended before it replied; see whether the command went through"
         };
-        messages.extend(self.fail(unanswered, cause));
+        messages.extend(self.fail(unanswered, &Error::internal(cause)));
         messages
     }
 
-    pub fn fail_unsent(&mut self, cause: &str) -> Vec<Value> {
+    pub fn fail_unsent(&mut self, error: &Error) -> Vec<Value> {
         let unsent = self.unsent.drain(..).map(|(id, _)| id).collect();
-        self.fail(unsent, cause)
+        self.fail(unsent, error)
     }
 
     /// `shutdown` needs no daemon. Helix shows no error reply, so an error is a message too.
-    fn fail(&self, requests: Vec<RequestId>, cause: &str) -> Vec<Value> {
+    fn fail(&self, requests: Vec<RequestId>, error: &Error) -> Vec<Value> {
         let (shutdown, failed): (Vec<_>, Vec<_>) =
             requests.into_iter().partition(|id| Some(id) == self.shutdown.as_ref());
         let mut messages = Vec::new();
         if !failed.is_empty() {
-            messages.push(error_message(cause));
+            messages.push(error_message(&error.message));
         }
-        messages.extend(failed.iter().map(|id| error_reply(Some(id), &Error::internal(cause))));
+        messages.extend(failed.iter().map(|id| error_reply(Some(id), error)));
         messages.extend(shutdown.iter().map(|id| json!({ "jsonrpc": "2.0", "id": id, "result": null })));
         messages
     }

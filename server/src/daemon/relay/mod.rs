@@ -12,7 +12,7 @@ use std::{
     io::{self, Read, Write},
     net::Shutdown,
     os::{fd::AsFd, unix::net::UnixStream},
-    process,
+    process::{self, ExitCode},
     sync::Arc,
     thread,
 };
@@ -29,7 +29,7 @@ use crate::{
     clients,
     framing::{self, Decoder, FrameError},
     home::Home,
-    rpc::{LAST_REPLIES_PATIENCE, Message},
+    rpc::{self, LAST_REPLIES_PATIENCE, Message},
 };
 
 struct Relay {
@@ -40,7 +40,7 @@ struct Relay {
     needs_attention: Notify,
 }
 
-pub fn serve_stdio() -> io::Result<()> {
+pub fn serve_stdio() -> io::Result<ExitCode> {
     let home = Home::from_environment()?;
     let connection = connect_or_start(&home, Caller::Editor)?;
     let mut reconnector = Reconnector::new(home.clone(), &connection);
@@ -59,7 +59,7 @@ pub fn serve_stdio() -> io::Result<()> {
                 relay.needs_attention.notify_one();
                 // The other thread may be stuck in a write to an editor that no longer reads.
                 thread::sleep(2 * LAST_REPLIES_PATIENCE);
-                process::exit(0);
+                process::exit(relay.conversation.lock().exit_code().into());
             }
         }
     });
@@ -82,11 +82,11 @@ pub fn serve_stdio() -> io::Result<()> {
             None => break,
         }
     }
-    Ok(())
+    Ok(relay.conversation.lock().exit_code().into())
 }
 
 impl Relay {
-    /// Returns when the editor's input ends. An error is the daemon's.
+    /// Returns when the editor says `exit`, or its input ends. An error is the daemon's.
     fn carry_input(&self, first_socket: &UnixStream) -> io::Result<()> {
         let (mut stdin, mut frames) = (io::stdin().lock(), Decoder::new(framing::MAX_BODY));
         loop {
@@ -113,12 +113,30 @@ impl Relay {
             conversation.pass_to_daemon(message, framing::frame(body));
             if conversation.speaks_ramet() {
                 drop(conversation);
-                return carry(frames.input().as_slice().chain(stdin), first_socket);
+                return self.copy_input(frames.input().as_slice().chain(stdin), first_socket);
             }
-            if conversation.has_unsent_requests() || conversation.has_ended() {
+            if conversation.has_ended() {
+                return Ok(());
+            } else if conversation.has_unsent_requests() {
                 self.needs_attention.notify_one();
             }
         }
+    }
+
+    /// The daemon answers whatever is wrong with these bytes. They are read here only for the exit code.
+    fn copy_input(&self, input: impl Read, socket: &UnixStream) -> io::Result<()> {
+        let mut frames = Decoder::new(framing::MAX_BODY);
+        carry(input, socket, |bytes| {
+            frames.input().extend_from_slice(bytes);
+            loop {
+                match frames.next_body().map(|body| body.map(Message::parse)) {
+                    Ok(Some(Ok(message))) => self.conversation.lock().note_lifecycle(&message),
+                    Ok(Some(Err(_))) | Err(FrameError::NoLength) => {}
+                    Err(FrameError::TooLarge(_)) => return frames.input().clear(),
+                    Ok(None) => return,
+                }
+            }
+        })
     }
 
     /// Returns when the daemon's output ends. An error is the editor's.
@@ -132,7 +150,7 @@ impl Relay {
                 self.stdout.lock().write_all(&framing::frame(body))?;
             }
             if speaks_ramet {
-                return carry(frames.input().as_slice().chain(socket), &*self.stdout.lock());
+                return carry(frames.input().as_slice().chain(socket), &*self.stdout.lock(), |_| {});
             }
         }
         Ok(())
@@ -147,7 +165,7 @@ impl Relay {
             let mut conversation = self.conversation.lock();
             let (has_ended, is_needed) = (conversation.has_ended(), conversation.has_unsent_requests());
             if has_ended || conversation.is_shut_down() {
-                let replies = conversation.fail_unsent("the connection is shut down");
+                let replies = conversation.fail_unsent(&rpc::shut_down());
                 drop(conversation);
                 self.tell_editor(replies);
                 if has_ended {
@@ -164,7 +182,7 @@ impl Relay {
                     return Ok(Some(socket));
                 }
                 Outcome::Failed(error) => {
-                    let replies = self.conversation.lock().fail_unsent(&error.to_string());
+                    let replies = self.conversation.lock().fail_unsent(&Error::internal(error));
                     self.tell_editor(replies);
                 }
                 Outcome::GaveUp => self.tell_editor([conversation::error_message(
@@ -185,9 +203,10 @@ impl Relay {
 
 /// Copies until `from` ends or fails; an error is `to`'s. Not `io::copy`, whose splice holds a pipe's lock while it
 /// waits for more, which keeps the reader from what is there already.
-fn carry(mut from: impl Read, mut to: impl Write) -> io::Result<()> {
+fn carry(mut from: impl Read, mut to: impl Write, mut inspect: impl FnMut(&[u8])) -> io::Result<()> {
     let mut buffer = vec![0; 64 << 10];
     while let Ok(length @ 1..) = from.read(&mut buffer) {
+        inspect(&buffer[..length]);
         to.write_all(&buffer[..length])?;
     }
     Ok(())

@@ -47,8 +47,9 @@ pub async fn draft(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     let repo = editor.ask::<ListWorktrees>(arguments.parse()?).await?.repo;
     let file = editor.scratch.lock().draft(arguments.text("text").unwrap_or_default(), repo);
     let file = file.map_err(Error::internal)?;
-    editor.show_file(&file, Some(Default::default()));
-    Done::new("Write the prompt and save it; its code actions start a task or send it", json!({ "file": file }))
+    let done =
+        Done::new("Write the prompt and save it; its code actions start a task or send it", json!({ "file": file }));
+    Ok(done?.with_file(editor, &file, Some(Default::default())))
 }
 
 /// Once a draft has reached an agent, the user goes back to where they were.

@@ -16,7 +16,7 @@ pub async fn confirm(
     action: impl FnOnce(&str, &str) -> String,
     work: impl Future<Output = Result<Done>>,
 ) -> Result<Done> {
-    if editor.shows_documents.get() != Some(&true) || arguments.0.get("confirmed") == Some(&json!(true)) {
+    if !editor.supports().show_document || arguments.0.get("confirmed") == Some(&json!(true)) {
         return work.await;
     }
     let mut params: MergeParams = arguments.parse()?;
@@ -36,7 +36,7 @@ pub async fn confirm(
         command,
         arguments: vec![json!(arguments.0), json!({ "confirmed": preview.fingerprint })],
     };
-    editor.show_scratch(&name, "diff", &page(&action, &preview, removes), yes)?;
+    editor.show_file(&editor.write_scratch(&name, "diff", &page(&action, &preview, removes), yes)?, None);
     let state = if seen.is_some() { "The files have changed, so nothing is done yet" } else { "Nothing is done yet" };
     Done::new(format!("{state}; this page's code action will {action}"), preview)
 }

@@ -5,8 +5,10 @@ mod confirmation;
 mod undo;
 mod worktrees;
 
+use std::path::Path;
+
 use futures_util::{FutureExt, future::BoxFuture};
-use lsp_types::MessageType;
+use lsp_types::{MessageType, Range};
 use ramet_protocol::{Error, Result};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -52,6 +54,15 @@ pub struct Done {
 impl Done {
     fn new(message: impl Into<String>, result: impl Serialize) -> Result<Self> {
         Ok(Self { message: message.into(), result: json!(result) })
+    }
+
+    /// Opens the file that the message is about, or names it if the editor cannot be asked to.
+    fn with_file(mut self, editor: &Editor, file: &Path, selection: Option<Range>) -> Self {
+        editor.show_file(file, selection);
+        if !editor.supports().show_document {
+            self.message += &format!("; open {}", file.display());
+        }
+        self
     }
 }
 

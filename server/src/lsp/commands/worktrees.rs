@@ -63,9 +63,6 @@ pub async fn review(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     let name = editor.resolve(arguments.parse()?).await?.1.label();
     let diff =
         editor.ask::<DiffWorktree>(DiffParams { patch: true, contents: Some(false), ..arguments.parse()? }).await?;
-    if let Some(patch) = diff.patch.as_ref().filter(|patch| !patch.is_empty()) {
-        editor.show_scratch(&name, "diff", patch, Subject::Review(diff.worktree.clone()))?;
-    }
     let (added, removed) = diff
         .files
         .iter()
@@ -75,7 +72,9 @@ pub async fn review(editor: &Editor, arguments: &Arguments) -> Result<Done> {
         1 => format!("{name} changes 1 file, +{added} -{removed}"),
         files => format!("{name} changes {files} files, +{added} -{removed}"),
     };
-    Done::new(diff.warning.clone().unwrap_or(message), diff)
+    let done = Done::new(diff.warning.clone().unwrap_or(message), &diff)?;
+    let Some(patch) = diff.patch.filter(|patch| !patch.is_empty()) else { return Ok(done) };
+    Ok(done.with_file(editor, &editor.write_scratch(&name, "diff", &patch, Subject::Review(diff.worktree))?, None))
 }
 
 pub async fn commit(editor: &Editor, arguments: &Arguments) -> Result<Done> {
@@ -91,9 +90,9 @@ pub async fn sync(editor: &Editor, arguments: &Arguments) -> Result<Done> {
         let undo = synced.undo_id.as_deref().map(|id| format!("; {}", undo_hint(id))).unwrap_or_default();
         return Done::new(format!("{} is up to date with {}{undo}", worktree.label(), synced.base), synced);
     };
-    editor.show_file(&worktree.path.join(first), None);
     let files = synced.conflicts.join(", ");
-    Done::new(format!("Resolve the conflicts with {} in {files} (reload if open), then merge", synced.base), synced)
+    let message = format!("Resolve the conflicts with {} in {files} (reload if open), then merge", synced.base);
+    Ok(Done::new(message, &synced)?.with_file(editor, &worktree.path.join(first), None))
 }
 
 pub async fn merge(editor: &Editor, arguments: &Arguments) -> Result<Done> {
@@ -157,6 +156,6 @@ pub async fn trust(editor: &Editor, arguments: &Arguments) -> Result<Done> {
         command: "ramet.trust",
         arguments: vec![json!(digest), json!({ "repo": repo })],
     };
-    editor.show_scratch("trust", "toml", &content, yes)?;
-    Done::new("Read these lines; their code action approves them", settings)
+    let page = editor.write_scratch("trust", "toml", &content, yes)?;
+    Ok(Done::new("Read these lines; their code action approves them", settings)?.with_file(editor, &page, None))
 }
