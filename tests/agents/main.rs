@@ -6,6 +6,7 @@ mod mock_model;
 mod prompts;
 mod queue;
 mod real_agent;
+mod real_print_modes;
 mod shells;
 mod tasks;
 

@@ -1,4 +1,5 @@
-//! A model server on loopback that speaks just enough of Anthropic's Messages API.
+//! A model server on loopback that speaks just enough of Anthropic's Messages API. It refuses any other
+//! request, and keeps them all.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -11,19 +12,19 @@ use ramet_test_support::{Value, json};
 
 pub struct MockModel {
     pub url: String,
-    conversations: Arc<Mutex<Vec<String>>>,
+    requests: Arc<Mutex<Vec<Value>>>,
 }
 
 impl MockModel {
     /// It runs `command` as the first step of a conversation, and answers in words from then on.
     pub fn start(command: &'static str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), conversations: Arc::default() };
-        let conversations = mock.conversations.clone();
+        let mock = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let requests = mock.requests.clone();
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let conversations = conversations.clone();
-                thread::spawn(move || answer(&stream, command, &conversations));
+                let requests = requests.clone();
+                thread::spawn(move || answer(&stream, command, &requests));
             }
         });
         mock
@@ -31,14 +32,20 @@ impl MockModel {
 
     /// Whether one request's messages held all of these.
     pub fn has_heard(&self, texts: &[&str]) -> bool {
-        self.conversations.lock().unwrap().iter().any(|messages| texts.iter().all(|text| messages.contains(text)))
+        let mut conversations = self.requests().into_iter().map(|request| request["messages"].to_string());
+        conversations.any(|messages| texts.iter().all(|text| messages.contains(text)))
+    }
+
+    pub fn requests(&self) -> Vec<Value> {
+        self.requests.lock().unwrap().clone()
     }
 }
 
-fn answer(mut stream: &TcpStream, command: &str, conversations: &Mutex<Vec<String>>) -> io::Result<()> {
-    let request = read_request(stream)?;
-    if request["stream"] != true {
-        return stream.write_all(b"HTTP/1.1 404 Not Found\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
+fn answer(mut stream: &TcpStream, command: &str, requests: &Mutex<Vec<Value>>) -> io::Result<()> {
+    let (line, request) = read_request(stream)?;
+    requests.lock().unwrap().push(request.clone());
+    if request["stream"] != true || !line.contains("/v1/messages") {
+        return stream.write_all(b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\ncontent-length: 0\r\n\r\n");
     }
     let messages = request["messages"].to_string();
     let has_shell = request["tools"].as_array().into_iter().flatten().any(|tool| tool["name"] == "Bash");
@@ -49,10 +56,9 @@ fn answer(mut stream: &TcpStream, command: &str, conversations: &Mutex<Vec<Strin
     } else {
         (json!({ "type": "text", "text": "" }), json!({ "type": "text_delta", "text": "Add the notes" }), "end_turn")
     };
-    conversations.lock().unwrap().push(messages);
 
     let usage = json!({ "input_tokens": 1, "output_tokens": 1 });
-    let id = format!("msg_{}", conversations.lock().unwrap().len());
+    let id = format!("msg_{}", requests.lock().unwrap().len());
     let message = json!({ "id": id, "role": "assistant", "model": request["model"], "content": [], "usage": usage });
     let events = [
         json!({ "type": "message_start", "message": message }),
@@ -66,11 +72,12 @@ fn answer(mut stream: &TcpStream, command: &str, conversations: &Mutex<Vec<Strin
     events.iter().try_for_each(|event| write!(stream, "event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))
 }
 
-fn read_request(stream: &TcpStream) -> io::Result<Value> {
+/// Its first line, and its body.
+fn read_request(stream: &TcpStream) -> io::Result<(String, Value)> {
     let mut reader = BufReader::new(stream);
     let headers: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let length = headers.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
-    Ok(serde_json::from_slice(&body).unwrap_or_default())
+    Ok((headers.into_iter().next().unwrap_or_default(), serde_json::from_slice(&body).unwrap_or_default()))
 }

@@ -112,5 +112,96 @@ fn from_a_fork_the_branch_goes_to_origin_and_the_pull_request_names_its_owner() 
 
     assert_eq!(published, json!({ "remote": "origin", "url": "https://github.example.test/acme/shop/pull/2" }));
     let seen = fs::read_to_string(team.sandbox.dir.join("seen")).unwrap();
-    assert_eq!(seen, "pr create --title T --body B --head me:fix --base main\n");
+    assert_eq!(seen, "pr create --repo github.example.test/acme/shop --title T --body B --head me:fix --base main\n");
+}
+
+/// Makes `gh` and `glab` note how they were asked to create, and `ssh -G` know two aliases.
+fn note_calls(team: &Team) {
+    let tool = r#"case $2 in list) echo [];; *) echo "${0##*/} $*" >~/seen; echo https://example.test/7;; esac"#;
+    for name in ["bin/gh", "bin/glab"] {
+        write_script(&team.sandbox.dir, name, tool);
+    }
+    let ssh = fs::read_to_string(team.sandbox.dir.join("bin/ssh")).unwrap();
+    let aliases = r#"case "$*" in
+        '-G github-work') exec echo hostname github.example.test;;
+        '-G github.tunnel.test') exec echo hostname 127.0.0.1;;
+    esac"#;
+    write_script(&team.sandbox.dir, "bin/ssh", &format!("{aliases}\n{ssh}"));
+}
+
+#[test]
+fn the_tool_is_told_the_bases_repository_however_the_remotes_are_spelt() {
+    const ACME: &str = "gh pr create --repo github.example.test/acme/shop";
+    const FORK: &str = "git@github.example.test:me/shop.git";
+    let cases: [(&[(&str, &str)], &str, &str); 10] = [
+        (&[], ACME, "--head fix"),
+        (&[("remote.origin.url", "github-work:acme/shop")], ACME, "--head fix"),
+        (&[("remote.origin.url", "ssh://git@github.example.test:2222/acme/shop.git/")], ACME, "--head fix"),
+        (
+            &[("remote.origin.url", "github.tunnel.test:a/b")],
+            "gh pr create --repo github.tunnel.test/a/b",
+            "--head fix",
+        ),
+        (&[("remote.origin.url", "w:shop"), ("url.git@github.example.test:acme/.insteadOf", "w:")], ACME, "--head fix"),
+        (&[("url.mirror.example.test:cache/.insteadOf", "git@github.example.test:")], ACME, "--head fix"),
+        (&[("remote.origin.pushurl", FORK)], ACME, "--head me:fix"),
+        (&[("remote.mine.url", FORK), ("remote.pushDefault", "mine")], ACME, "--head me:fix"),
+        // No pull request leads from one site to another.
+        (
+            &[("remote.mine.url", "git@github.other.test:me/shop"), ("branch.fix.pushRemote", "mine")],
+            "gh pr create --repo github.other.test/me/shop",
+            "--head fix",
+        ),
+        (
+            &[("remote.origin.url", "git@gitlab.example.test:acme/web/shop.git")],
+            "glab mr create --repo https://gitlab.example.test/acme/web/shop",
+            "--head https://gitlab.example.test/acme/web/shop",
+        ),
+    ];
+    for (settings, start, head) in cases {
+        let team = Team::new().hosted_at(GITHUB);
+        team.git(&team.repo, &["remote", "add", "upstream", "git@github.example.test:vendor/shop.git"]);
+        settings.iter().for_each(|(key, value)| drop(team.git(&team.repo, &["config", key, value])));
+        note_calls(&team);
+        let client = team.connect();
+        write(client.create("fix"), "fix.txt", "fix\n");
+
+        let published = client.call("worktree/publish", json!({}));
+
+        let seen = fs::read_to_string(team.sandbox.dir.join("seen")).unwrap_or_default();
+        assert!(seen.starts_with(&format!("{start} ")) && seen.contains(head), "{settings:?}: {seen} {published}");
+    }
+}
+
+#[test]
+fn no_tool_is_left_to_guess_the_repository() {
+    let on_this_machine = Team::new();
+    on_this_machine.git(&on_this_machine.repo, &["remote", "add", "upstream", "https://github.com/vendor/shop"]);
+    let same_owner = Team::new().hosted_at(GITHUB);
+    same_owner.git(&same_owner.repo, &["config", "remote.origin.pushurl", "git@github.example.test:acme/copy.git"]);
+    let page = json!("https://github.example.test/acme/shop/compare/main...acme:copy:fix?expand=1");
+    for (team, page) in [(on_this_machine, json!(null)), (same_owner, page)] {
+        write_script(&team.sandbox.dir, "bin/gh", "[ $2 = create ] && echo https://github.com/vendor/shop/pull/1");
+        let client = team.connect();
+        write(client.create("fix"), "fix.txt", "fix\n");
+
+        let published = client.call("worktree/publish", json!({}));
+
+        assert!(published.get("url").is_none() && published["compareUrl"] == page, "{published}");
+    }
+}
+
+#[test]
+fn a_namesake_on_another_remote_is_somebody_elses_branch() {
+    let team = Team::new().hosted_at(GITHUB);
+    let client = team.connect();
+    client.create("fix");
+    team.colleague_pushes("main", "refs/heads/fix", &[("theirs.txt", "theirs\n")]);
+    team.git(&team.repo, &["remote", "add", "--fetch", "vendor", "git@github.example.test:vendor/shop.git"]);
+    let theirs = json!([{ "url": "https://example.test/1", "headRepositoryOwner": { "login": "vendor" } }]);
+    write_script(&team.sandbox.dir, "bin/gh", &format!("echo '{theirs}'"));
+
+    client.call("worktree/sweep", json!({ "dryRun": true }));
+
+    assert!(listed(&client, "fix").get("pullRequest").is_none());
 }

@@ -5,4 +5,5 @@ mod publish;
 mod pull_requests;
 mod real_tools;
 mod team;
+mod untrusted;
 mod upstream;

@@ -73,6 +73,7 @@ fn without_trust_nothing_is_run_or_copied_then_or_later() {
     }
     // The branch that is left is still a stranger's.
     client.refused("untrusted", "worktree/create", json!({ "branch": "pr-7" }));
+    client.refused("untrusted", "worktree/create", json!({ "branch": "mine", "base": "pr-7" }));
 }
 
 #[test]

@@ -30,7 +30,7 @@ impl Team {
         let serve = format!(r#"last=${{*: -1}}; exec ${{last%% *}} '{}'"#, self.remote.display());
         let ssh = write_script(&self.sandbox.dir, "bin/ssh", &serve);
         self.sandbox.env.insert("GIT_SSH".into(), ssh.display().to_string());
-        self.sandbox.env.insert("GIT_SSH_VARIANT".into(), "simple".into());
+        self.sandbox.env.insert("GIT_SSH_VARIANT".into(), "plink".into());
         self.git(&self.repo, &["remote", "set-url", "origin", url]);
         self
     }

@@ -85,3 +85,26 @@ fn a_generator_may_leave_a_server_running() {
     let (client, _) = task_with_generator(&sandbox, "tail -f /dev/null & echo Written");
     assert_eq!(commit(&sandbox, &client, json!({})), "Written");
 }
+
+#[test]
+fn print_mode_turns_each_mcp_server_off_or_does_not_run() {
+    let sandbox = Sandbox::new();
+    let (client, _) = task_with_generator(&sandbox, "");
+    let script = r#"case "$*" in
+        'debug config'*) cat ~/settings.json;;
+        *' run '*) echo "$OPENCODE_CONFIG_CONTENT";;
+    esac"#;
+    write_script(&sandbox.dir, "bin/opencode", script);
+    let agent = r#"command = ["opencode", "--model", "a/b"]
+        env.OPENCODE_CONFIG_CONTENT = '{"share":"disabled"}'"#;
+    sandbox.configure(&format!("[commit]\ngenerator = 'agent'\n[agents.opencode]\n{agent}"));
+    client.spawn(json!({ "agent": "opencode" }));
+
+    assert_eq!(client.call("worktree/message", json!({}))["generated"], false);
+    client.event("window/showMessage", |shown| shown["message"].as_str().unwrap().contains("MCP servers"));
+
+    write(&sandbox.dir, "settings.json", r#"{ "mcp": { "docs": { "type": "local" } } }"#);
+    let message = client.call("worktree/message", json!({}))["message"].take();
+    let settings: Value = serde_json::from_str(message.as_str().unwrap()).unwrap();
+    assert_eq!([&settings["mcp"], &settings["share"]], [&json!({ "docs": { "enabled": false } }), &json!("disabled")]);
+}

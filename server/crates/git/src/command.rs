@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use crate::untrusted::Restriction;
 use crate::{Context, Error, ErrorKind, Oid, Result, sys};
 
 /// How much of a failed command's output its error quotes, from the end.
@@ -148,6 +149,37 @@ impl Git {
 
     /// Like [`Git::output`], and shows `watch` its stdout so far while it runs.
     pub fn output_watched(self, watch: impl FnMut(&[u8])) -> Result<Output> {
+        self.restricted()?.spawn_and_wait(watch)
+    }
+
+    /// Changes nothing unless the command works on a stranger's code.
+    fn restricted(mut self) -> Result<Self> {
+        let own_git_dir = self.env.iter().rfind(|(name, _)| name == "GIT_DIR").map(|(_, value)| value.as_os_str());
+        let git_dir = own_git_dir.or(self.cx.var("GIT_DIR")).map(Path::new);
+        let Some(restriction) = Restriction::find(&self.dir, git_dir)?.or(self.cx.restriction.clone()) else {
+            return Ok(self);
+        };
+        for (name, value) in restriction.variables(&self.cx) {
+            self.cx = self.cx.with_var(name, value);
+        }
+        if self.program.is_some() {
+            return Ok(self);
+        }
+        let list = Self { config: self.config.clone(), env: self.env.clone(), ..Self::new(&self.cx, None, &self.dir) };
+        let listing = list.args(["config", "--list", "-z"]).spawn_and_wait(|_| {})?;
+        if !listing.success() {
+            return Err(listing.error());
+        }
+        for (number, (key, value)) in restriction.settings(&listing.stdout).into_iter().enumerate() {
+            // Not `-c`, which cuts a key at an equals sign, and shows a credential helper's line to `ps`.
+            let variable = format!("RAMET_SETTING_{number}");
+            self.config.push(OsStr::from_bytes(&[b"--config-env=", &*key, b"=", variable.as_bytes()].concat()).into());
+            self = self.env(variable, OsStr::from_bytes(&value));
+        }
+        Ok(self)
+    }
+
+    fn spawn_and_wait(self, watch: impl FnMut(&[u8])) -> Result<Output> {
         self.cx.check_cancelled()?;
         let name = self.program.as_deref().unwrap_or(OsStr::new("git")).to_string_lossy().into_owned();
         let cannot_run = |cause: &dyn std::fmt::Display| {

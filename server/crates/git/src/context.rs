@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use crate::{Error, ErrorKind, Result};
+use crate::untrusted::Restriction;
+use crate::{Error, ErrorKind, Repository, Result};
 
 /// Variables that tie git to one repository. A client that runs inside a git hook has them set.
 pub const REPOSITORY_VARIABLES: &[&str] = &[
@@ -59,6 +60,7 @@ pub struct Context {
     git_program: Arc<OnceLock<Option<PathBuf>>>,
     cancel: Cancel,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    pub(crate) restriction: Option<Restriction>,
 }
 
 impl Context {
@@ -73,6 +75,7 @@ impl Context {
             git_program: Arc::default(),
             cancel: Cancel::default(),
             progress: None,
+            restriction: None,
         }
     }
 
@@ -88,6 +91,11 @@ impl Context {
     pub fn with_var(mut self, name: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         Arc::make_mut(&mut self.environment).insert(name.into(), value.into());
         self
+    }
+
+    /// For work on a stranger's code outside its worktree: no hook runs there either.
+    pub fn untrusted(&self, repo: &Repository) -> Self {
+        Self { restriction: Some(Restriction::anywhere_in(repo)), ..self.clone() }
     }
 
     /// For steps that must run to their end, such as a roll-back.

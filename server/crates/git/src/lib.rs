@@ -29,6 +29,7 @@ mod sys;
 mod tree_diff;
 mod tree_merge;
 mod unpack;
+mod untrusted;
 mod watcher;
 
 pub use command::{Git, Output};

@@ -110,7 +110,8 @@ wire! {
         pub branch: Option<String>,
         /// A pull request to check out, in place of `branch`.
         pub pr: Option<u64>,
-        /// For a pull request, or the branch left from one: true runs hooks and copies files as usual, false does neither.
+        /// For a pull request, the branch left from one, or a branch that starts from an untrusted one: true runs hooks
+        /// and copies files as usual. Anything else does neither.
         pub trust: Option<bool>,
         /// Any ref. Default: the default branch or, with `finish = "publish"`, its freshly fetched upstream.
         pub base: Option<String>,

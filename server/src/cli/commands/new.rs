@@ -44,7 +44,7 @@ pub struct NewArgs {
     /// Run the hooks and copy the files of .worktreeinclude, although the pull request's code can then reach them
     #[arg(long)]
     trust: bool,
-    /// Run no hook and copy no file for the pull request
+    /// Run no hook or generator and copy no file for the pull request
     #[arg(long, conflicts_with = "trust")]
     no_trust: bool,
     /// Leave the shell where it is

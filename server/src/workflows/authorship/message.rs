@@ -3,6 +3,7 @@
 use std::{io, path::Path, process::Stdio, time::Duration};
 
 use futures_util::future::join;
+use ramet_git::Worktree;
 use ramet_protocol::Result;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -10,6 +11,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
+use super::print_mode::{self, PrintMode};
 use crate::{
     call::Call,
     config::{Generator, Settings},
@@ -29,36 +31,44 @@ const INSTRUCTIONS: &str = "Write a git commit message for the diff below: an im
 pub async fn suggest_message(
     call: &Call,
     settings: &Settings,
-    worktree: &Path,
+    worktree: &Worktree,
     diff: impl Future<Output = Result<String>>,
 ) -> Result<Option<String>> {
     settings.require_trust(&["commit.generator"])?;
-    let environment = call.client.environment();
-    let (words, variables, instructions, _file) = match &settings.commit.generator {
-        None => return Ok(None),
-        Some(Generator::Command(command)) => (command.words().to_vec(), Vec::new(), "", None),
-        Some(Generator::Agent(_)) => {
-            let agent = agent_of(call, settings, worktree);
-            let Some((launch, file)) = agent.and_then(|name| settings.profiles.get(&name)?.print_command().ok()) else {
-                return Ok(None);
-            };
-            (launch.command, launch.env, INSTRUCTIONS, Some(file))
-        }
+    let Some(generator) = &settings.commit.generator else { return Ok(None) };
+    if worktree.is_untrusted() {
+        // An agent would load the stranger's settings, and a command could be the stranger's script.
+        call.warn(&format!("{} is somebody else's code, so no generator runs there", worktree.label()));
+        return Ok(None);
+    }
+    let (environment, folder) = (call.client.environment(), &*worktree.path);
+    let (words, agent) = match generator {
+        Generator::Command(command) => (command.words(), None),
+        Generator::Agent(_) => match agent_of(call, settings, folder).and_then(|name| settings.profiles.get(&name)) {
+            Some(agent) => (agent.command(), Some(agent)),
+            None => return Ok(None),
+        },
     };
     let diff = diff.await?;
     if diff.is_empty() {
         return Ok(None);
     }
     call.progress("Writing the commit message");
-    let input = format!("{instructions}{}", &diff[..diff.floor_char_boundary(MAX_DIFF_BYTES)]);
-    let mut command = environment.command(&words[0]);
-    command.args(&words[1..]).envs(variables).current_dir(worktree);
-    let Some(message) = call.cancel.run_until_cancelled(generate(command, &input)).await else {
+    let diff = &diff[..diff.floor_char_boundary(MAX_DIFF_BYTES)];
+    let write = async {
+        let Some(agent) = agent else {
+            return generate(environment.command(&words[0]).args(&words[1..]).current_dir(folder), diff).await;
+        };
+        let PrintMode { mut command, files: _files } = print_mode::prepare(agent, environment, folder).await?;
+        generate(&mut command, &format!("{INSTRUCTIONS}{diff}")).await
+    };
+    let Some(message) = call.cancel.run_until_cancelled(timeout(GENERATOR_PATIENCE, write)).await else {
         return Err(ramet_protocol::Error::cancelled());
     };
+    let too_slow = |_| Err(io::Error::other(format!("it took over {} s", GENERATOR_PATIENCE.as_secs())));
     let tell =
         |error: &io::Error| call.warn(&format!("{} wrote no message, so the template is used: {error}", words[0]));
-    Ok(message.inspect_err(tell).ok())
+    Ok(message.unwrap_or_else(too_slow).inspect_err(tell).ok())
 }
 
 /// The profile of the worktree's latest agent that has a print mode.
@@ -68,27 +78,23 @@ pub fn agent_of(call: &Call, settings: &Settings, worktree: &Path) -> Option<Str
     agents.find(|name| settings.profiles.get(name).is_some_and(|agent| agent.has_print_mode()))
 }
 
-async fn generate(mut command: Command, input: &str) -> io::Result<String> {
+async fn generate(command: &mut Command, input: &str) -> io::Result<String> {
     let mut generator = sys::Group(command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?);
     let (mut stdin, stdout) = generator.0.stdin.take().zip(generator.0.stdout.take()).expect("piped");
-    let converse = async {
-        let (mut output, mut stdout) = (Vec::new(), stdout.take(MAX_MESSAGE_BYTES));
-        // A generator may answer without reading all of the diff.
-        let write = async move { stdin.write_all(input.as_bytes()).await.ok() };
-        let read = async { stdout.read_to_end(&mut output).await.map(|_| drop(stdout)) };
-        let exited = async {
-            let _ = generator.0.wait().await;
-            sleep(LAST_OUTPUT_PATIENCE).await;
-        };
-        tokio::select! {
-            biased;
-            (_, read) = join(write, read) => read?,
-            () = exited => {}
-        }
-        io::Result::Ok((generator.0.wait().await?, output))
+    let (mut output, mut stdout) = (Vec::new(), stdout.take(MAX_MESSAGE_BYTES));
+    // A generator may answer without reading all of the diff.
+    let write = async move { stdin.write_all(input.as_bytes()).await.ok() };
+    let read = async { stdout.read_to_end(&mut output).await.map(|_| drop(stdout)) };
+    let exited = async {
+        let _ = generator.0.wait().await;
+        sleep(LAST_OUTPUT_PATIENCE).await;
     };
-    let too_slow = |_| io::Error::other(format!("it took over {} s", GENERATOR_PATIENCE.as_secs()));
-    let (status, output) = timeout(GENERATOR_PATIENCE, converse).await.map_err(too_slow)??;
+    tokio::select! {
+        biased;
+        (_, read) = join(write, read) => read?,
+        () = exited => {}
+    }
+    let status = generator.0.wait().await?;
     let message = console::strip_ansi_codes(&String::from_utf8_lossy(&output)).replace(['\r', '\0'], "");
     match message.trim() {
         _ if !status.success() => Err(io::Error::other(status.to_string())),

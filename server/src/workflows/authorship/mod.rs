@@ -2,6 +2,7 @@
 
 mod attribution;
 mod message;
+mod print_mode;
 
 pub use attribution::{attribute_commits, sign_off};
 pub use message::{agent_of, suggest_message};

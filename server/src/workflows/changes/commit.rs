@@ -114,7 +114,7 @@ impl<'a> Message<'a> {
             change.uncommitted().diff(cx, repo, &DiffOptions { patch: true, ..DiffOptions::default() })
         });
         let patch = patch.await?.patch.unwrap_or_default();
-        let generated = authorship::suggest_message(&site.call, settings, &site.worktree.path, async { Ok(patch) });
+        let generated = authorship::suggest_message(&site.call, settings, &site.worktree, async { Ok(patch) });
         self.generated = Some(generated.await?.unwrap_or_else(|| settings.commit.template.clone()));
         Ok(None)
     }

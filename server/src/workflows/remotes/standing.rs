@@ -52,18 +52,29 @@ pub fn ask_forge_in_background(call: &Call, repo: &Arc<OpenRepo>) {
 pub(super) fn ask_forge(cx: &Context, repo: &OpenRepo) -> ramet_git::Result<()> {
     let reader = repo.reader(cx)?;
     let (default_branch, remotes) = (reader.default_branch()?, reader.remotes()?);
-    let mut lookups: BTreeMap<String, Option<Lookup>> = BTreeMap::new();
+    let mut lookups = BTreeMap::new();
     for worktree in reader.worktrees(&default_branch)? {
         let Some(branch) = worktree.branch.clone().filter(|branch| *branch != default_branch) else { continue };
         let known = Record::read(&worktree);
         // The remote branch is often deleted as its pull request is merged.
-        let source = match reader.pushed_as(&branch, &remotes)? {
+        let source = match reader.published_as(&worktree, &remotes)? {
             None if known.is_some() => reader.upstream(&branch)?.map(|upstream| Upstream { branch, ..upstream }),
             pushed => pushed,
         };
         let is_settled = worktree.head.is_some() && remote::merged_on_forge(&worktree) == worktree.head;
         let Some(source) = source.filter(|_| !is_settled) else { continue };
-        let lookup = lookups.entry(source.remote.clone()).or_insert_with(|| Lookup::new(cx, repo, &source.remote).ok());
+        let is_checkout = known.as_ref().is_some_and(|known| known.is_checkout);
+        let key = match reader.upstream(&default_branch)? {
+            Some(default) if is_checkout => (default.remote, None),
+            _ => (reader.base_remote(&worktree, &source)?, Some(source.remote.clone())),
+        };
+        let lookup = lookups.entry(key).or_insert_with_key(|(base_remote, push_remote)| {
+            let forge = match push_remote {
+                Some(push_remote) => repo.forge(cx, base_remote, push_remote),
+                None => repo.forge_of_checkouts(cx, base_remote),
+            };
+            Lookup::new(cx, forge.ok()?).ok()
+        });
         let Some(usable) = lookup.as_ref().filter(|lookup| known.is_some() || lookup.forge.is_on_the_web()) else {
             continue;
         };
@@ -85,8 +96,7 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    pub fn new(cx: &Context, repo: &Repository, remote: &str) -> ramet_git::Result<Self> {
-        let forge = repo.forge(cx, remote)?;
+    pub fn new(cx: &Context, forge: Forge) -> ramet_git::Result<Self> {
         Ok(Self { tools: forge.tools(cx)?, forge })
     }
 
@@ -113,7 +123,7 @@ impl Lookup {
     ) -> ramet_git::Result<bool> {
         let (dir, checkout) = (repo.command_dir(), known.as_ref().filter(|known| known.is_checkout));
         let found = match checkout.and_then(|known| known.pull_request.number) {
-            Some(number) => self.with_any_tool(|tool| tool.view(cx, dir, number))?,
+            Some(number) => self.with_any_tool(|tool| tool.view(cx, dir, &self.forge, number))?,
             None => {
                 let mut all = self.with_any_tool(|tool| tool.list(cx, dir, &self.forge, &source.branch))?;
                 // A finished one may belong to an earlier branch of the same name.

@@ -50,7 +50,7 @@ async fn publish(call: Call, params: PublishParams) -> Result<Published> {
                 // glab pads its errors into a box.
                 let cause = error.message.split_whitespace().collect::<Vec<_>>().join(" ");
                 published.notice = Some(format!("The branch is pushed, but no pull request was opened: {cause}"));
-                let forge = repo.forge(&cx.uncancellable(), &published.remote)?;
+                let forge = repo.forge(&cx.uncancellable(), &proposal.base_remote, &published.remote)?;
                 published.compare_url = forge.compare_url(&target.branch, proposal.base.as_ref(), &said);
             }
         }
@@ -86,16 +86,19 @@ fn find_or_open(
     settings: &Settings,
     proposal: &Proposal,
 ) -> ramet_git::Result<PullRequest> {
+    // A script that the command names may have been replaced by the stranger.
+    let (cx, folder) = match worktree.is_untrusted() {
+        true => (&cx.untrusted(repo), repo.command_dir()),
+        false => (cx, &*worktree.path),
+    };
     if let Some((program, args)) = settings.publish.command.as_ref().and_then(|line| line.words().split_first()) {
-        // A script that the command names may have been replaced by the stranger.
-        let folder = if worktree.is_untrusted() { repo.command_dir() } else { &worktree.path };
         return proposal.open_with(cx, folder, program, args);
     }
-    let lookup = Lookup::new(cx, repo, &proposal.source.remote)?;
+    let lookup = Lookup::new(cx, repo.forge(cx, &proposal.base_remote, &proposal.source.remote)?)?;
     lookup.with_any_tool(|tool| {
         // If the look-up fails, creating fails too and says why.
-        let existing = tool.list(cx, &worktree.path, &lookup.forge, &proposal.source.branch).unwrap_or_default();
+        let existing = tool.list(cx, folder, &lookup.forge, &proposal.source.branch).unwrap_or_default();
         let open = existing.into_iter().find(PullRequest::is_open);
-        open.map_or_else(|| tool.create(cx, &worktree.path, &lookup.forge, proposal), Ok)
+        open.map_or_else(|| tool.create(cx, folder, &lookup.forge, proposal), Ok)
     })
 }

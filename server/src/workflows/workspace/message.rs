@@ -17,17 +17,18 @@ pub fn routes(routes: &mut Routes) {
 
 async fn suggest(call: Call, params: CommitParams) -> Result<SuggestedMessage> {
     let (repo, worktree) = targets::resolve(&call, &params.target).await?;
-    let (settings, folder) = (call.service.settings(Some(repo.root()))?, worktree.path.clone());
+    let (settings, scanned) = (call.service.settings(Some(repo.root()))?, worktree.clone());
     let diff = git::blocking(&call, move |cx| {
         let include: Vec<_> = params.include.iter().map(Into::into).collect();
-        let mut work = Uncommitted::scan(cx, &repo, &worktree, &include)?;
+        let mut work = Uncommitted::scan(cx, &repo, &scanned, &include)?;
         // A generator may send the diff to a model, so what would need review stays out of it.
         work.drop_concerns();
         Ok(work.diff(cx, &repo, &DiffOptions { patch: true, ..DiffOptions::default() })?.patch.unwrap_or_default())
     });
-    let generated = authorship::suggest_message(&call, &settings, &folder, diff).await?;
+    let generated = authorship::suggest_message(&call, &settings, &worktree, diff).await?;
     let offer_agent = settings.commit.generator.is_none()
-        && authorship::agent_of(&call, &settings, &folder).is_some()
+        && !worktree.is_untrusted()
+        && authorship::agent_of(&call, &settings, &worktree.path).is_some()
         && !call.service.state.update(|state| mem::replace(&mut state.workspace.offered_agent_messages, true));
     Ok(SuggestedMessage {
         generated: generated.is_some(),

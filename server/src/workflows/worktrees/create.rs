@@ -29,9 +29,12 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
     let (branch, is_strangers) = match (params.branch, params.pr) {
         (Some(name), None) => {
             let (caller, repo, settings) = (call.clone(), repo.clone(), settings.clone());
+            let (base, current, carries) = (params.base.clone(), current.clone(), params.carry);
             git::blocking(call, move |cx| {
                 let branch = branch::named(&caller, cx, &repo, &settings, &name)?;
-                repo.was_pull_request(cx, &branch).map(|was| (branch, was))
+                let is_strangers = repo.was_pull_request(cx, &branch)?
+                    || stranger::starts_from_one(cx, &repo, base.as_deref(), current.as_ref(), carries)?;
+                Ok((branch, is_strangers))
             })
             .await?
         }
@@ -41,7 +44,7 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
     if is_strangers && params.trust.is_none() {
         stranger::require_choice(call, &repo, &settings, current.clone(), &branch).await?;
     }
-    let is_trusted = !is_strangers || params.trust != Some(false);
+    let is_trusted = !is_strangers || params.trust == Some(true);
     if is_trusted {
         settings.require_trust(&["hooks.post-create"])?;
     }
@@ -94,6 +97,7 @@ async fn make(
     let (caller, repo, keeps_spare) = (call.clone(), repo.clone(), settings.worktree.spare);
     let starts_upstream = settings.worktree.finish == Finish::Publish;
     git::blocking(call, move |cx| {
+        let cx = &if request.is_trusted { cx.clone() } else { cx.untrusted(&repo) };
         let pull_request = pr.map(|number| repo.fetch_pull_request(cx, number)).transpose()?;
         if let Some(head) = &pull_request {
             request.commit = Some(head.commit);

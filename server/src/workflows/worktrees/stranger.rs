@@ -12,6 +12,47 @@ use crate::{
     workflows::{git, indexing},
 };
 
+/// Whether a new branch would get the code of an untrusted worktree, or of the branch left from a pull request.
+pub fn starts_from_one(
+    cx: &Context,
+    repo: &OpenRepo,
+    base: Option<&str>,
+    current: Option<&Worktree>,
+    carries: bool,
+) -> ramet_git::Result<bool> {
+    if carries && current.is_some_and(Worktree::is_untrusted) {
+        return Ok(true);
+    }
+    let Some(base) = base else { return Ok(false) };
+    let worktrees = repo.worktrees(cx)?;
+    if let Ok(branch) = BranchName::new(base)
+        && worktrees.iter().all(|worktree| worktree.branch.as_ref() != Some(&branch))
+        && repo.was_pull_request(cx, &branch)?
+    {
+        return Ok(true);
+    }
+    let untrusted: Vec<_> = worktrees.into_iter().filter(Worktree::is_untrusted).collect();
+    if untrusted.is_empty() {
+        return Ok(false);
+    }
+    let git = cx.read(current.map_or(repo.command_dir(), |current| &current.path));
+    let commit = git.args(["rev-parse", "-q", "--verify", "--end-of-options", &format!("{base}^{{commit}}")]).oid();
+    // The create says what is wrong with such a base.
+    let Ok(commit) = commit else { return Ok(false) };
+    let reader = repo.reader(cx)?;
+    for worktree in untrusted {
+        let Some(head) = worktree.head else { continue };
+        let known = worktree.base.as_ref().map(|base| reader.find_ref(base.full_ref())).transpose()?.flatten();
+        // They share a commit that the pull request's own base lacks.
+        for shared in reader.merge_bases(commit, head)? {
+            if !known.map_or(Ok(false), |known| reader.is_ancestor(shared, known))? {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
+}
+
 /// Refuses if setting up the worktree of `branch` would run or copy anything.
 pub async fn require_choice(
     call: &Call,
@@ -51,6 +92,10 @@ pub async fn require_choice(
 }
 
 fn git_hooks(cx: &Context, repo: &OpenRepo) -> ramet_git::Result<Option<String>> {
+    let in_config = ["config", "--get-regexp", r"^hook\..*\.event$", "^post-checkout$"];
+    if cx.read(repo.command_dir()).args(in_config).test()? {
+        return Ok(Some("the post-checkout hook in git's configuration".to_owned()));
+    }
     let configured =
         cx.read(repo.command_dir()).args(["config", "--type=path", "--get", "core.hooksPath"]).optional_line()?;
     Ok(match configured {

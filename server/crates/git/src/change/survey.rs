@@ -84,7 +84,9 @@ pub fn index_in(repo: &Repository, git_dir: &Path) -> Result<gix::index::File> {
 
 /// If git cannot tell, it may have.
 fn has_untracked(cx: &Context, repo: &Repository, record: &Record, files: &Path) -> Result<bool> {
-    let git = cx.read(files).env("GIT_DIR", Removal::git_dir(record)).env("GIT_COMMON_DIR", repo.common_dir());
+    // Not from inside the files, which may be a stranger's.
+    let git =
+        cx.read(repo.common_dir()).env("GIT_DIR", Removal::git_dir(record)).env("GIT_COMMON_DIR", repo.common_dir());
     let git = git.env("GIT_WORK_TREE", files).config("core.fsmonitor", "false");
     let listing = git.args(["ls-files", "--others", "--exclude-standard"]).output()?;
     Ok(!listing.success() || !listing.stdout.is_empty())

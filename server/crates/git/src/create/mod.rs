@@ -17,8 +17,7 @@ use crate::crash::crash_point;
 use crate::repository::UNTRUSTED_FILE;
 use crate::tree_diff::tree_of;
 use crate::{
-    BranchName, Context, Error, ErrorKind, Git, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath, sys,
-    unpack,
+    BranchName, Context, Error, ErrorKind, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath, sys, unpack,
 };
 
 #[derive(Clone, Debug)]
@@ -53,6 +52,7 @@ impl Drop for Unlisted<'_> {
 impl Monitor {
     /// Takes an existing local branch, else tracks the one remote branch of that name, else starts a new branch.
     pub fn create(&self, cx: &Context, request: &NewWorktree) -> Result<Listed> {
+        let cx = &if request.is_trusted { cx.clone() } else { cx.untrusted(&self.repo) };
         let branch = self.repo.claim(cx, format!("create {}", request.branch), Duration::ZERO)?.ok_or_else(|| {
             Error::new(ErrorKind::Exists, format!("{} is being given a worktree just now", request.branch))
                 .hint("Pick another name.")
@@ -174,7 +174,7 @@ impl Monitor {
                 Err(error) => tracing::debug!(%error, "git must check the files out"),
             }
         }
-        let git = plan.git(cx, &plan.path).config("checkout.workers", "0");
+        let git = cx.git(&plan.path).config("checkout.workers", "0");
         git.args(["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"]).run().map(drop).or_else(|error| {
             // Git's parallel checkout names every file that it could not write, but not why.
             let is_full = sys::disk_space(&plan.path).is_ok_and(|(free, _)| free < 1 << 20);
@@ -185,10 +185,4 @@ impl Monitor {
 
 fn folder_identity(folder: &Path) -> Option<u64> {
     folder.metadata().ok().map(|folder| folder.ino())
-}
-
-impl Plan<'_> {
-    fn git(&self, cx: &Context, dir: &Path) -> Git {
-        if self.request.is_trusted { cx.git(dir) } else { cx.git(dir).config("core.hooksPath", "/dev/null") }
-    }
 }

@@ -26,7 +26,7 @@ pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<O
     }
     if let Some(upstream) = &plan.upstream {
         let (config, branch) = (lock.map_or_else(|| repo.lock(cx), Ok)?, &plan.request.branch);
-        let git = plan.git(cx, dir).args(["branch", "--quiet", "--set-upstream-to"]);
+        let git = cx.git(dir).args(["branch", "--quiet", "--set-upstream-to"]);
         let is_set = git.args([&upstream.tracking_ref(), branch.as_str()]).output()?.success();
         drop(config);
         // Git declines where no fetch refspec covers it, as in a shallow or bare clone.
@@ -62,7 +62,7 @@ fn with_gix(cx: &Context, gix: gix::Repository, plan: &Plan, commit: Oid) -> Res
 /// Run in the current worktree, whose sparse patterns git copies.
 fn with_git(cx: &Context, plan: &Plan, dir: &Path) -> Result<()> {
     let branch = plan.request.branch.as_str();
-    let add = plan.git(cx, dir).args(["worktree", "add", "--quiet"]);
+    let add = cx.git(dir).args(["worktree", "add", "--quiet"]);
     let add = match (plan.commit, &plan.upstream) {
         (None, _) => add.args(["--orphan", "-b", branch]).arg(&*plan.path),
         (_, Some(upstream)) => {
@@ -74,7 +74,7 @@ fn with_git(cx: &Context, plan: &Plan, dir: &Path) -> Result<()> {
         (Some(_), None) => add.arg("--no-checkout").arg(&*plan.path).arg(branch),
     };
     add.run()?;
-    let sparse_checkout = plan.git(cx, &plan.path).arg("sparse-checkout");
+    let sparse_checkout = cx.git(&plan.path).arg("sparse-checkout");
     match plan.request.sparse.as_deref() {
         Some([]) if plan.git_dir.join("info/sparse-checkout").exists() => {
             sparse_checkout.arg("disable").run().map(drop)

@@ -1,6 +1,6 @@
 //! Fetching somebody's pull request, for a worktree to be made from it.
 
-use super::forge::Brand;
+use super::site::Brand;
 use super::upstream::no_remote;
 use super::{PullRequest, Record, Upstream};
 use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Repository, Result, Worktree};
@@ -46,7 +46,7 @@ impl Repository {
 
         cx.report(format!("Fetching pull request {number}"));
         let local_ref = format!("{FETCHED_PREFIX}{number}");
-        let (forge, fetched_before) = (self.forge(cx, &default.remote)?, reader.find_ref(&local_ref)?);
+        let (forge, fetched_before) = (self.forge_of_checkouts(cx, &default.remote)?, reader.find_ref(&local_ref)?);
         let mut remote_refs = [format!("refs/pull/{number}/head"), format!("refs/merge-requests/{number}/head")];
         if forge.brand() == Some(Brand::GitLab) {
             remote_refs.reverse();
@@ -59,8 +59,8 @@ impl Repository {
         self.update_earlier_checkout(cx, &branch, commit, fetched_before)?;
 
         let tools = forge.tools(cx).unwrap_or_default();
-        let details = tools.into_iter().find_map(|tool| tool.view(cx, self.command_dir(), number).ok()?);
-        // The tool may have picked another of the remotes, where the number means something else.
+        let details = tools.into_iter().find_map(|tool| tool.view(cx, self.command_dir(), &forge, number).ok()?);
+        // It was pushed to meanwhile, or the remote is a mirror of some other repository.
         let details = details.filter(|details| details.head.is_none_or(|head| head == commit));
         let target = details.as_ref().and_then(|details| details.base.clone()).unwrap_or(default.branch);
         let target = Upstream { remote: default.remote, branch: target };

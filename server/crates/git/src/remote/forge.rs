@@ -1,128 +1,92 @@
-//! What a remote's URL says about the site that hosts it.
+//! The two repositories that a pull request joins.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
+use super::site::{Brand, Direction, Site};
 use crate::{BranchName, Context, Repository, Result};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'/');
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Brand {
-    GitHub,
-    GitLab,
-    Gitea,
-    Bitbucket,
-}
-
-/// A project on a web site.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Site {
-    /// `None` for a host whose name does not tell.
-    pub brand: Option<Brand>,
-    /// Such as `https://github.com`. It never holds credentials.
-    pub origin: String,
-    /// Such as `acme/shop`.
-    pub project: String,
-}
-
-impl Site {
-    /// `None` for a remote on this machine.
-    fn parse(url: &str) -> Option<Self> {
-        let url = gix::url::parse(url).ok()?;
-        let host = url.host().filter(|_| url.scheme != gix::url::Scheme::File)?.to_lowercase();
-        let origin = match (&url.scheme, url.port) {
-            (gix::url::Scheme::Http | gix::url::Scheme::Https, port) => {
-                format!("{}://{host}{}", url.scheme.as_str(), port.map(|port| format!(":{port}")).unwrap_or_default())
-            }
-            _ => format!("https://{}", web_host(&host)),
-        };
-        let brands = [
-            ("github", Brand::GitHub),
-            ("gitlab", Brand::GitLab),
-            ("gitea", Brand::Gitea),
-            ("forgejo", Brand::Gitea),
-            ("codeberg.org", Brand::Gitea),
-            ("bitbucket.org", Brand::Bitbucket),
-        ];
-        let brand = brands.into_iter().find(|(word, _)| host.contains(word)).map(|(_, brand)| brand);
-        let path = url.path.to_string();
-        let path = path.trim_matches('/');
-        Some(Self { brand, origin, project: path.strip_suffix(".git").unwrap_or(path).to_owned() })
-    }
-
-    pub fn owner(&self) -> &str {
-        self.project.split('/').next().unwrap_or_default()
-    }
-}
-
-/// Sees through the usual ssh aliases, such as `github.com-work`, `github-work` and `ssh.github.com`.
-fn web_host(ssh_host: &str) -> &str {
-    let stands_for = |public: &&str| {
-        let name = public.split('.').next().unwrap_or_default();
-        ssh_host.starts_with(&format!("{public}-"))
-            || ssh_host.ends_with(&format!("ssh.{public}"))
-            || !ssh_host.contains('.') && ssh_host.contains(name)
-    };
-    ["github.com", "gitlab.com", "bitbucket.org"].into_iter().find(stands_for).unwrap_or(ssh_host)
-}
-
-/// Where a remote's pull requests live.
+/// Where pull requests are opened, and where our branches come from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Forge {
-    pub(super) site: Option<Site>,
-    /// Another remote is another owner's project on the same site, so pull requests may cross between the two.
-    pub(super) has_relatives: bool,
+    /// The repository that pull requests are merged into. `None` if neither remote is on the web.
+    pub(super) target: Option<Site>,
+    /// The repository that our branches are pushed to, if that is another one on the same site.
+    pub(super) fork: Option<Site>,
+    /// Some remote is on the web, so a tool that is given no repository would pick that one.
+    pub(super) has_web_remote: bool,
 }
 
 impl Repository {
-    pub fn forge(&self, cx: &Context, remote: &str) -> Result<Forge> {
-        let reader = self.reader(cx)?;
-        let site_of = |remote: &str| -> Result<Option<Site>> {
-            // `url.*.insteadOf` may expand a shorthand, or lead to a mirror that is no forge.
-            let rewritten = cx.read(self.command_dir()).args(["remote", "get-url", "--push", "--", remote]).line()?;
-            let urls = [rewritten].into_iter().chain(reader.config(&format!("remote.{remote}.url"))?);
-            Ok(urls.filter_map(|url| Site::parse(&url)).min_by_key(|site| site.brand.is_none()))
+    /// For pull requests from `push_remote` into `base_remote`. One cannot cross between two sites, so it then stays
+    /// where the branch was pushed.
+    pub fn forge(&self, cx: &Context, base_remote: &str, push_remote: &str) -> Result<Forge> {
+        let base = self.site(cx, base_remote, Direction::Fetch)?;
+        let (target, fork) = match (base, self.site(cx, push_remote, Direction::Push)?) {
+            (Some(base), Some(pushed)) if base.shares_host_with(&pushed) => {
+                let is_fork = !pushed.project.eq_ignore_ascii_case(&base.project);
+                let fork = is_fork.then(|| Site { project: pushed.project, ..base.clone() });
+                (Some(base), fork)
+            }
+            (base, pushed) => (pushed.or(base.filter(|_| base_remote == push_remote)), None),
         };
-        let (site, mut has_relatives) = (site_of(remote)?, false);
-        for other in reader.remotes()?.iter().filter(|other| *other != remote) {
-            let pair = site.as_ref().zip(site_of(other)?);
-            has_relatives |=
-                pair.is_some_and(|(own, other)| own.origin == other.origin && own.owner() != other.owner());
+        self.forge_between(cx, target, fork)
+    }
+
+    /// For other people's pull requests, which are fetched from `remote`.
+    pub fn forge_of_checkouts(&self, cx: &Context, remote: &str) -> Result<Forge> {
+        self.forge_between(cx, self.site(cx, remote, Direction::Fetch)?, None)
+    }
+
+    fn forge_between(&self, cx: &Context, target: Option<Site>, fork: Option<Site>) -> Result<Forge> {
+        let mut has_web_remote = target.is_some();
+        for remote in self.reader(cx)?.remotes()? {
+            has_web_remote = has_web_remote || self.site(cx, &remote, Direction::Fetch)?.is_some();
         }
-        Ok(Forge { site, has_relatives })
+        Ok(Forge { target, fork, has_web_remote })
     }
 }
 
 impl Forge {
     pub fn is_on_the_web(&self) -> bool {
-        self.site.is_some()
+        self.target.is_some()
     }
 
     pub(super) fn brand(&self) -> Option<Brand> {
-        self.site.as_ref()?.brand
+        self.target.as_ref()?.brand
     }
 
     /// The page for opening a pull request by hand: in the forge's known form, else as it said during the push.
     pub fn compare_url(&self, branch: &BranchName, base: Option<&BranchName>, said_on_push: &str) -> Option<String> {
-        let Some(Site { brand: Some(brand), origin, project }) = &self.site else {
+        let (Some(target), Some(brand)) = (&self.target, self.brand()) else {
             return web_links(said_on_push.lines().filter(|line| line.starts_with("remote:"))).next();
         };
         let escape = |text: &str| utf8_percent_encode(text, ESCAPED).to_string();
-        // With no base named, a fork's page offers the project that it was forked from.
-        let base = base.filter(|_| !self.has_relatives).map(|base| escape(base.as_str()));
+        let base = base.map(|base| escape(base.as_str()));
         let around_base =
             |before: &str, after: &str| base.as_ref().map_or(String::new(), |base| format!("{before}{base}{after}"));
-        let branch = escape(branch.as_str());
-        let page = match brand {
-            Brand::GitHub => format!("compare/{}{branch}?expand=1", around_base("", "...")),
-            Brand::Gitea => format!("compare/{}{branch}", around_base("", "...")),
-            Brand::Bitbucket => format!("pull-requests/new?source={branch}{}", around_base("&dest=", "")),
+        let (branch, source) = (escape(branch.as_str()), self.fork.as_ref().unwrap_or(target));
+        let head = match &self.fork {
+            None => branch.clone(),
+            Some(fork) if brand == Brand::Gitea => format!("{}:{branch}", escape(&fork.project)),
+            Some(fork) if fork.name() == target.name() => format!("{}:{branch}", escape(fork.owner())),
+            Some(fork) => format!("{}:{}:{branch}", escape(fork.owner()), escape(fork.name())),
+        };
+        let (site, page) = match brand {
+            Brand::GitHub => (target, format!("compare/{}{head}?expand=1", around_base("", "..."))),
+            Brand::Gitea => (target, format!("compare/{}{head}", around_base("", "..."))),
+            // These two start from the source's page, which for a fork offers the project that it was forked from.
+            Brand::Bitbucket => {
+                let destination = if self.fork.is_some() { String::new() } else { around_base("&dest=", "") };
+                (source, format!("pull-requests/new?source={branch}{destination}"))
+            }
             Brand::GitLab => {
                 let target = around_base("&merge_request%5Btarget_branch%5D=", "");
-                format!("-/merge_requests/new?merge_request%5Bsource_branch%5D={branch}{target}")
+                (source, format!("-/merge_requests/new?merge_request%5Bsource_branch%5D={branch}{target}"))
             }
         };
-        Some(format!("{origin}/{}/{page}", escape(project)))
+        Some(format!("{}/{}/{page}", site.origin, escape(&site.project)))
     }
 }
 
@@ -139,7 +103,7 @@ mod tests {
     use super::*;
 
     fn compare(url: &str, branch: &str) -> Option<String> {
-        let forge = Forge { site: Site::parse(url), has_relatives: false };
+        let forge = Forge { target: Site::parse(url, |_| None), fork: None, has_web_remote: true };
         forge.compare_url(&BranchName::new(branch).unwrap(), Some(&BranchName::new("main").unwrap()), "")
     }
 

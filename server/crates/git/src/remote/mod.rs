@@ -7,6 +7,7 @@ mod namesakes;
 mod proposal;
 mod push;
 mod record;
+mod site;
 mod tool;
 mod upstream;
 

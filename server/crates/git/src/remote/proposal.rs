@@ -11,6 +11,8 @@ const MAX_BODY_CHARS: usize = 20_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Proposal {
     pub source: Upstream,
+    /// The remote whose repository it is to be merged into.
+    pub base_remote: String,
     /// `None` leaves it to the forge.
     pub base: Option<BranchName>,
     pub title: String,
@@ -22,11 +24,7 @@ impl Repository {
     /// Describes a worktree's commits. One whose subject is `placeholder` says nothing, and is left out.
     pub fn propose(&self, cx: &Context, worktree: &Worktree, source: Upstream, placeholder: &str) -> Result<Proposal> {
         let reader = self.reader(cx)?;
-        let own = worktree.base.as_ref().map(|base| reader.upstream_of_base(base)).transpose()?.flatten();
-        // A base that was never pushed is no branch that the forge could merge into.
-        let was_pushed = |upstream: &Upstream| matches!(reader.find_ref(&upstream.tracking_ref()), Ok(Some(_)));
-        let mut bases = own.into_iter().chain(reader.upstream(&reader.default_branch()?)?);
-        let upstream = bases.find(|upstream| *upstream != source && was_pushed(upstream));
+        let upstream = reader.merge_target(worktree, &source)?;
         let local_base = worktree.base.iter().map(|base| base.full_ref().to_owned());
         let excluded = upstream.iter().map(Upstream::tracking_ref).chain(local_base).map(|base| format!("^{base}"));
         let log = cx.read(&worktree.path).args([
@@ -57,6 +55,7 @@ impl Repository {
         };
         let (title, body) =
             (title.chars().take(MAX_TITLE_CHARS).collect(), body.chars().take(MAX_BODY_CHARS).collect());
-        Ok(Proposal { source, base: upstream.map(|upstream| upstream.branch), title, body, draft: false })
+        let base_remote = reader.base_remote(worktree, &source)?;
+        Ok(Proposal { source, base_remote, base: upstream.map(|upstream| upstream.branch), title, body, draft: false })
     }
 }

@@ -11,7 +11,11 @@ impl Repository {
     pub fn push(&self, cx: &Context, worktree: &Worktree, target: &Upstream, force_with_lease: bool) -> Result<String> {
         cx.report(format!("Pushing to {target}"));
         let (remote, full_ref) = (&target.remote, target.branch.full_ref());
-        let mut push = Hooks::of(cx, self, worktree)?.git();
+        let mut push = match worktree.is_untrusted() {
+            // A relative address or `receivepack` would name the stranger's files.
+            true => cx.git(self.command_dir()).env("GIT_DIR", &worktree.git_dir),
+            false => Hooks::of(cx, self, worktree)?.git(),
+        };
         let fetch_key = format!("remote.{remote}.fetch");
         if self.reader(cx)?.config(&fetch_key)? != Some(format!("+refs/heads/*:refs/remotes/{remote}/*")) {
             // So that git knows which tracking ref to move, and to take the lease from.

@@ -3,13 +3,20 @@
 use std::path::Path;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::fetch::with_patience;
-use super::forge::{Brand, web_links};
+use super::forge::web_links;
+use super::site::{Brand, Site};
 use super::{Forge, Proposal, PullRequest, PullRequestState};
 use crate::{BranchName, Context, Error, ErrorKind, Git, Result};
 
-const GH_FIELDS: &str = "--json=number,url,state,isDraft,headRefOid,baseRefName,isCrossRepository,headRepositoryOwner";
+const GH_FIELDS: &str =
+    "--json=number,url,state,isDraft,headRefOid,baseRefName,isCrossRepository,headRepositoryOwner,headRepository";
+/// Neither tool can ask for one source repository, so ours is picked from all that share the branch's name.
+const GH_NO_LIMIT: &str = "1000000";
+/// GitLab's largest page.
+const GLAB_PAGE: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
@@ -34,6 +41,7 @@ struct Listed {
     base_ref_name: Option<String>,
     is_cross_repository: bool,
     head_repository_owner: Option<Owner>,
+    head_repository: Option<Project>,
     #[serde(rename = "source_project_id")]
     source_project: Option<u64>,
     #[serde(rename = "target_project_id")]
@@ -46,15 +54,20 @@ struct Owner {
     login: String,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Project {
+    name: String,
+}
+
 impl Listed {
-    /// Anybody's fork may have a branch of the same name.
-    fn comes_from(&self, forge: &Forge) -> bool {
-        let is_from_a_fork = self.is_cross_repository || self.source_project != self.target_project;
-        match (&self.head_repository_owner, &forge.site) {
-            _ if !forge.has_relatives && !is_from_a_fork => true,
-            (Some(owner), Some(site)) => owner.login.eq_ignore_ascii_case(site.owner()),
-            _ => forge.has_relatives,
-        }
+    fn is_from_a_fork(&self) -> bool {
+        self.is_cross_repository || self.source_project != self.target_project
+    }
+
+    fn is_from_github_fork(&self, fork: &Site) -> bool {
+        self.head_repository_owner.as_ref().is_some_and(|owner| owner.login.eq_ignore_ascii_case(fork.owner()))
+            && self.head_repository.as_ref().is_none_or(|project| project.name.eq_ignore_ascii_case(fork.name()))
     }
 
     fn into_pull_request(self) -> Option<PullRequest> {
@@ -71,17 +84,25 @@ impl Listed {
 }
 
 impl Forge {
-    /// The installed tools that may know this forge. On a host that they do not know, both say so and stop.
+    /// The installed tools that may know this forge.
     pub fn tools(&self, cx: &Context) -> Result<Vec<Tool>> {
         let (fitting, missing): (&[Tool], _) = match self.brand() {
+            None if self.target.is_none() && self.has_web_remote => (&[], "its remote is on no forge"),
             Some(Brand::GitHub) => (&[Tool::Gh], "gh is not installed"),
             Some(Brand::GitLab) => (&[Tool::Glab], "glab is not installed"),
             Some(_) => (&[], "gh and glab do not know this forge, and publish.command is not set"),
             None => (&[Tool::Gh, Tool::Glab], "neither gh nor glab is installed, and publish.command is not set"),
         };
         let is_installed = |tool: &Tool| cx.find_program(tool.program(), Path::new("/")).is_some();
-        let tools: Vec<_> = fitting.iter().copied().filter(is_installed).collect();
-        if tools.is_empty() { Err(Error::new(ErrorKind::SpawnFailed, missing)) } else { Ok(tools) }
+        let installed: Vec<_> = fitting.iter().copied().filter(is_installed).collect();
+        let (mut tools, mut refusal) = (Vec::new(), Error::new(ErrorKind::SpawnFailed, missing));
+        for tool in installed {
+            match self.target.as_ref().map_or(Ok(()), |site| tool.check_token_is_for(cx, site)) {
+                Ok(()) => tools.push(tool),
+                Err(error) => refusal = error,
+            }
+        }
+        if tools.is_empty() { Err(refusal) } else { Ok(tools) }
     }
 }
 
@@ -93,53 +114,126 @@ impl Tool {
         }
     }
 
-    fn command(self, cx: &Context, dir: &Path, verb: &str) -> Git {
+    /// Either tool sends a token from the environment to any host that it is pointed at. `auth status` asks only a
+    /// host that the user has set up.
+    fn check_token_is_for(self, cx: &Context, site: &Site) -> Result<()> {
+        let (public_host, hosts, tokens): (_, &[&str], &[&str]) = match self {
+            Self::Gh => ("github.com", &["GH_HOST"], &["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"]),
+            Self::Glab => (
+                "gitlab.com",
+                &["GITLAB_HOST", "GITLAB_URI", "GL_HOST"],
+                &["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "OAUTH_TOKEN"],
+            ),
+        };
+        let value = |name: &&str| cx.var(name)?.to_str().filter(|value| !value.is_empty());
+        let named = hosts.iter().find_map(value).and_then(|url| url.rsplit("://").next()?.split([':', '/']).next());
+        let is_expected = site.host == public_host || named.is_some_and(|host| host.eq_ignore_ascii_case(&site.host));
+        if is_expected || tokens.iter().find_map(value).is_none() {
+            return Ok(());
+        }
+        let status = ["auth", "status", "--hostname", &site.host];
+        with_patience(cx, |cx| self.bare(cx, Path::new("/")).args(status).run()).map(drop)
+    }
+
+    fn bare(self, cx: &Context, dir: &Path) -> Git {
         // Either would put colours into the JSON if the user's environment forces them.
         let command = cx.program(self.program(), dir).env("NO_COLOR", "1").env("CLICOLOR_FORCE", "0");
         match self {
-            Self::Gh => command.env("GH_PROMPT_DISABLED", "1").env("GH_FORCE_TTY", "").args(["pr", verb]),
-            Self::Glab => command.env("GLAB_CHECK_UPDATE", "false").args(["mr", verb]),
+            Self::Gh => command.env("GH_PROMPT_DISABLED", "1").env("GH_FORCE_TTY", ""),
+            Self::Glab => command.env("GLAB_CHECK_UPDATE", "false"),
         }
     }
 
-    fn query<T: for<'a> Deserialize<'a>>(self, cx: &Context, dir: &Path, verb: &str, args: &[&str]) -> Result<T> {
+    /// Left to itself, a tool would take `GH_REPO`, or the remote called `upstream`, whatever the base tracks.
+    fn command(self, cx: &Context, dir: &Path, forge: &Forge, verb: &str) -> Git {
+        let command = self.bare(cx, dir).args([if self == Self::Gh { "pr" } else { "mr" }, verb]);
+        let Some(site) = &forge.target else { return command };
+        match self {
+            Self::Gh => command.args(["--repo", &format!("{}/{}", site.host, site.project)]),
+            // Without its scheme, glab could take the host for a group.
+            Self::Glab => command.args(["--repo", &site.url()]),
+        }
+    }
+
+    fn query<T: DeserializeOwned>(self, cx: &Context, command: impl FnOnce(&Context) -> Git + Send) -> Result<T> {
         let as_json = if self == Self::Gh { GH_FIELDS } else { "--output=json" };
-        let printed = with_patience(cx, |cx| self.command(cx, dir, verb).args(args).arg(as_json).run())?;
+        let printed = with_patience(cx, |cx| command(cx).arg(as_json).run())?;
         serde_json::from_slice(&printed).map_err(|cause| {
             Error::new(ErrorKind::Git, format!("cannot read what {} printed: {cause}", self.program()))
         })
     }
 
-    /// The pull requests that were made from a branch, newest first.
+    /// The pull requests that were made from our branch, newest first. Anybody's fork may have one of the same name.
     pub fn list(self, cx: &Context, dir: &Path, forge: &Forge, branch: &BranchName) -> Result<Vec<PullRequest>> {
-        let filter: &[&str] = match self {
-            Self::Gh => &["--head", branch.as_str(), "--state", "all"],
-            Self::Glab => &["--source-branch", branch.as_str(), "--all"],
-        };
-        let listed: Vec<Listed> = self.query(cx, dir, "list", filter)?;
-        Ok(listed.into_iter().filter(|listed| listed.comes_from(forge)).filter_map(Listed::into_pull_request).collect())
+        let mut listed = self.list_namesakes(cx, dir, forge, branch)?;
+        match (&forge.fork, self) {
+            (None, _) => listed.retain(|listed| !listed.is_from_a_fork()),
+            (Some(fork), Self::Gh) => listed.retain(|listed| listed.is_from_github_fork(fork)),
+            (Some(_), Self::Glab) if listed.is_empty() => {}
+            (Some(fork), Self::Glab) => {
+                #[derive(Deserialize)]
+                struct Numbered {
+                    id: u64,
+                }
+                let ours: Numbered = self.query(cx, |cx| self.bare(cx, dir).args(["repo", "view", &fork.url()]))?;
+                listed.retain(|listed| listed.source_project == Some(ours.id));
+            }
+        }
+        Ok(listed.into_iter().filter_map(Listed::into_pull_request).collect())
     }
 
-    pub fn view(self, cx: &Context, dir: &Path, number: u64) -> Result<Option<PullRequest>> {
-        Ok(self.query::<Listed>(cx, dir, "view", &[&number.to_string()])?.into_pull_request())
+    fn list_namesakes(self, cx: &Context, dir: &Path, forge: &Forge, branch: &BranchName) -> Result<Vec<Listed>> {
+        let list = |filter: &[&str]| -> Result<Vec<Listed>> {
+            self.query(cx, |cx| self.command(cx, dir, forge, "list").args(filter))
+        };
+        if self == Self::Gh {
+            return list(&["--head", branch.as_str(), "--state", "all", "--limit", GH_NO_LIMIT]);
+        }
+        let (mut listed, size) = (Vec::<Listed>::new(), GLAB_PAGE.to_string());
+        for number in (1..).map(|number: usize| number.to_string()) {
+            let mut page =
+                list(&["--source-branch", branch.as_str(), "--all", "--per-page", &size, "--page", &number])?;
+            let is_full = page.len() >= GLAB_PAGE;
+            page.retain(|found| listed.iter().all(|known| known.url != found.url));
+            let goes_on = is_full && !page.is_empty();
+            listed.extend(page);
+            if !goes_on {
+                break;
+            }
+        }
+        Ok(listed)
+    }
+
+    pub fn view(self, cx: &Context, dir: &Path, forge: &Forge, number: u64) -> Result<Option<PullRequest>> {
+        let viewed: Listed = self.query(cx, |cx| self.command(cx, dir, forge, "view").arg(number.to_string()))?;
+        Ok(viewed.into_pull_request())
     }
 
     /// Given a title and a body, neither tool prompts or pushes.
     pub fn create(self, cx: &Context, dir: &Path, forge: &Forge, proposal: &Proposal) -> Result<PullRequest> {
-        let Proposal { source, base, title, body, draft } = proposal;
-        let (branch, fork) = (source.branch.as_str(), forge.site.as_ref().filter(|_| forge.has_relatives));
-        let command = self.command(cx, dir, "create").args(["--title", title]).args(draft.then_some("--draft"));
+        let Proposal { source, base, title, body, draft, .. } = proposal;
+        let branch = source.branch.as_str();
+        let command = self.command(cx, dir, forge, "create").args(["--title", title]).args(draft.then_some("--draft"));
         let base = |flag| base.iter().flat_map(move |base| [flag, base.as_str()]);
         let command = match self {
             Self::Gh => {
-                let head = fork.map_or(branch.to_owned(), |site| format!("{}:{branch}", site.owner()));
+                let head = match forge.fork.as_ref().zip(forge.target.as_ref()) {
+                    // `OWNER:BRANCH` would mean the target's own branch of that name.
+                    Some((fork, target)) if fork.owner().eq_ignore_ascii_case(target.owner()) => {
+                        let cause = format!("gh cannot open one from {} into {}", fork.project, target.project);
+                        return Err(Error::new(ErrorKind::Git, cause));
+                    }
+                    Some((fork, _)) => format!("{}:{branch}", fork.owner()),
+                    None => branch.to_owned(),
+                };
                 command.args(["--body", body, "--head", &head]).args(base("--base"))
             }
             Self::Glab => {
                 // A description of just a dash would open an editor.
                 let description = if body == "-" { "" } else { body };
                 let command = command.args(["--description", description, "--source-branch", branch, "--yes"]);
-                command.args(base("--target-branch")).args(fork.iter().flat_map(|site| ["--head", &site.project]))
+                let head = forge.fork.as_ref().or(forge.target.as_ref());
+                command.args(base("--target-branch")).args(head.into_iter().flat_map(|it| ["--head".into(), it.url()]))
             }
         };
         proposal.opened_by(command)
@@ -152,6 +246,7 @@ impl Proposal {
         let variables = [
             ("RAMET_REMOTE", self.source.remote.as_str()),
             ("RAMET_BRANCH", self.source.branch.as_str()),
+            ("RAMET_BASE_REMOTE", &self.base_remote),
             ("RAMET_BASE", self.base.as_ref().map_or("", BranchName::as_str)),
             ("RAMET_TITLE", &self.title),
             ("RAMET_BODY", &self.body),

@@ -93,8 +93,44 @@ impl Reader<'_> {
         Ok(Upstream { remote, branch: branch.clone() })
     }
 
+    /// The remote branch that a pull request from `source` is to be merged into: the worktree's base, else the default
+    /// branch. A base that was never pushed is no branch that the forge could merge into.
+    pub(super) fn merge_target(&self, worktree: &Worktree, source: &Upstream) -> Result<Option<Upstream>> {
+        let own = worktree.base.as_ref().map(|base| self.upstream_of_base(base)).transpose()?.flatten();
+        let was_pushed = |upstream: &Upstream| matches!(self.find_ref(&upstream.tracking_ref()), Ok(Some(_)));
+        let mut bases = own.into_iter().chain(self.upstream(&self.default_branch()?)?);
+        Ok(bases.find(|upstream| upstream != source && was_pushed(upstream)))
+    }
+
+    /// The remote whose repository gets the pull request from `source`.
+    pub fn base_remote(&self, worktree: &Worktree, source: &Upstream) -> Result<String> {
+        let base = match self.merge_target(worktree, source)? {
+            None => self.upstream(&self.default_branch()?)?,
+            found => found,
+        };
+        Ok(base.map_or_else(|| source.remote.clone(), |base| base.remote))
+    }
+
+    /// Where we pushed the worktree's branch, if that has been seen. A namesake on a remote that it neither tracks nor
+    /// is published to is somebody else's, unless it holds just the same commit.
+    pub fn published_as(&self, worktree: &Worktree, remotes: &[String]) -> Result<Option<Upstream>> {
+        let Some(branch) = &worktree.branch else { return Ok(None) };
+        let tracked = self.config(&format!("branch.{branch}.merge"))?.filter(|name| *name == branch.full_ref());
+        let tracked = tracked.and(self.config(&format!("branch.{branch}.remote"))?);
+        let pushed_to = self.push_target(branch, None).ok().map(|target| target.remote);
+        let own: Vec<_> = tracked.into_iter().chain(pushed_to).collect();
+        for remote in own.iter().chain(remotes) {
+            let namesake = Upstream { remote: remote.clone(), branch: branch.clone() };
+            let tip = self.find_ref(&namesake.tracking_ref())?;
+            if tip.is_some() && (own.contains(remote) || tip == worktree.head) {
+                return Ok(Some(namesake));
+            }
+        }
+        Ok(None)
+    }
+
     /// The remote branch of the same name, if one has been seen. Of several, the one that `branch` tracks.
-    pub fn pushed_as(&self, branch: &BranchName, remotes: &[String]) -> Result<Option<Upstream>> {
+    fn pushed_as(&self, branch: &BranchName, remotes: &[String]) -> Result<Option<Upstream>> {
         let mut seen = Vec::new();
         for remote in remotes {
             let namesake = Upstream { remote: remote.clone(), branch: branch.clone() };

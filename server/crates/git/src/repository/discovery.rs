@@ -25,7 +25,7 @@ impl Repository {
             .hint("Open a folder inside a repository, or make one with `git init`."))
     }
 
-    fn from_git_dir(git_dir: &Path, checkout: Option<&Path>) -> Result<Self> {
+    pub(crate) fn from_git_dir(git_dir: &Path, checkout: Option<&Path>) -> Result<Self> {
         let common_dir = common_dir_of(git_dir);
         let mut config = read_config(&common_dir.join("config"))?;
         if config.boolean("extensions.worktreeConfig")? == Some(true) {
@@ -70,7 +70,7 @@ fn bare_git_dir(dir: &Path) -> Option<PathBuf> {
     [dir.to_owned(), dir.join(".bare")].into_iter().find(|dir| is_git_dir(dir))
 }
 
-fn is_git_dir(dir: &Path) -> bool {
+pub(crate) fn is_git_dir(dir: &Path) -> bool {
     dir.join("HEAD").is_file() && ["objects", "refs"].iter().all(|name| common_dir_of(dir).join(name).is_dir())
 }
 

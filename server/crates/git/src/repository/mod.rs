@@ -11,7 +11,7 @@ mod worktrees;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use discovery::linked_git_dir;
+pub(crate) use discovery::{is_git_dir, linked_git_dir};
 pub(crate) use lock::ChangeLock;
 pub use lock::Claim;
 pub use reader::Reader;

@@ -102,7 +102,7 @@ impl Reader<'_> {
     }
 
     /// There are several after merges that cross each other.
-    pub(crate) fn merge_bases(&self, one: Oid, other: Oid) -> Result<Vec<Oid>> {
+    pub fn merge_bases(&self, one: Oid, other: Oid) -> Result<Vec<Oid>> {
         match self.gix_with_fixed_history()? {
             _ if one == other => Ok(vec![one]),
             Some(gix) => {

@@ -93,7 +93,7 @@ impl Worktree {
         }
     }
 
-    /// It holds a stranger's code that the user has not approved, so no hook may run in it.
+    /// It holds a stranger's code that the user has not approved, so nothing may run in it unasked.
     pub fn is_untrusted(&self) -> bool {
         self.git_dir.join(UNTRUSTED_FILE).exists()
     }

@@ -1,8 +1,5 @@
 //! The command lines that start, resume and query an agent.
 
-use std::io::{self, Write};
-
-use tempfile::NamedTempFile;
 use uuid::Uuid;
 
 use super::profile::Agent;
@@ -61,21 +58,47 @@ impl Agent {
         self.profile().print_args.as_ref().is_some_and(|args| !args.is_empty())
     }
 
-    /// Answers the prompt on its stdin and exits, with tools off. Keep the file until it has.
-    pub fn print_command(&self) -> io::Result<(Launch, NamedTempFile)> {
-        let profile = self.profile();
-        let mut file = NamedTempFile::with_suffix(".toml")?;
-        file.write_all(profile.print_file.as_deref().unwrap_or_default().as_bytes())?;
-        let mut launch = self.bare();
-        launch.append(&profile.print_args, "{file}", &file.path().to_string_lossy());
-        launch.env.extend(profile.print_env.clone().unwrap_or_default());
-        Ok((launch, file))
+    /// Answers the prompt on its stdin and exits, with tools off; and the variables to add for that. `values` are the
+    /// profile's placeholders, each with what it stands for.
+    pub fn print_command(&self, values: &[(&str, String)]) -> (Launch, Vec<(String, String)>) {
+        let fill = |text: &String| values.iter().fold(text.clone(), |text, (name, value)| text.replace(name, value));
+        let (profile, mut launch) = (self.profile(), self.bare());
+        launch.command.extend(profile.print_args.iter().flatten().map(fill));
+        (launch, profile.print_env.iter().flatten().map(|(name, value)| (name.clone(), fill(value))).collect())
+    }
+
+    pub fn print_file(&self) -> &str {
+        self.profile().print_file.as_deref().unwrap_or_default()
     }
 
     /// Prints its conversations as JSON.
     pub fn list_command(&self) -> Option<Launch> {
-        let mut launch = Launch { command: Vec::new(), ..self.bare() };
-        launch.append(&self.profile().list_command, "{program}", &self.command()[0]).then_some(launch)
+        self.query(&self.profile().list_command)
+    }
+
+    /// Prints its MCP servers as JSON, and starts none. `None` if print mode has no use for them.
+    pub fn mcp_list_command(&self) -> Option<Launch> {
+        self.query(&self.profile().mcp_list_command).filter(|_| self.print_mode_mentions("{mcp-off-"))
+    }
+
+    /// Prints its catalog of models as JSON. `None` if print mode has no use for it.
+    pub fn model_list_command(&self) -> Option<Launch> {
+        self.query(&self.profile().model_list_command).filter(|_| self.print_mode_mentions("{models}"))
+    }
+
+    fn print_mode_mentions(&self, placeholder: &str) -> bool {
+        let variables = self.profile().print_env.iter().flat_map(|variables| variables.values());
+        self.profile().print_args.iter().flatten().chain(variables).any(|text| text.contains(placeholder))
+    }
+
+    fn query(&self, template: &Option<Vec<String>>) -> Option<Launch> {
+        let expand = |word: &String| match word.as_str() {
+            "{command}" => self.command().to_vec(),
+            "{program}" => self.program().to_vec(),
+            _ => vec![word.replace("{program}", &self.command()[0])],
+        };
+        let command: Vec<_> = template.iter().flatten().flat_map(expand).collect();
+        (!command.is_empty()).then(|| Launch { command, ..self.bare() })
     }
 
     /// The id in a resume command that the agent printed.

@@ -42,13 +42,17 @@ profile! {
     /// Continue the folder's last conversation, when no id is known.
     continue_args: Vec<String>,
     /// Prints the agent's conversations as JSON, latest first, each with `id` and `directory` or `cwd`; or
-    /// this folder's ids as JSON strings. `{program}` is the first word of `command`.
+    /// this folder's ids as JSON strings. `{program}` is `command` without the agent's options, and `{command}` all of it.
     list_command: Vec<String>,
     /// Answer the prompt on stdin and exit, with tools off.
     print_args: Vec<String>,
     print_env: BTreeMap<String, String>,
     /// The content of a temporary `.toml` file that `print-args` name as `{file}`.
     print_file: String,
+    /// Prints the MCP servers as JSON. `{mcp-off-toml}` and `{mcp-off-json}` are then a table that turns each off.
+    mcp_list_command: Vec<String>,
+    /// Prints Codex's catalog of models. `{models}` is then a file with that catalog, less each model's tools.
+    model_list_command: Vec<String>,
     /// Captures the conversation id from the resume command that the agent announces, or prints as it exits.
     conversation: Pattern,
     /// The first that applies gives the state.
@@ -162,6 +166,13 @@ impl Agent {
     /// The command that starts it, never empty.
     pub fn command(&self) -> &[String] {
         self.profile().command.as_deref().unwrap_or_default()
+    }
+
+    /// The start of its command that names the program, such as `npx -y opencode-ai`.
+    pub(super) fn program(&self) -> &[String] {
+        let command = self.command();
+        let mut starts = (1..=command.len()).map(|length| &command[..length]);
+        starts.find(|start| BuiltIn::run_by(start).is_some()).unwrap_or(&command[..1])
     }
 
     pub(super) fn profile(&self) -> &Profile {

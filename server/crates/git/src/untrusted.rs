@@ -1,0 +1,139 @@
+//! Keeps git from running a stranger's code. Every command that ramet runs in an untrusted worktree passes through here.
+//!
+//! Hooks are turned off. Filters, merge drivers and the like decide what a file holds, so they still run, but in the
+//! main checkout: there `./scripts/clean`, `make` or `python -m` find the user's files and not the stranger's.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use gix::bstr::ByteSlice;
+
+use crate::repository::{UNTRUSTED_FILE, is_git_dir, linked_git_dir};
+use crate::{Context, Error, ErrorKind, Repository, Result, WorktreePath, nul_fields};
+
+/// A relative or empty entry in one of these means the current folder.
+const SEARCH_PATHS: [&str; 4] = ["PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
+const TURNED_OFF: [(&str, &str); 3] =
+    [("core.hooksPath", "/dev/null"), ("core.fsmonitor", "false"), ("submodule.recurse", "false")];
+const TRUSTED_DIR: &str = "RAMET_TRUSTED_DIR";
+/// They run nothing from their folder, and LFS looks at the file that it is given.
+const SELF_CONTAINED: [&str; 3] = ["git-lfs", "git lfs", "git-crypt"];
+
+/// What a command that works on a stranger's code is kept to.
+#[derive(Clone)]
+pub(crate) struct Restriction {
+    /// The main checkout.
+    trusted_dir: PathBuf,
+    /// The folder that holds the stranger's files, if the command runs in it.
+    worktree: Option<PathBuf>,
+}
+
+/// Settings in the order that git is to read them.
+type Settings = Vec<(Vec<u8>, Vec<u8>)>;
+
+impl Restriction {
+    pub fn anywhere_in(repo: &Repository) -> Self {
+        Self { trusted_dir: repo.command_dir().to_owned(), worktree: None }
+    }
+
+    /// For a command that runs in `dir`, with `git_dir` as its `GIT_DIR`. A submodule counts as part of its parent.
+    pub fn find(dir: &Path, git_dir: Option<&Path>) -> Result<Option<Self>> {
+        let is_marked = |git_dir: &PathBuf| git_dir.join(UNTRUSTED_FILE).exists() && is_git_dir(git_dir);
+        let around = dir.ancestors().find_map(|folder| Some((folder, linked_git_dir(folder).filter(is_marked)?)));
+        let (worktree, git_dir) = match around {
+            Some((worktree, git_dir)) => (Some(worktree), git_dir),
+            None => match git_dir.map(Path::to_owned).filter(is_marked) {
+                Some(git_dir) => (None, git_dir),
+                None => return Ok(None),
+            },
+        };
+        worktree.map_or(Ok(()), |worktree| check_no_embedded_repository(worktree, dir))?;
+        let repo = Repository::from_git_dir(&git_dir, None)?;
+        Ok(Some(Self { worktree: worktree.map(Path::to_owned), ..Self::anywhere_in(&repo) }))
+    }
+
+    /// The variables that replace the client's.
+    pub fn variables(&self, cx: &Context) -> Vec<(OsString, OsString)> {
+        let is_safe = |entry: &PathBuf| {
+            entry.is_absolute() && self.worktree.as_ref().is_none_or(|it| !WorktreePath::new(entry).starts_with(it))
+        };
+        let mut variables = vec![(TRUSTED_DIR.into(), self.trusted_dir.clone().into())];
+        for name in SEARCH_PATHS {
+            let Some(list) = cx.var(name) else { continue };
+            let safe = env::join_paths(env::split_paths(list).filter(is_safe)).unwrap_or_default();
+            variables.push((name.into(), if safe.is_empty() { "/dev/null".into() } else { safe }));
+        }
+        if let Some(command) = cx.var("GIT_SSH_COMMAND") {
+            variables.push(("GIT_SSH_COMMAND".into(), OsStr::from_bytes(&in_trusted_dir(command.as_bytes())).into()));
+        }
+        variables
+    }
+
+    /// The settings that replace the user's, given what `git config --list -z` printed.
+    pub fn settings(&self, listing: &[u8]) -> Settings {
+        let mut settings: Settings = TURNED_OFF.map(|(key, value)| (key.into(), value.into())).into();
+        // Helpers add up, so the list is emptied and then given again.
+        settings.push(("credential.helper".into(), Vec::new()));
+        for (key, value) in nul_fields(listing).filter_map(|setting| setting.split_once_str("\n")) {
+            let (Some((section, _)), Some((group, name))) = (key.split_once_str("."), key.rsplit_once_str(".")) else {
+                continue;
+            };
+            let replacement = match (section, name) {
+                (b"hook", b"command" | b"event") => {
+                    settings.push(([group, b".enabled"].concat(), "false".into()));
+                    continue;
+                }
+                (b"credential", b"helper") => match value.strip_prefix(b"!") {
+                    Some(line) => [b"!", &*in_trusted_dir(line)].concat(),
+                    None => value.into(),
+                },
+                (b"filter", b"clean" | b"smudge" | b"process")
+                | (b"core", b"sshcommand" | b"alternaterefscommand")
+                | (b"trailer", b"cmd" | b"command") => in_trusted_dir(value),
+                (b"merge", b"driver") => merge_driver(value),
+                (b"gpg", b"program" | b"defaultkeycommand") | (b"core", b"askpass") => self.program(value),
+                _ => continue,
+            };
+            settings.push((key.into(), replacement));
+        }
+        settings
+    }
+
+    /// For a program that git starts with no shell.
+    fn program(&self, line: &[u8]) -> Vec<u8> {
+        let is_relative = line.fields().next().is_some_and(|word| word.contains(&b'/') && !b"/~%".contains(&word[0]));
+        if is_relative { [self.trusted_dir.as_os_str().as_bytes(), b"/", line].concat() } else { line.into() }
+    }
+}
+
+fn in_trusted_dir(line: &[u8]) -> Vec<u8> {
+    let unquoted = line.replace("\"", "");
+    let is_run = |program: &&str| unquoted.strip_prefix(program.as_bytes()).is_some_and(|rest| rest.starts_with(b" "));
+    if line.is_empty() || SELF_CONTAINED.iter().any(is_run) && line.find_byteset(";&|`$").is_none() {
+        return line.into();
+    }
+    // With GIT_WORK_TREE, `git rev-parse --show-toplevel` would lead back to the stranger's files.
+    [format!("cd \"${TRUSTED_DIR}\" || exit; unset GIT_WORK_TREE; ").as_bytes(), line].concat()
+}
+
+/// Git names the three versions relative to the folder that the driver starts in.
+fn merge_driver(line: &[u8]) -> Vec<u8> {
+    let mut line = line.to_vec();
+    for file in ["%O", "%A", "%B"] {
+        line = line.replace(format!("\"{file}\""), file).replace(format!("'{file}'"), file);
+        line = line.replace(file, format!("\"$RAMET_MERGE_DIR\"/{file}"));
+    }
+    [b"export RAMET_MERGE_DIR=\"$PWD\"; ", &*in_trusted_dir(&line)].concat()
+}
+
+/// Git refuses to check out a `.git`, but not a bare repository, whose settings would be the stranger's.
+fn check_no_embedded_repository(worktree: &Path, dir: &Path) -> Result<()> {
+    let mut inside = dir.ancestors().take_while(|folder| *folder != worktree);
+    let Some(embedded) = inside.find(|folder| is_git_dir(folder) && !folder.iter().any(|name| name == ".git")) else {
+        return Ok(());
+    };
+    Err(Error::new(ErrorKind::Untrusted, format!("{} is a repository inside somebody else's code", embedded.display()))
+        .hint("Leave that folder, then try again."))
+}
