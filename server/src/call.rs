@@ -10,13 +10,10 @@ use tokio_util::{sync::CancellationToken, task::task_tracker::TaskTrackerToken};
 
 use crate::{
     clients::{Client, Progress},
-    environment::Environment,
+    environment::{ASKPASS_TOKEN, Environment},
     service::Service,
     stall,
 };
-
-/// Tells the askpass program which client to ask.
-pub const ASKPASS_TOKEN: &str = "RAMET_ASKPASS";
 
 #[derive(Clone)]
 pub struct Call {
@@ -120,6 +117,8 @@ impl Call {
     /// The client's environment, set up so that a prompt from git or ssh comes to the client as `ramet/ask`.
     pub fn git_environment(&self) -> Environment {
         let mut environment = self.client.environment().clone();
+        environment.leave_window();
+        self.service.ssh_agent.iter().for_each(|agent| agent.replace_if_gone(&mut environment));
         let askpass = self.service.home.askpass_program();
         environment.set_default("GIT_ASKPASS", &askpass);
         environment.set_default("SSH_ASKPASS", &askpass);

@@ -55,6 +55,10 @@ impl Home {
         self.state_dir.join("ramet.log")
     }
 
+    pub fn ssh_agent_socket(&self) -> PathBuf {
+        self.state_dir.join("ssh-agent.sock")
+    }
+
     pub fn unsaved_lists(&self) -> PathBuf {
         self.state_dir.join("unsaved")
     }

@@ -21,6 +21,7 @@ mod rpc;
 mod service;
 mod sessions;
 mod shared;
+mod ssh_agent;
 mod stall;
 mod state;
 mod sys;

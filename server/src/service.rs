@@ -4,12 +4,13 @@ use std::{ops::Deref, sync::Arc};
 
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{home::Home, repos::Repos, sessions::Sessions, shared::Shared};
+use crate::{home::Home, repos::Repos, sessions::Sessions, shared::Shared, ssh_agent::SshAgent};
 
 pub struct Service {
     shared: Arc<Shared>,
     pub repos: Repos,
     pub sessions: Sessions,
+    pub ssh_agent: Option<Arc<SshAgent>>,
     /// Cancelled when the daemon is to end.
     pub stopping: CancellationToken,
     /// Work that the daemon finishes before it ends.
@@ -24,6 +25,7 @@ impl Service {
         Arc::new(Self {
             repos: Repos::new(shared.clone()),
             sessions: Sessions::new(shared.clone()),
+            ssh_agent: SshAgent::start(&shared.home),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
             changes: TaskTracker::new(),

@@ -14,7 +14,7 @@ use std::{
 pub use rustix::net::Shutdown;
 use rustix::{
     event::{PollFd, PollFlags, Timespec, poll},
-    process::{Pid, Resource, Signal},
+    process::{Pid, Signal},
     termios::{self, OptionalActions, Termios},
 };
 
@@ -82,16 +82,6 @@ pub fn silence_stderr() -> io::Result<()> {
     Ok(rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?)
 }
 
-/// Each session holds descriptors, and macOS starts a process with room for only 256.
-pub fn allow_more_descriptors() {
-    const WANTED: u64 = 10_240;
-    let mut limit = rustix::process::getrlimit(Resource::Nofile);
-    limit.current = limit.current.map(|current| current.max(WANTED.min(limit.maximum.unwrap_or(WANTED))));
-    if let Err(error) = rustix::process::setrlimit(Resource::Nofile, limit) {
-        tracing::warn!(%error, "cannot raise the descriptor limit");
-    }
-}
-
 /// glibc gives threads up to eight heaps a core. Threads come and go here, and each heap keeps the gaps of its busiest
 /// moment, so memory would creep up for as long as the daemon runs.
 pub fn use_few_heaps() {
@@ -131,6 +121,12 @@ pub fn account_shell() -> std::ffi::OsString {
     let mut command = portable_pty::CommandBuilder::new_default_prog();
     command.env_remove("SHELL");
     command.get_shell().into()
+}
+
+/// The device of the terminal that a standard stream is on.
+pub fn terminal_name() -> Option<String> {
+    let streams = [rustix::stdio::stdin(), rustix::stdio::stdout(), rustix::stdio::stderr()];
+    streams.into_iter().find_map(|stream| termios::ttyname(stream, Vec::new()).ok()?.into_string().ok())
 }
 
 /// Columns and rows, unless standard output has no size.

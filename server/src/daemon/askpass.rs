@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::connect::{Caller, connect};
 use crate::{
-    call::ASKPASS_TOKEN,
+    environment::ASKPASS_TOKEN,
     files::if_present,
     framing::{self, Decoder},
     home::{ASKPASS_NAME, Home},

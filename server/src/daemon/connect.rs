@@ -10,6 +10,7 @@ use std::{
     sync::LazyLock,
 };
 
+use ramet_process::Limits;
 use ramet_protocol::{Bytes, PROTOCOL_VERSION};
 
 use super::hello::{ClientHello, DaemonHello, SOCKET_NAME, check_peer};
@@ -100,6 +101,8 @@ fn greet(socket: UnixStream, caller: Caller) -> io::Result<Connection> {
         version: VERSION.into(),
         environment: Bytes(Environment::encode_own()),
         is_command: caller == Caller::Command,
+        limits: Limits::of_this_process(),
+        terminal: sys::terminal_name(),
     };
     framing::write_json(&socket, &hello)?;
     // The daemon sends nothing more until it is asked, so this decoder swallows nothing.

@@ -2,6 +2,7 @@
 
 use std::{io, os::fd::AsFd};
 
+use ramet_process::Limits;
 use ramet_protocol::Bytes;
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,10 @@ pub struct ClientHello {
     /// `NAME=value` entries that each end in a zero byte.
     pub environment: Bytes,
     pub is_command: bool,
+    #[serde(default)]
+    pub limits: Limits,
+    /// The device of the client's terminal.
+    pub terminal: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

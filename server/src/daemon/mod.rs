@@ -11,6 +11,7 @@ use std::{env, io, process, sync::Arc, time::Duration};
 
 use door::Door;
 use hello::{ClientHello, DaemonHello};
+use ramet_process::Limits;
 use ramet_protocol::PROTOCOL_VERSION;
 use tokio::{
     io::AsyncReadExt,
@@ -48,7 +49,7 @@ pub fn run() -> io::Result<()> {
     env::set_current_dir(&home.state_dir)?;
     let only_daemon = door::lock(&home, 2 * STOP_PATIENCE)?;
     logging::start(&home);
-    sys::allow_more_descriptors();
+    Limits::lift_for_daemon();
     let runtime =
         tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(MAX_BLOCKING_THREADS).build()?;
     let clients = runtime.block_on(serve(home));
@@ -83,6 +84,7 @@ async fn serve(home: Home) -> io::Result<Vec<Arc<Client>>> {
     let _ = timeout(OTHER_WORK_TIMEOUT, service.tasks.wait()).await;
     let _ = timeout(STOP_PATIENCE - OTHER_WORK_TIMEOUT, service.changes.wait()).await;
     routes.on_stop.run(service.clone()).await;
+    service.ssh_agent.iter().for_each(|agent| agent.stop());
     service.state.retry();
     service.state.saved().await;
     // Before `ramet stop` returns, so that `ramet serve` keeps any later request for the next daemon.
@@ -134,6 +136,8 @@ async fn welcome(socket: UnixStream, service: Arc<Service>, routes: Arc<Routes>)
         }
     };
     let mut environment = Environment::decode(&hello.environment.0);
+    (environment.limits, environment.terminal) = (Arc::new(hello.limits), hello.terminal.map(Into::into));
+    service.ssh_agent.iter().for_each(|agent| agent.note_login(&environment));
     // A relative one would lead a session's own `ramet` commands to another daemon.
     if environment.get(HOME_VARIABLE).is_some() {
         environment.set(HOME_VARIABLE, &service.home.state_dir);

@@ -50,7 +50,7 @@ impl Audience {
 
 impl Listener for Audience {
     fn context(&self) -> Option<Context> {
-        (!self.editors().is_empty()).then(|| Context::new(self.latest_environment.lock().iter()))
+        (!self.editors().is_empty()).then(|| self.latest_environment.lock().git_context())
     }
 
     fn list_changed(&self) {

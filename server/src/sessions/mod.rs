@@ -6,6 +6,7 @@
 //! Sessions take the state's lock while they hold their own, so nothing here may be called from inside
 //! `state.read` or `state.update`.
 
+mod attaching;
 mod lookup;
 mod prompting;
 mod session;
@@ -36,6 +37,8 @@ pub struct Sessions {
     admitted: Arc<()>,
     /// Held from choosing a name until its session is listed.
     naming: Mutex<()>,
+    /// Held from looking for a ring until the client is attached.
+    attaching: Mutex<()>,
 }
 
 impl Sessions {
@@ -53,8 +56,8 @@ impl Sessions {
         let records = shared.state.read(|state| state.sessions.list.clone());
         let hub = Arc::new(Hub::new(shared));
         let list = records.into_iter().map(|record| Session::new(hub.clone(), record)).collect();
-        let (upcoming, admitted, naming) = Default::default();
-        Self { hub, list: Mutex::new(list), upcoming, admitted, naming }
+        let (upcoming, admitted, naming, attaching) = Default::default();
+        Self { hub, list: Mutex::new(list), upcoming, admitted, naming, attaching }
     }
 
     pub fn all(&self) -> Vec<Arc<Session>> {
@@ -188,6 +191,11 @@ impl Sessions {
             return;
         }
         end_processes(&sessions).await;
+        self.forget(&sessions);
+    }
+
+    /// Takes sessions whose programs have ended off the list. What they left running goes on.
+    pub fn forget(&self, sessions: &[Arc<Session>]) {
         let is_removed = |id: &String| sessions.iter().any(|session| session.id == *id);
         self.list.lock().retain(|session| !is_removed(&session.id));
         self.hub.shared.state.update(|state| state.sessions.list.retain(|record| !is_removed(&record.id)));

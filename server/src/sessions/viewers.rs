@@ -33,6 +33,8 @@ pub struct Viewers {
 struct Viewer {
     client: Arc<Client>,
     size: Option<Size>,
+    /// The session on whose terminal the client runs.
+    host: Option<String>,
     /// It has all output so far. If not, it gets none until it is redrawn.
     is_current: bool,
     has_focus: bool,
@@ -42,9 +44,9 @@ struct Viewer {
 
 impl Viewers {
     /// Adds a client, or starts afresh with it. It is due a redraw.
-    pub fn add(&mut self, client: Arc<Client>, size: Option<Size>) {
+    pub fn add(&mut self, client: Arc<Client>, size: Option<Size>, host: Option<String>) {
         self.list.retain(|viewer| viewer.client.id != client.id);
-        self.list.push(Viewer { client, size, is_current: false, has_focus: false, unread: 0 });
+        self.list.push(Viewer { client, size, host, is_current: false, has_focus: false, unread: 0 });
     }
 
     /// Says whether the client was attached.
@@ -54,6 +56,11 @@ impl Viewers {
 
     fn get(&mut self, client: ClientId) -> Option<&mut Viewer> {
         self.list.iter_mut().find(|viewer| viewer.client.id == client)
+    }
+
+    /// The sessions in which this one is shown.
+    pub fn hosts(&self) -> Vec<String> {
+        self.list.iter().filter_map(|viewer| viewer.host.clone()).collect()
     }
 
     pub fn leads(&self, client: ClientId) -> bool {

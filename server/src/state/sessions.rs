@@ -24,6 +24,8 @@ pub struct SessionRecord {
     /// As the user gave it. Without it, the agent's profile or the user's shell says what runs.
     pub command: Option<Vec<String>>,
     pub agent: Option<String>,
+    /// It runs one of ramet's hooks.
+    pub is_hook: bool,
     pub conversation_id: Option<String>,
     /// The first prompt, while a dialog keeps the agent from it. Resuming starts over with it.
     pub held_prompt: Option<String>,

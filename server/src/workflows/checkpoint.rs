@@ -1,6 +1,6 @@
 //! The snapshot that is taken as an agent starts, and as each of its turns ends.
 
-use ramet_git::{Context, Repository, change};
+use ramet_git::{Repository, change};
 use tokio::task::spawn_blocking;
 
 use crate::{environment::Environment, path_locks::PathLocks, state::sessions::SessionRecord};
@@ -11,7 +11,7 @@ static TAKING: PathLocks = PathLocks::new();
 /// Records the session's worktree as it is at the end of `turn`, or for turn 0 at the session's start.
 pub async fn take(environment: &Environment, session: &SessionRecord, turn: u64) {
     let SessionRecord { id, repo: Some(root), worktree: Some(path), .. } = session.clone() else { return };
-    let cx = Context::new(environment.iter());
+    let cx = environment.git_context();
     let taken = spawn_blocking(move || {
         let lock = TAKING.of(&path);
         let _taking = lock.lock();

@@ -11,7 +11,7 @@ use crate::call::Call;
 /// Prompts and progress reach the caller. Only [`blocking`] adds cancelling.
 pub fn context(call: &Call) -> Context {
     let reporter = call.clone();
-    Context::new(call.git_environment().iter()).with_progress(move |Progress { message, percent }| match percent {
+    call.git_environment().git_context().with_progress(move |Progress { message, percent }| match percent {
         Some(percent) => reporter.progress(&format!("{message}: {percent}%")),
         None => reporter.progress(&message),
     })
@@ -27,7 +27,10 @@ pub async fn blocking<T: Send + 'static>(
         cancel.cancel();
     }
     let cx = context(call).with_cancel(cancel.clone());
-    let mut task = pin!(spawn_blocking(move || work(&cx)));
+    let mut task = pin!(spawn_blocking(move || {
+        let _umask = cx.umask().enter();
+        work(&cx)
+    }));
     let outcome = match call.cancel.run_until_cancelled(&mut task).await {
         Some(outcome) => outcome,
         None => {

@@ -50,7 +50,7 @@ pub fn open(call: &Call, cx: &Context, path: Option<&Path>) -> ramet_git::Result
 
 /// False if the connection has no root, or that is on a stalled mount. It blocks.
 pub fn is_root_in_reach(call: &Call) -> bool {
-    let cx = Context::new(call.client.environment().iter());
+    let cx = call.client.environment().git_context();
     call.client.root().and_then(|root| stall::ask(root, move |root| drop(Repository::discover(&cx, root)))).is_some()
 }
 

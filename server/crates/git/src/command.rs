@@ -7,11 +7,16 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use ramet_process::Variables;
+
 use crate::untrusted::Restriction;
-use crate::{Context, Error, ErrorKind, Oid, Result, sys};
+use crate::{Context, Error, ErrorKind, Oid, Repository, Result, sys};
 
 /// How much of a failed command's output its error quotes, from the end.
 const MAX_QUOTED_LINES: usize = 40;
+/// The git commands that run the user's hooks.
+const HOOKED_COMMANDS: &[&str] =
+    &["am", "checkout", "cherry-pick", "commit", "hook", "merge", "push", "rebase", "switch", "worktree"];
 
 impl Context {
     /// Git in `dir`, for a command that changes something. It never prompts on a terminal.
@@ -192,7 +197,13 @@ impl Git {
         };
         let mut command = Command::new(program);
         command.current_dir(&self.dir).args(&self.config).args(&self.args);
-        command.env_clear().envs(self.cx.vars()).envs(self.env.iter().cloned()).env("PWD", &self.dir);
+        let verb = self.args.iter().map(|arg| arg.to_string_lossy()).find(|arg| !arg.starts_with('-'));
+        if self.program.is_some() || verb.as_deref().is_some_and(|verb| HOOKED_COMMANDS.contains(&verb)) {
+            self.cx.limits().apply(command.env_clear().envs(self.confined_variables()));
+        } else {
+            self.cx.limits().apply_loosely(command.env_clear().envs(self.cx.vars()));
+        }
+        command.envs(self.env.iter().cloned()).env("PWD", &self.dir);
         let no_input = || self.input_file.map_or_else(Stdio::null, Stdio::from);
         command.stdin(self.input.as_ref().map_or_else(no_input, |_| Stdio::piped()));
         let mut child = sys::spawn_captured(&mut command).map_err(|cause| cannot_run(&cause))?;
@@ -208,13 +219,22 @@ impl Git {
         if !output.status.success() {
             self.cx.check_cancelled()?;
         }
-        let verb = self.args.iter().map(|arg| arg.to_string_lossy()).find(|arg| !arg.starts_with('-'));
         Ok(Output {
             code: output.status.code(),
             stdout: output.stdout,
             stderr: String::from_utf8_lossy(&output.stderr).trim().to_owned(),
             command: format!("{name} {}", verb.unwrap_or_default()).trim_end().to_owned(),
         })
+    }
+
+    /// The client's variables, with none that leads into another checkout than the one that the command runs in.
+    fn confined_variables(&self) -> Variables {
+        let mut variables = self.cx.vars().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+        let repo = Repository::discover(&self.cx, &self.dir).ok();
+        if let Some(checkouts) = repo.and_then(|repo| repo.checkouts_from(&self.dir)) {
+            checkouts.confine(&mut variables);
+        }
+        variables
     }
 }
 

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use ramet_process::{Limits, Umask};
+
 use crate::untrusted::Restriction;
 use crate::{Error, ErrorKind, Repository, Result};
 
@@ -57,6 +59,7 @@ pub struct Progress {
 #[derive(Clone)]
 pub struct Context {
     environment: Arc<BTreeMap<OsString, OsString>>,
+    limits: Arc<Limits>,
     git_program: Arc<OnceLock<Option<PathBuf>>>,
     cancel: Cancel,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
@@ -72,11 +75,25 @@ impl Context {
         }
         Self {
             environment: Arc::new(environment),
+            limits: Arc::default(),
             git_program: Arc::default(),
             cancel: Cancel::default(),
             progress: None,
             restriction: None,
         }
+    }
+
+    pub fn with_limits(self, limits: Arc<Limits>) -> Self {
+        Self { limits, ..self }
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.limits
+    }
+
+    /// Programs get it by themselves. A thread that writes the user's files must enter it.
+    pub fn umask(&self) -> Umask {
+        self.limits.umask
     }
 
     pub fn with_cancel(self, cancel: Cancel) -> Self {

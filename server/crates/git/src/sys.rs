@@ -24,6 +24,9 @@ const CANCEL_CHECK: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 /// How long a cancelled command has to remove its lock files.
 const KILL_AFTER: Duration = Duration::from_secs(3);
 
+/// The most that a pipe holds. Reading pauses there, since a background job may write without end.
+const MAX_PIPE_BYTES: u64 = 1 << 20;
+
 pub type WatchId = i32;
 
 pub enum Notice<'a> {
@@ -131,7 +134,7 @@ pub fn spawn_captured(command: &mut Command) -> io::Result<Child> {
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()
 }
 
-/// Reads a child's output until it ends. A hook's background job may hold the pipes open for longer.
+/// Reads a child's output until it ends. A hook's background job may go on writing to the pipes.
 pub fn collect(mut child: Child, mut watch: impl FnMut(&[u8]), is_cancelled: impl Fn() -> bool) -> io::Result<Output> {
     let mut pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
         .map(|pipe| (pipe.map(File::from), Vec::new()));
@@ -148,7 +151,8 @@ pub fn collect(mut child: Child, mut watch: impl FnMut(&[u8]), is_cancelled: imp
         rustix::io::retry_on_intr(|| poll(&mut waits, Some(&CANCEL_CHECK)))?;
         let status = child.try_wait()?;
         for (pipe, bytes) in &mut pipes {
-            match pipe.as_mut().map(|pipe| pipe.read_to_end(bytes)) {
+            match pipe.as_mut().map(|pipe| pipe.take(MAX_PIPE_BYTES).read_to_end(bytes)) {
+                Some(Ok(length)) if length as u64 == MAX_PIPE_BYTES => {}
                 Some(Err(error)) if error.kind() == io::ErrorKind::WouldBlock => {}
                 _ => *pipe = None,
             }
@@ -165,7 +169,10 @@ pub fn collect(mut child: Child, mut watch: impl FnMut(&[u8]), is_cancelled: imp
             let _ = kill_process_group(Pid::from_child(&child), Signal::TERM);
         }
     };
-    let [(_, stdout), (_, stderr)] = pipes;
+    let [stdout, stderr] = pipes.map(|(still_open, bytes)| {
+        still_open.into_iter().for_each(|pipe| ramet_process::drain(pipe.into()));
+        bytes
+    });
     Ok(Output { status, stdout, stderr })
 }
 

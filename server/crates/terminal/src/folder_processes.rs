@@ -7,13 +7,11 @@ use std::path::{Path, PathBuf};
 
 use crate::Mark;
 use crate::agent::Profiles;
+use crate::process::lineage;
 use crate::sys::{self, ProcessId, ProcessInfo};
 
 /// Holds the profile's name in an agent's session, so that a daemon with other profiles knows it for an agent too.
 pub const AGENT_VARIABLE: &str = "RAMET_AGENT";
-
-/// Far deeper than any real tree. A pid that is reused while the tree is read could otherwise make a loop.
-const MAX_DEPTH: usize = 256;
 
 /// A running agent. One that consists of several processes is represented by the first.
 pub struct AgentProcess {
@@ -101,9 +99,4 @@ impl AgentProcess {
     pub fn descends_from(&self, pid: u32) -> bool {
         lineage(self.parent).any(|process| process.id.pid == pid)
     }
-}
-
-/// A process, its parent, and so on.
-fn lineage(pid: u32) -> impl Iterator<Item = ProcessInfo> {
-    std::iter::successors(sys::process(pid), |process| sys::process(process.parent)).take(MAX_DEPTH)
 }

@@ -18,7 +18,7 @@ mod upkeep;
 pub use answers::Palette;
 pub use console::Console;
 pub use folder_processes::{AGENT_VARIABLE, AgentProcess, FolderProcesses};
-pub use mark::Mark;
+pub use mark::{MARK_VARIABLE, Mark};
 pub use process::{ProcessTree, SideJob, leave_session, paths_in_use};
 pub use pty::{Exit, Process, Program, Pty, SpawnError, Supply};
 pub use screen::{ColorQuery, Notice, Redraw, Screen};

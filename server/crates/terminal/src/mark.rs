@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) const MARK_VARIABLE: &str = "RAMET_PROCESS_MARK";
+pub const MARK_VARIABLE: &str = "RAMET_PROCESS_MARK";
 
 /// The number that the processes of one run of one session inherit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

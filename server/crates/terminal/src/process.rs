@@ -18,6 +18,8 @@ const GRACE: Duration = Duration::from_secs(2);
 const STUCK_AFTER: Duration = Duration::from_secs(1);
 /// For processes that keep starting others.
 const GIVE_UP: Duration = Duration::from_secs(10);
+/// Far deeper than any real tree. A pid that is reused while the tree is read could otherwise make a loop.
+const MAX_DEPTH: usize = 256;
 
 /// Drops the mark that this process inherited, so that a daemon started from inside a session does not end with it.
 pub fn leave_session() {
@@ -32,7 +34,17 @@ pub fn paths_in_use() -> Vec<PathBuf> {
     paths.collect::<HashSet<_>>().into_iter().collect()
 }
 
+/// A process, its parent, and so on.
+pub(crate) fn lineage(pid: u32) -> impl Iterator<Item = ProcessInfo> {
+    std::iter::successors(sys::process(pid), |process| sys::process(process.parent)).take(MAX_DEPTH)
+}
+
 impl ProcessId {
+    /// A process, its parent, and so on.
+    pub fn lineage_of(pid: u32) -> Vec<Self> {
+        lineage(pid).map(|process| process.id).collect()
+    }
+
     /// `None` for an orphan.
     pub fn parent_of(pid: u32) -> Option<Self> {
         Some(sys::process(sys::process(pid)?.parent)?.id).filter(|parent| parent.pid != 1)

@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, fs, io};
 
+use ramet_process::Limits;
 use tokio::io::unix::AsyncFd;
 use tokio::process::{Child, Command};
 
@@ -13,11 +15,20 @@ use crate::mark::{MARK_VARIABLE, Mark};
 use crate::process::ProcessTree;
 use crate::{Size, sys};
 
+/// When a terminal's first process exits, the foreground process group gets SIGHUP, and a script's background jobs are
+/// in that group. This shell gives the program a group of its own, and takes the foreground back before it exits.
+const KEEP_JOBS: [&str; 4] = ["/bin/sh", "-c", r#"set -m; trap '' TSTP; "$@"; exit $?"#, "sh"];
+
 /// What to run. The environment is complete: nothing is inherited.
 pub struct Program {
     pub command: Vec<String>,
     pub cwd: PathBuf,
     pub env: Vec<(OsString, OsString)>,
+    /// The variables that are to hold the path of its terminal, unless `env` sets them.
+    pub terminal_variables: Vec<OsString>,
+    pub limits: Arc<Limits>,
+    /// What it starts with `&` goes on when it exits. A terminal would hang up on that.
+    pub keeps_jobs: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -104,14 +115,21 @@ impl Pty {
         // On a stalled mount, this is the place to wait: a forked child would wait with all our descriptors open.
         let exists = path.exists();
 
-        let (master, slave) = sys::pty::open(size).map_err(SpawnError::Terminal)?;
+        let (master, slave, device) = sys::pty::open(size).map_err(SpawnError::Terminal)?;
         let stdio = || slave.try_clone().map_err(SpawnError::Terminal);
         // portable-pty's own spawn closes the pipe on which a failed `exec` is reported, and cannot set the mark.
-        let mut command = Command::new(&path);
-        command.arg0(name).args(arguments).current_dir(folder);
-        command.env_clear().envs(program.env.iter().cloned()).env(MARK_VARIABLE, mark.0.to_string());
+        let mut command = Command::new(if program.keeps_jobs { Path::new(KEEP_JOBS[0]) } else { &path });
+        if program.keeps_jobs {
+            command.args(&KEEP_JOBS[1..]).arg(&path);
+        } else {
+            command.arg0(name);
+        }
+        command.args(arguments).current_dir(folder).env_clear();
+        command.envs(program.terminal_variables.iter().map(|name| (name, &device)));
+        command.envs(program.env.iter().cloned()).env(MARK_VARIABLE, mark.0.to_string());
         command.stdin(stdio()?).stdout(stdio()?).stderr(stdio()?);
         sys::lead_new_session(&mut command, mark);
+        program.limits.apply(command.as_std_mut());
         let child = command.spawn().map_err(|source| match source.kind() {
             io::ErrorKind::NotFound if exists => SpawnError::NoInterpreter(name.clone()),
             io::ErrorKind::NotFound => SpawnError::NotFound(name.clone()),
@@ -119,6 +137,15 @@ impl Pty {
         })?;
         let pid = child.id().expect("a child has a pid until it is waited for");
         Ok((Self { master, _slave: slave, pid }, Process { child, tree: ProcessTree::led_by(pid, mark) }))
+    }
+
+    /// For a terminal whose program has ended. The jobs that still have it open can go on writing to it.
+    pub fn close(self) {
+        let Self { master, _slave: slave, .. } = self;
+        drop(slave);
+        if sys::pty::has_slave(master.get_ref()) {
+            ramet_process::drain(master.into_inner());
+        }
     }
 
     /// The pid of the program that was started.

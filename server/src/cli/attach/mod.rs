@@ -5,15 +5,11 @@ mod keyboard;
 mod relay;
 
 use std::{
-    env,
     io::{self, IsTerminal},
     process::ExitCode,
 };
 
-use ramet_protocol::{
-    AttachParams, AttachSession, DetachSession, SESSION_VARIABLE, Session, SessionRef, SessionState, SpawnParams,
-    SpawnSession,
-};
+use ramet_protocol::{AttachParams, AttachSession, Session, SessionState, SpawnParams, SpawnSession};
 use relay::{Ending, Relay};
 
 use super::{
@@ -64,12 +60,6 @@ pub fn spawn_attached(cli: &mut Invocation, params: SpawnParams) -> Result {
 fn join(cli: &mut Invocation, id: &str, embedded: bool) -> Result<Session> {
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
         return Err(Failure::new("attaching needs a terminal", "Use `ramet read` and `ramet send` in a script."));
-    }
-    // A session that showed itself would feed on its own output.
-    if let Ok(own) = env::var(SESSION_VARIABLE)
-        && cli.call(DetachSession, SessionRef { id: id.into() })?.id == own
-    {
-        return Err(Failure::new("this terminal is that session", "Attach from another terminal."));
     }
     let (cols, rows) = display::size().unzip();
     let session = cli.call(AttachSession, AttachParams { id: id.into(), cols, rows, background: Some(embedded) })?;

@@ -10,13 +10,22 @@ use crate::clients::{Client, ClientId};
 
 impl Session {
     /// The client gets no output until it is welcomed.
-    pub fn attach(self: &Arc<Self>, client: &Arc<Client>, size: Option<Size>) {
+    pub(in crate::sessions) fn attach(
+        self: &Arc<Self>,
+        client: &Arc<Client>,
+        size: Option<Size>,
+        host: Option<String>,
+    ) {
         self.act(|inner| {
             if client.speaks_ramet() && !client.gone.is_cancelled() {
-                inner.viewers.add(client.clone(), size);
+                inner.viewers.add(client.clone(), size, host);
             }
             inner.resize(size);
         });
+    }
+
+    pub(in crate::sessions) fn hosts(&self) -> Vec<String> {
+        self.inner.lock().viewers.hosts()
     }
 
     /// Draws the screen for a client that has been told that it is attached.

@@ -8,13 +8,18 @@ use tokio::{task::spawn_blocking, time::timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::{Change, Pump, Session};
-use crate::sessions::{end_trees, lookup};
+use crate::{
+    environment::Environment,
+    sessions::{end_trees, lookup},
+};
 
 const LAST_LINES: usize = 40;
 
 /// What a session is to run.
 pub struct Launch {
     pub program: Program,
+    /// The program's, for work on its behalf.
+    pub environment: Environment,
     pub detector: Detector,
     pub conversation_id: Option<String>,
     pub size: Option<Size>,
@@ -58,9 +63,9 @@ impl Session {
         }
         end_trees(self.process_tree().into_iter().collect()).await;
 
-        let Launch { program, detector, conversation_id, size, history_lines } = launch;
+        let Launch { program, environment, detector, conversation_id, size, history_lines } = launch;
         let size = size.or_else(|| self.inner.lock().size()).unwrap_or_default();
-        *self.prompting.environment.lock() = program.env.iter().cloned().collect();
+        *self.prompting.environment.lock() = environment;
         let mark = Mark::random();
         let spawned = spawn_blocking(move || Pty::spawn(&program, size, mark)).await.map_err(Error::internal)?;
         let (pty, process) = spawned.map_err(|error| {

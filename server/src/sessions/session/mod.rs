@@ -126,6 +126,10 @@ impl Session {
         self.inner.lock().record.clone()
     }
 
+    pub fn pid(&self) -> Option<u32> {
+        self.inner.lock().pid
+    }
+
     pub fn describe(&self) -> protocol::Session {
         let inner = self.inner.lock();
         let record = inner.record.clone();

@@ -52,6 +52,9 @@ impl Parts {
     async fn run(mut self) {
         let exit = self.pump_through_panics().await;
         self.session.exited(exit);
+        if let Some(pty) = Arc::into_inner(self.pty) {
+            pty.close();
+        }
         // A screen that is kept should still be compressed.
         while let Some(due) = self.session.plan_after_exit() {
             sleep_until(due.into()).await;

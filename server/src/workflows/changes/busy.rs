@@ -7,7 +7,8 @@ use ramet_protocol::Session;
 use ramet_terminal::{AgentProcess, FolderProcesses};
 
 use crate::{
-    call::{ASKPASS_TOKEN, Call},
+    call::Call,
+    environment::ASKPASS_TOKEN,
     sessions::{Destination, Upcoming},
     workflows::terminals,
 };
@@ -117,5 +118,5 @@ fn worktree_around(call: &Call, folder: &Path) -> Option<(Repository, Worktree)>
 }
 
 fn context(call: &Call) -> Context {
-    Context::new(call.client.environment().iter())
+    call.client.environment().git_context()
 }

@@ -38,7 +38,7 @@ impl Hook {
         Ok(line.map(|line| Self { name, line: line.to_owned() }))
     }
 
-    /// A hook that fails stays listed, so that its whole output can be read.
+    /// A hook that fails stays listed, so that its whole output can be read. What a hook leaves running goes on.
     pub async fn run(&self, site: &Site, target: Option<&BranchName>) -> Result<()> {
         let (call, name) = (&site.call, self.name);
         call.progress(&format!("Running the {name} hook"));
@@ -53,7 +53,7 @@ impl Hook {
             let hint = format!("Mend what it found, then try again. Session {} has its whole output.", session.id);
             return Err(Error::refused(ErrorKind::HookFailed, cause.trim_end(), hint));
         }
-        call.service.sessions.kill(&session).await;
+        call.service.sessions.forget(&[session]);
         finished.map(drop)
     }
 }

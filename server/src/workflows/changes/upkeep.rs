@@ -77,6 +77,7 @@ async fn recover_at(service: Arc<Service>, root: PathBuf) {
         };
         let _ = is_found.send(());
         let _alive = service.activity.keep_alive();
+        let _umask = cx.umask().enter();
         recovery::recover(&service, &cx, &repo);
         tokio::spawn(tidy_after_settling(service, cx, repo));
     });
@@ -94,7 +95,7 @@ pub async fn tidy_now(call: &Call, repo: &Repository) {
 }
 
 fn context(call: &Call) -> Context {
-    Context::new(call.client.environment().iter())
+    call.client.environment().git_context()
 }
 
 async fn tidy_after_settling(service: Arc<Service>, cx: Context, repo: Repository) {
@@ -111,6 +112,7 @@ async fn tidy(service: &Service, cx: Context, repo: Repository) {
     std::thread::spawn(move || {
         let lock = TIDYING.of(repo.common_dir());
         let _held = (lock.lock(), finished, alive);
+        let _umask = cx.umask().enter();
         change::tidy_trash(&cx, &repo, ramet_terminal::paths_in_use);
     });
     let _ = wait.await;

@@ -1,55 +1,31 @@
 //! The environment that a session's program gets.
 
+use std::{ffi::OsString, path::Path};
+
+use ramet_git::Repository;
 use ramet_protocol::SESSION_VARIABLE;
 use ramet_terminal::AGENT_VARIABLE;
 
 use crate::{call::Call, environment::Environment, state::sessions::SessionRecord};
 
-/// They describe the terminal or the session that the client runs in, which is not the one that the program gets.
-const OUTER_VARIABLES: &[&str] = &[
-    "ALACRITTY_WINDOW_ID",
-    "CLAUDECODE",
-    "CLAUDE_CODE_CHILD_SESSION",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_MESSAGING_SOCKET",
-    "CLAUDE_CODE_MESSAGING_TOKEN",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_PID",
-    "COLUMNS",
-    "INSIDE_EMACS",
-    "ITERM_SESSION_ID",
-    "KITTY_WINDOW_ID",
-    "LC_TERMINAL",
-    "LINES",
-    "OLDPWD",
-    "OSC7577_TOKEN",
-    AGENT_VARIABLE,
-    "RAMET_BRANCH",
-    "RAMET_PORT",
-    "RAMET_REPO",
-    "RAMET_WORKTREE",
-    "STY",
-    "TERMCAP",
-    "TERM_PROGRAM",
-    "TERM_PROGRAM_VERSION",
-    "TERM_SESSION_ID",
-    "TMUX",
-    "TMUX_PANE",
-    "VTE_VERSION",
-    "WEZTERM_PANE",
-    "WT_SESSION",
-    "ZELLIJ",
-    "ZELLIJ_PANE_ID",
-];
+/// They describe the session or the shell that the client runs in.
+const OUTER_VARIABLES: &[&str] =
+    &["_", "OLDPWD", AGENT_VARIABLE, "RAMET_BRANCH", "RAMET_PORT", "RAMET_REPO", "RAMET_WORKTREE"];
 
 /// The session that the caller itself runs inside.
 pub fn own_session(call: &Call) -> Option<String> {
     Some(call.client.environment().get(SESSION_VARIABLE)?.to_str()?.to_owned())
 }
 
-/// The caller's environment, made to describe this session.
-pub fn for_session(call: &Call, record: &SessionRecord) -> Environment {
+/// The caller's environment, made to describe this session, and the variables that are to name its terminal. It blocks.
+pub fn for_session(call: &Call, record: &SessionRecord) -> (Environment, Vec<OsString>) {
     let mut environment = call.client.environment().clone();
+    let terminal_variables = environment.leave_terminal();
+    call.service.ssh_agent.iter().for_each(|agent| agent.pass_on(&mut environment));
+    if let Some(worktree) = &record.worktree {
+        confine(call, &mut environment, worktree, record.is_hook);
+    }
+    warn_of_limits(call);
     OUTER_VARIABLES.iter().for_each(|name| environment.remove(name));
     environment.set("TERM", "xterm-256color");
     environment.set("COLORTERM", "truecolor");
@@ -73,5 +49,29 @@ pub fn for_session(call: &Call, record: &SessionRecord) -> Environment {
     if let Some(branch) = &record.branch {
         environment.set("RAMET_BRANCH", branch);
     }
-    environment
+    (environment, terminal_variables)
+}
+
+fn confine(call: &Call, environment: &mut Environment, worktree: &Path, is_hook: bool) {
+    let repo = Repository::discover(&environment.git_context(), worktree).ok();
+    let Some(checkouts) = repo.and_then(|repo| repo.checkouts_from(worktree)) else { return };
+    for left_out in environment.confine_to(&checkouts).iter().filter(|_| !is_hook) {
+        call.warn(&format!(
+            "The virtual environment {} belongs to another checkout, so it is not active in {}. \
+             Have hooks.post-create make one there.",
+            left_out.display(),
+            worktree.display()
+        ));
+    }
+}
+
+fn warn_of_limits(call: &Call) {
+    let lower = call.client.environment().limits.out_of_reach();
+    if !lower.is_empty() {
+        call.warn(&format!(
+            "The daemon was started under a lower hard limit than yours on {}, which sessions may inherit. \
+             Run `ramet restart` to lift it.",
+            lower.join(", ")
+        ));
+    }
 }

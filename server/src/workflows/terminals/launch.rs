@@ -17,6 +17,7 @@ use super::{environment, place};
 use crate::{
     call::Call,
     config::Settings,
+    environment::Environment,
     sessions::{Destination, Launch, Pump, Reservation, Session, check_prompt},
     state::sessions::SessionRecord,
     workflows::{authorship, checkpoint, conversation},
@@ -27,9 +28,9 @@ const MAX_NAME_CHARACTERS: usize = 200;
 pub async fn spawn(call: Call, params: SpawnParams) -> Result<protocol::Session> {
     let (attach, size) = (params.attach != Some(false), size(params.cols, params.rows));
     let reservation = reserve(&call, &params);
-    let (session, pump) = create(&call, params, reservation).await?;
+    let (session, pump) = create(&call, params, reservation, false).await?;
     if attach {
-        session.attach(&call.client, size);
+        call.service.sessions.attach(&session, &call.client, size)?;
     }
     let (reply, client) = (session.describe(), call.client.clone());
     call.after_reply(move || {
@@ -47,7 +48,7 @@ pub async fn start(call: &Call, params: SpawnParams) -> Result<Arc<Session>> {
 
 /// Like [`start`], for a session that has been upcoming for a while.
 pub async fn start_reserved(call: &Call, params: SpawnParams, reservation: Reservation) -> Result<Arc<Session>> {
-    Ok(create(call, params, reservation).await?.0)
+    Ok(create(call, params, reservation, false).await?.0)
 }
 
 fn reserve(call: &Call, params: &SpawnParams) -> Reservation {
@@ -55,7 +56,7 @@ fn reserve(call: &Call, params: &SpawnParams) -> Reservation {
     call.service.sessions.reserve(name, Destination::None)
 }
 
-/// Runs a line of the user's configuration, such as a hook, as a session.
+/// Runs a hook's shell line as a session.
 pub async fn start_shell_line(
     call: &Call,
     name: &str,
@@ -64,11 +65,17 @@ pub async fn start_shell_line(
     env: BTreeMap<String, String>,
 ) -> Result<Arc<Session>> {
     let command = Some(["/bin/sh", "-c", line].map(str::to_owned).into());
-    start(call, SpawnParams { cwd: Some(cwd.into()), command, name: Some(name.into()), env, ..Default::default() })
-        .await
+    let params = SpawnParams { cwd: Some(cwd.into()), command, name: Some(name.into()), env, ..Default::default() };
+    let reservation = reserve(call, &params);
+    Ok(create(call, params, reservation, true).await?.0)
 }
 
-async fn create(call: &Call, params: SpawnParams, reservation: Reservation) -> Result<(Arc<Session>, Pump)> {
+async fn create(
+    call: &Call,
+    params: SpawnParams,
+    reservation: Reservation,
+    is_hook: bool,
+) -> Result<(Arc<Session>, Pump)> {
     let SpawnParams { cwd, command, agent, prompt, name, env, cols, rows, .. } = params;
     if command.as_ref().is_some_and(Vec::is_empty) {
         return Err(Error::invalid_params("`command` is empty"));
@@ -79,7 +86,7 @@ async fn create(call: &Call, params: SpawnParams, reservation: Reservation) -> R
     let prompt = prompt.filter(|prompt| !prompt.trim().is_empty());
     prompt.as_deref().map(check_prompt).transpose()?;
     let name = name.filter(|name| !name.is_empty()).map(|name| checked_name(&name)).transpose()?;
-    let mut record = SessionRecord { id: reservation.id.clone(), command, agent, ..SessionRecord::default() };
+    let mut record = SessionRecord { id: reservation.id.clone(), command, agent, is_hook, ..SessionRecord::default() };
     place::locate(call, cwd, &mut record).await?;
     if let Some(worktree) = record.worktree.as_ref().filter(|_| prompt.is_some()) {
         reservation.place(worktree, None);
@@ -162,21 +169,37 @@ impl Plan {
         env: BTreeMap<String, String>,
         size: Option<Size>,
     ) -> Result<Launch> {
-        let agent::Launch { command, env: agent_env, conversation_id, prompt } = self.run;
-        let mut environment = environment::for_session(call, record);
+        let agent::Launch { mut command, env: agent_env, conversation_id, prompt } = self.run;
+        let (mut environment, terminal_variables) = environment::for_session(call, record);
         agent_env.into_iter().chain(env).for_each(|(name, value)| environment.set(name, value));
         if record.agent.is_some() {
             authorship::attribute_commits(&call.service, &self.settings, &mut environment)?;
         }
         let env = environment.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         let start = Start { agent: record.agent.clone(), command: command.clone(), turn: record.turn, prompt };
+        if record.agent.is_some() && record.command.is_none() {
+            find_agent_elsewhere(call, &environment, &mut command[0]);
+        }
+        let (cwd, limits) = (record.cwd.clone(), environment.limits.clone());
         Ok(Launch {
-            program: Program { command, cwd: record.cwd.clone(), env },
+            program: Program { command, cwd, env, terminal_variables, limits, keeps_jobs: record.is_hook },
+            environment,
             detector: Detector::new(self.profiles, start, Instant::now()),
             conversation_id,
             size,
             history_lines: self.settings.terminal.scrollback,
         })
+    }
+}
+
+/// The agent may be installed only in the caller's checkout, whose folders are not on the session's `PATH`.
+fn find_agent_elsewhere(call: &Call, environment: &Environment, program: &mut String) {
+    let find = |environment: &Environment| which::which_in(&*program, environment.get("PATH"), "/").ok();
+    if !program.contains('/')
+        && find(environment).is_none()
+        && let Some(found) = find(call.client.environment())
+    {
+        *program = found.to_string_lossy().into_owned();
     }
 }
 

@@ -15,7 +15,7 @@ use crate::{
 
 /// Fills in the place of a session that is to run in `cwd`, or else in the caller's current worktree.
 pub async fn locate(call: &Call, cwd: Option<PathBuf>, record: &mut SessionRecord) -> Result<()> {
-    let cx = Context::new(call.client.environment().iter());
+    let cx = call.client.environment().git_context();
     let home = call.client.environment().get("HOME").map_or(Path::new("/"), Path::new);
     let root = call.client.root().unwrap_or(home).to_owned();
     let is_default = cwd.is_none();
@@ -50,7 +50,7 @@ pub fn follow_branches(service: Arc<Service>) {
             let mut sessions = service.sessions.all();
             sessions.retain(|session| session.record().repo.as_ref() == Some(&repo));
             let Some(client) = service.clients.all().pop().filter(|_| !sessions.is_empty()) else { continue };
-            let cx = Context::new(client.environment().iter());
+            let cx = client.environment().git_context();
             // Not awaited, since this one task serves every repository.
             spawn_blocking(move || update_branches(&cx, &repo, &sessions));
         }

@@ -1,5 +1,6 @@
 //! A repository: where it is, its refs and its worktrees, read afresh on every call.
 
+mod checkouts;
 mod default_branch;
 mod discovery;
 mod engine;

@@ -6,10 +6,10 @@ use gix::index::State;
 use gix::index::entry::Stat;
 
 use crate::status::walk::{Enter, Walk, entry_path, has_stat};
-use crate::{Error, ErrorKind, IoContext, Oid, Result};
+use crate::{Context, Error, ErrorKind, IoContext, Oid, Result};
 
 /// A hash of what decides, besides the tree, what a checkout writes. Filtered files are never in the spare.
-pub fn settings(gix: &gix::Repository) -> Result<Oid> {
+pub fn settings(cx: &Context, gix: &gix::Repository) -> Result<Oid> {
     let config = gix.config_snapshot();
     let keys =
         ["core.autocrlf", "core.eol", "core.symlinks", "core.fileMode", "core.ignoreCase", "core.precomposeUnicode"];
@@ -18,7 +18,7 @@ pub fn settings(gix: &gix::Repository) -> Result<Oid> {
     files.push(gix.common_dir().join("info/attributes"));
     let mut attributes: Vec<_> = files.iter().filter_map(|file| std::fs::read(file).ok()).collect();
     attributes.dedup();
-    let text = format!("{values:?} {attributes:?}");
+    let text = format!("{values:?} {attributes:?} {:?}", cx.umask());
     Ok(Oid(gix::objs::compute_hash(gix.object_hash(), gix::objs::Kind::Blob, text.as_bytes())?))
 }
 

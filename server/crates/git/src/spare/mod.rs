@@ -224,7 +224,7 @@ impl Spare {
             return Ok(None);
         }
         on_fill();
-        let settings = checks::settings(gix)?;
+        let settings = checks::settings(cx, gix)?;
         Manifest::write(&self.dir(), folder, None)?;
         std::fs::create_dir_all(folder).at(folder)?;
         let written = unpack::write_all(cx, gix, tree, index, &Destination { folder, index: &self.index_path() })?;
@@ -245,7 +245,7 @@ impl Spare {
         let edits =
             if contents.tree == tree { Default::default() } else { tree_diff(&gix.objects, contents.tree, tree)? };
         let is_rule = |path: &PathBuf| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(".gitattributes"));
-        if contents.settings != checks::settings(gix)? || edits.files.keys().any(is_rule) {
+        if contents.settings != checks::settings(cx, gix)? || edits.files.keys().any(is_rule) {
             return Err(stale("the rules for writing files have changed"));
         }
         let is_guarded = guard.is_some_and(|guard| {

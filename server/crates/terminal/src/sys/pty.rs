@@ -2,8 +2,9 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::retry_on_intr;
 use rustix::termios::{InputModes, LocalModes, OptionalActions, Winsize, tcgetattr, tcsetattr, tcsetwinsize};
@@ -11,8 +12,8 @@ use tokio::io::unix::AsyncFd;
 
 use crate::Size;
 
-/// A new terminal: its non-blocking master, and its slave.
-pub(crate) fn open(size: Size) -> io::Result<(AsyncFd<OwnedFd>, OwnedFd)> {
+/// A new terminal: its non-blocking master, its slave, and the slave's path.
+pub(crate) fn open(size: Size) -> io::Result<(AsyncFd<OwnedFd>, OwnedFd, PathBuf)> {
     let size = portable_pty::PtySize { rows: size.rows(), cols: size.cols(), ..Default::default() };
     let pair = portable_pty::native_pty_system().openpty(size).map_err(io::Error::other)?;
     let (raw, name) = pair.master.as_raw_fd().zip(pair.master.tty_name()).ok_or(io::ErrorKind::Unsupported)?;
@@ -21,7 +22,7 @@ pub(crate) fn open(size: Size) -> io::Result<(AsyncFd<OwnedFd>, OwnedFd)> {
     let slave = open_slave(&name)?;
     rustix::io::ioctl_fionbio(&master, true)?;
     // SAFETY: an `OwnedFd` stays open and the same for as long as it lives.
-    Ok((unsafe { AsyncFd::register(master) }?, slave))
+    Ok((unsafe { AsyncFd::register(master) }?, slave, name))
 }
 
 fn open_slave(name: &Path) -> io::Result<OwnedFd> {
@@ -31,6 +32,12 @@ fn open_slave(name: &Path) -> io::Result<OwnedFd> {
     termios.input_modes |= InputModes::IUTF8;
     tcsetattr(&slave, OptionalActions::Now, &termios)?;
     Ok(slave)
+}
+
+/// Whether any process has the other side open.
+pub(crate) fn has_slave(master: &OwnedFd) -> bool {
+    let mut waits = [PollFd::new(master, PollFlags::IN)];
+    poll(&mut waits, Some(&Timespec::default())).is_ok() && !waits[0].revents().contains(PollFlags::HUP)
 }
 
 pub(crate) fn read(master: &OwnedFd, buffer: &mut [u8]) -> io::Result<usize> {
