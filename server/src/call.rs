@@ -12,6 +12,7 @@ use crate::{
     clients::{Client, Progress},
     environment::{ASKPASS_TOKEN, Environment},
     service::Service,
+    sessions::Ended,
     stall,
 };
 
@@ -92,6 +93,13 @@ impl Call {
     /// Tells the user something beside the result.
     pub fn warn(&self, text: &str) {
         self.client.show(MessageType::WARNING, text);
+    }
+
+    /// Tells the user which programs the request has ended, and which it has left running.
+    pub fn name_ended(&self, ended: &Ended) {
+        if let Some(text) = ended.describe() {
+            self.client.show(MessageType::INFO, &text);
+        }
     }
 
     /// Runs `action` once the reply is on its way, so that what it sends comes after.

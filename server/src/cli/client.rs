@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use lsp_types::Url;
+use lsp_types::{MessageType, Url};
 use ramet_protocol::{Answer, Ask, Error, METHOD_NOT_FOUND, Request};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,6 +19,7 @@ use super::{
     interrupt::Interrupts,
     output,
     progress::Spinner,
+    text,
 };
 use crate::{
     VERSION,
@@ -207,7 +208,11 @@ impl Client {
             (Some("$/progress"), None) => params["value"]["message"].as_str().map_or((), |text| spinner.show(text)),
             (Some("window/showMessage"), None) => {
                 spinner.clear();
-                output::warn(params["message"].as_str().unwrap_or_default());
+                let message = params["message"].as_str().unwrap_or_default();
+                match params["type"] == json!(MessageType::INFO) {
+                    true => output::aside(text::plain_lines(message)),
+                    false => output::warn(message),
+                }
             }
             (Some(method), None) => self.sessions_changed |= method.starts_with("pty/"),
             (None, _) => {}

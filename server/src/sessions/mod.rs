@@ -7,6 +7,7 @@
 //! `state.read` or `state.update`.
 
 mod attaching;
+mod ending;
 mod lookup;
 mod prompting;
 mod session;
@@ -15,13 +16,15 @@ mod viewers;
 
 use std::{cell::LazyCell, path::Path, sync::Arc};
 
+pub use ending::Ended;
+use ending::{end_processes, end_trees};
 use parking_lot::Mutex;
 pub use prompting::{Settled, check_prompt};
 use ramet_protocol::{self as protocol, Error, ErrorKind, Result};
-use ramet_terminal::{FolderProcesses, Mark, ProcessTree};
+use ramet_terminal::{FolderProcesses, Mark};
 use session::Hub;
 pub use session::{Change, Driver, Launch, Pump, Session, wire_outcome};
-use tokio::{sync::mpsc::UnboundedReceiver, task::spawn_blocking};
+use tokio::sync::mpsc::UnboundedReceiver;
 pub use upcoming::{Destination, Reservation, Upcoming};
 
 use crate::{shared::Shared, state::sessions::SessionRecord};
@@ -181,17 +184,18 @@ impl Sessions {
         self.hub.list_changed();
     }
 
-    pub async fn kill(&self, session: &Arc<Session>) {
-        self.kill_all(vec![session.clone()]).await;
+    pub async fn kill(&self, session: &Arc<Session>) -> Ended {
+        self.kill_all(vec![session.clone()]).await
     }
 
-    /// Ends these sessions with all their descendants, and forgets them.
-    pub async fn kill_all(&self, sessions: Vec<Arc<Session>>) {
+    /// Ends these sessions with all that they started, but for shared servers, and forgets them.
+    pub async fn kill_all(&self, sessions: Vec<Arc<Session>>) -> Ended {
         if sessions.is_empty() {
-            return;
+            return Ended::default();
         }
-        end_processes(&sessions).await;
+        let ended = end_processes(&sessions).await;
         self.forget(&sessions);
+        ended
     }
 
     /// Takes sessions whose programs have ended off the list. What they left running goes on.
@@ -205,9 +209,9 @@ impl Sessions {
 
     /// Ends what is left of the sessions that ran when the last daemon crashed.
     pub async fn end_survivors(&self) {
-        let interrupted = || self.all().into_iter().filter(|session| !session.record().exited);
-        end_trees(interrupted().filter_map(|session| session.process_tree()).collect()).await;
-        interrupted().for_each(|session| session.edit(|record| record.mark = None));
+        let interrupted: Vec<_> = self.all().into_iter().filter(|session| !session.record().exited).collect();
+        end_trees(interrupted.iter().map(Arc::as_ref).collect()).await;
+        interrupted.iter().for_each(|session| session.edit(|record| record.mark = None));
     }
 
     /// Ends the running sessions because the daemon is ending. They stay on record as interrupted.
@@ -215,19 +219,5 @@ impl Sessions {
         let running: Vec<_> = self.all().into_iter().filter(|session| session.interrupt()).collect();
         end_processes(&running).await;
         running.iter().for_each(|session| session.edit(|record| record.mark = None));
-    }
-}
-
-async fn end_processes(sessions: &[Arc<Session>]) {
-    for session in sessions {
-        session.retire().await;
-    }
-    end_trees(sessions.iter().filter_map(|session| session.process_tree()).collect()).await;
-    futures_util::future::join_all(sessions.iter().map(|session| session.last_output_read())).await;
-}
-
-async fn end_trees(trees: Vec<ProcessTree>) {
-    if !trees.is_empty() {
-        let _ = spawn_blocking(move || ProcessTree::end_all(&trees)).await;
     }
 }

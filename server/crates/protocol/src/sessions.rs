@@ -18,7 +18,8 @@ methods! {
     ToServer DetachSession = "pty/detach" (SessionRef) -> Session;
     /// The screen as plain text.
     ToServer ReadSession = "pty/read" (ReadParams) -> ScreenText;
-    /// Replies once the program and all its descendants are gone. The session is forgotten, in whatever state.
+    /// Replies once the program and its descendants are gone, but for servers that others use. A `window/showMessage`
+    /// names both. The session is forgotten, in whatever state.
     ToServer KillSession = "pty/kill" (SessionRef) -> Empty;
     /// Starts a session again with the same id, folder and conversation. It attaches nobody new.
     ToServer ResumeSession = "pty/resume" (SessionRef) -> Session;

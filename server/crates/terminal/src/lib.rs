@@ -6,21 +6,25 @@
 pub mod agent;
 mod answers;
 mod console;
+mod ending;
 mod folder_processes;
 mod mark;
 mod process;
 mod pty;
 mod screen;
+mod shared_servers;
 mod size;
 mod sys;
 mod upkeep;
 
 pub use answers::Palette;
 pub use console::Console;
+pub use ending::{Ending, NamedProcess};
 pub use folder_processes::{AGENT_VARIABLE, AgentProcess, FolderProcesses};
 pub use mark::{MARK_VARIABLE, Mark};
 pub use process::{ProcessTree, SideJob, leave_session, paths_in_use};
 pub use pty::{Exit, Process, Program, Pty, SpawnError, Supply};
 pub use screen::{ColorQuery, Notice, Redraw, Screen};
+pub use shared_servers::Folders;
 pub use size::Size;
 pub use sys::ProcessId;

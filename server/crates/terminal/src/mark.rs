@@ -12,9 +12,11 @@ pub const MARK_VARIABLE: &str = "RAMET_PROCESS_MARK";
 pub struct Mark(pub(crate) u64);
 
 impl Mark {
-    /// Large, because it poses as a resource limit, yet exact in any JSON reader.
+    /// Large, because a mark poses as a resource limit, yet exact in any JSON reader.
+    pub(crate) const MIN: u64 = 1 << 52;
+
     pub fn random() -> Self {
-        Self(1 << 52 | RandomState::new().hash_one(0) >> 12)
+        Self(Self::MIN | RandomState::new().hash_one(0) >> 12)
     }
 }
 

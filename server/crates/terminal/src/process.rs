@@ -1,4 +1,4 @@
-//! Finding and ending everything that a session started.
+//! Finding everything that a session started.
 //!
 //! A process can leave its group, its session and its parent, so each session's processes inherit a random [`Mark`].
 //! No pid is remembered without its start time, and none outlives the daemon: after a crash the mark alone finds the
@@ -6,18 +6,11 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use crate::Mark;
 use crate::agent::{is_interactive_shell, job_name};
-use crate::sys::{self, ProcessId, ProcessInfo, Signal};
+use crate::sys::{self, ProcessId, ProcessInfo};
 
-/// How long processes get to end by themselves.
-const GRACE: Duration = Duration::from_secs(2);
-/// A process that outlasts SIGKILL for this long is stuck in the kernel, as on a stalled mount, and runs no more code.
-const STUCK_AFTER: Duration = Duration::from_secs(1);
-/// For processes that keep starting others.
-const GIVE_UP: Duration = Duration::from_secs(10);
 /// Far deeper than any real tree. A pid that is reused while the tree is read could otherwise make a loop.
 const MAX_DEPTH: usize = 256;
 
@@ -81,7 +74,7 @@ pub struct SideJob {
 #[derive(Clone, Copy, Debug)]
 pub struct ProcessTree {
     mark: Mark,
-    leader: Option<ProcessId>,
+    pub(crate) leader: Option<ProcessId>,
 }
 
 impl ProcessTree {
@@ -102,42 +95,6 @@ impl ProcessTree {
         let job = all.iter().find(|process| process.stopped).or_else(|| background_job(&all))?;
         Some(SideJob { name: job_name(&sys::command_line(job.id.pid)), is_suspended: job.stopped })
     }
-
-    /// Ends every process of these trees, politely and then by force. Blocks until they are gone.
-    pub fn end_all(trees: &[Self]) {
-        let start = Instant::now();
-        let mut known = HashSet::new();
-        let mut out_of_reach = HashSet::<ProcessId>::new();
-        let mut pause = Duration::from_micros(500);
-        let mut killed_at = HashMap::<ProcessId, Instant>::new();
-        loop {
-            let mut members = members(trees, &sys::processes(), &known);
-            members.retain(|member| !out_of_reach.contains(member));
-            if members.is_empty() {
-                return;
-            }
-            let is_stuck = |member| killed_at.get(member).is_some_and(|at| at.elapsed() > STUCK_AFTER);
-            if start.elapsed() > GIVE_UP || members.iter().all(is_stuck) {
-                return tracing::warn!(count = members.len(), "some processes of a session would not end");
-            }
-            let force = start.elapsed() > GRACE;
-            // What appears during the grace time is somebody's clean-up, and is left to finish.
-            let signals: &[Signal] = match (force, known.is_empty()) {
-                (true, _) => &[Signal::KILL],
-                (false, true) => &[Signal::HUP, Signal::TERM, Signal::CONT],
-                (false, false) => &[],
-            };
-            out_of_reach.extend(members.iter().filter(|&&member| sys::signal(member, signals).is_err()));
-            if force {
-                for &member in &members {
-                    killed_at.entry(member).or_insert_with(Instant::now);
-                }
-            }
-            known.extend(members);
-            std::thread::sleep(if force { Duration::from_millis(2) } else { pause });
-            pause = (pause * 2).min(Duration::from_millis(50));
-        }
-    }
 }
 
 /// Of the processes on one terminal, one that a shell has started in the background. An agent's helpers do not count.
@@ -149,46 +106,61 @@ fn background_job(all: &[ProcessInfo]) -> Option<&ProcessInfo> {
     let waiting: Vec<_> =
         std::iter::successors(foreground, |it| parent(it)).take(all.len()).map(|it| it.group).collect();
     all.iter().filter(|process| process.group != process.session && !waiting.contains(&process.group)).find(|process| {
-        // The servers that prompts start, such as gitstatusd, move to the root.
-        let is_service = || sys::working_folder(process.id.pid).is_none_or(|folder| folder.parent().is_none());
+        // The servers that prompts start, such as gitstatusd, move to the root. Under sudo, a job's folder cannot be read.
+        let is_service = || sys::working_folder(process.id.pid).is_some_and(|folder| folder.parent().is_none());
         parent(process).is_none_or(is_shell) && !is_shell(process) && !is_service()
     })
 }
 
-/// The living processes that are marked or already known, with their descendants and the sessions that they lead.
-fn members(trees: &[ProcessTree], all: &[ProcessInfo], known: &HashSet<ProcessId>) -> Vec<ProcessId> {
-    let mut followers: HashMap<u32, Vec<&ProcessInfo>> = HashMap::new();
-    for process in all {
-        followers.entry(process.parent).or_default().push(process);
-        followers.entry(process.session).or_default().push(process);
-    }
-    let is_leader = |process: &ProcessInfo| trees.iter().any(|tree| tree.leader == Some(process.id));
-
-    // This process may have been started by a session, and its git commands run in a session's environment.
-    let own = all.iter().filter(|process| process.id.pid == std::process::id());
-    let spared = reach(own.collect(), &followers, is_leader);
-
-    let oldest = trees.iter().map(|tree| tree.leader.map_or(0, |leader| leader.started)).min().unwrap_or(0);
-    let is_marked = |process: &ProcessInfo| {
-        process.id.started >= oldest
-            && sys::mark_of(process.id.pid).is_some_and(|mark| trees.iter().any(|tree| tree.mark == mark))
-    };
-    let is_spared = |process: &ProcessInfo| spared.contains_key(&process.id);
-    let roots = all.iter().filter(|&it| !is_spared(it) && (is_leader(it) || known.contains(&it.id) || is_marked(it)));
-    let found = reach(roots.collect(), &followers, is_spared);
-    found.into_values().filter(|process| !process.zombie).map(|process| process.id).collect()
+/// The processes on the machine at one moment, and which follow from which.
+pub(crate) struct Family<'a> {
+    pub all: &'a [ProcessInfo],
+    /// By pid: its children, and the members of the session that it leads.
+    followers: HashMap<u32, Vec<&'a ProcessInfo>>,
 }
 
-fn reach<'a>(
-    mut pending: Vec<&'a ProcessInfo>,
-    followers: &HashMap<u32, Vec<&'a ProcessInfo>>,
-    is_barred: impl Fn(&ProcessInfo) -> bool,
-) -> HashMap<ProcessId, &'a ProcessInfo> {
-    let mut found = HashMap::new();
-    while let Some(process) = pending.pop() {
-        if !is_barred(process) && found.insert(process.id, process).is_none() {
-            pending.extend(followers.get(&process.id.pid).into_iter().flatten());
+impl<'a> Family<'a> {
+    pub fn of(all: &'a [ProcessInfo]) -> Self {
+        let mut followers: HashMap<u32, Vec<&ProcessInfo>> = HashMap::new();
+        for process in all {
+            followers.entry(process.parent).or_default().push(process);
+            followers.entry(process.session).or_default().push(process);
         }
+        Self { all, followers }
     }
-    found
+
+    /// The living processes that are marked or already known, with their descendants and the sessions that they lead.
+    pub fn members(&self, trees: &[ProcessTree], known: &HashSet<ProcessId>) -> Vec<&'a ProcessInfo> {
+        let is_leader = |process: &ProcessInfo| trees.iter().any(|tree| tree.leader == Some(process.id));
+
+        // This process may have been started by a session, and its git commands run in a session's environment.
+        let own = self.all.iter().filter(|process| process.id.pid == std::process::id());
+        let own: HashSet<_> = self.reach(own, is_leader).iter().map(|process| process.id).collect();
+        let is_own = |process: &ProcessInfo| own.contains(&process.id);
+
+        let oldest = trees.iter().map(|tree| tree.leader.map_or(0, |leader| leader.started)).min().unwrap_or(0);
+        let is_marked = |process: &ProcessInfo| {
+            process.id.started >= oldest
+                && sys::mark_of(process.id.pid).is_some_and(|mark| trees.iter().any(|tree| tree.mark == mark))
+        };
+        let is_root = |it: &&ProcessInfo| !is_own(it) && (is_leader(it) || known.contains(&it.id) || is_marked(it));
+        let mut found = self.reach(self.all.iter().filter(is_root), is_own);
+        found.retain(|process| !process.zombie);
+        found
+    }
+
+    /// `roots` and all that follow from them, but not by way of a barred process.
+    pub fn reach(
+        &self,
+        roots: impl Iterator<Item = &'a ProcessInfo>,
+        is_barred: impl Fn(&ProcessInfo) -> bool,
+    ) -> Vec<&'a ProcessInfo> {
+        let (mut pending, mut found): (Vec<_>, _) = (roots.collect(), HashMap::new());
+        while let Some(process) = pending.pop() {
+            if !is_barred(process) && found.insert(process.id, process).is_none() {
+                pending.extend(self.followers.get(&process.id.pid).into_iter().flatten());
+            }
+        }
+        found.into_values().collect()
+    }
 }

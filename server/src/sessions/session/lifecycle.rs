@@ -61,7 +61,7 @@ impl Session {
             let cause = format!("{} is running already", self.record().name);
             return Err(Error::refused(ErrorKind::Busy, cause, "Attach to it with `ramet attach`."));
         }
-        end_trees(self.process_tree().into_iter().collect()).await;
+        end_trees(vec![self]).await;
 
         let Launch { program, environment, detector, conversation_id, size, history_lines } = launch;
         let size = size.or_else(|| self.inner.lock().size()).unwrap_or_default();
@@ -103,7 +103,7 @@ impl Session {
             return Ok(finished);
         }
         self.inner.lock().is_killed = true;
-        end_trees(self.process_tree().into_iter().collect()).await;
+        end_trees(vec![self]).await;
         self.last_output_read().await;
         Err(Error::cancelled())
     }

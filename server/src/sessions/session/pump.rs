@@ -73,7 +73,7 @@ impl Parts {
             }
             panics = if start.elapsed() < Duration::from_secs(1) { panics + 1 } else { 1 };
         }
-        end_trees(vec![self.process.tree()]).await;
+        end_trees(vec![&self.session]).await;
         self.process.wait().await
     }
 

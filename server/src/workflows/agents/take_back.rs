@@ -37,7 +37,7 @@ impl NewWorktree {
     pub async fn take_back(&self, call: &Call) -> Result<()> {
         // A call of its own, since the task's may have been cancelled.
         let call = Call::new(call.service.clone(), call.client.clone(), None);
-        call.service.sessions.kill_all(self.sessions.clone()).await;
+        call.name_ended(&call.service.sessions.kill_all(self.sessions.clone()).await);
         let outcome = self.clean_up(&call).await;
         call.replied();
         outcome

@@ -266,7 +266,7 @@ async fn set_up_again(
     let (is_trusted, worktree) = (!worktree.is_untrusted(), listing::describe(call, repo, worktree).await?);
     let settings = call.service.settings(Some(repo.root()))?;
     let set_up = if is_trusted { worktrees::start_set_up(call, &settings, &worktree).await? } else { None };
-    call.service.sessions.kill_all(last_set_up(call, &record).into_iter().collect()).await;
+    call.name_ended(&call.service.sessions.kill_all(last_set_up(call, &record).into_iter().collect()).await);
     Ok(Unstarted::record(call, worktree, record, set_up, reservation))
 }
 

@@ -59,7 +59,7 @@ impl change::Occupants for Occupants {
         let (sessions, own) = (&self.site.call.service.sessions, terminals::own_session(&self.site.call));
         let mut all = sessions.in_worktree(&self.site.worktree.path);
         all.retain(|session| Some(&session.id) != own.as_ref());
-        self.runtime.block_on(sessions.kill_all(all));
+        self.site.call.name_ended(&self.runtime.block_on(sessions.kill_all(all)));
     }
 }
 

@@ -89,7 +89,10 @@ async fn read(call: Call, ReadParams { id, scrollback }: ReadParams) -> Result<S
 
 async fn kill(call: Call, SessionRef { id }: SessionRef) -> Result<Empty> {
     let sessions = &call.service.sessions;
-    sessions.kill(&sessions.find(&id)?).await;
+    let mut ended = sessions.kill(&sessions.find(&id)?).await;
+    // The user has named the session, so only what else went with it is news.
+    ended.sessions.clear();
+    call.name_ended(&ended);
     Ok(Empty {})
 }
 

@@ -164,7 +164,7 @@ async fn remove(call: Call, RepoParams { repo }: RepoParams) -> Result<Empty> {
         let belongs = session.repo.map_or(session.cwd.starts_with(&path), |repo| repo == path);
         belongs && matches!(session.state, SessionState::Exited | SessionState::Interrupted)
     });
-    call.service.sessions.kill_all(stale).await;
+    call.name_ended(&call.service.sessions.kill_all(stale).await);
     let (service, root) = (call.service.clone(), path.clone());
     let _ = tokio::task::spawn_blocking(move || service.repos.tidy_spare(&root, false)).await;
     call.service.state.update(|state| State::forget_project(state, &path));

@@ -1,14 +1,17 @@
 //! The crate's system calls.
 
+use std::path::PathBuf;
+
 use crate::Mark;
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
-#[cfg_attr(target_os = "macos", path = "macos.rs")]
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
+#[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod platform;
 pub(crate) mod pty;
 
 pub(crate) use platform::{
-    clear_mark, command_line, mark_of, open_files, pids, process, release_memory, signal, working_folder,
+    STARTED_PER_SECOND, clear_mark, command_line, mark_of, open_files, pids, process, release_memory, signal, sockets,
+    working_folder,
 };
 pub(crate) use rustix::process::Signal;
 
@@ -26,8 +29,35 @@ pub(crate) struct ProcessInfo {
     pub group: u32,
     /// The group that has its terminal, if it has one.
     pub foreground_group: u32,
+    /// The device number of its controlling terminal.
+    pub terminal: Option<u64>,
     pub zombie: bool,
     pub stopped: bool,
+}
+
+/// A stream socket that listens or is connected.
+#[derive(Clone)]
+pub(crate) struct Socket {
+    /// A connection that a server has accepted has the address on which that listens.
+    pub address: Option<Address>,
+    pub is_listening: bool,
+    /// Numbers for this end of a connection and for the other, which is 0 if it has closed.
+    pub end: u64,
+    pub peer: u64,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) enum Address {
+    Path(PathBuf),
+    Port(u16),
+}
+
+impl Socket {
+    fn tcp(local_port: u16, remote_port: u16, is_listening: bool) -> Self {
+        let number = |own: u16, other: u16| 1 << 32 | u64::from(own) << 16 | u64::from(other);
+        let (end, peer) = (number(local_port, remote_port), number(remote_port, local_port));
+        Self { address: Some(Address::Port(local_port)), is_listening, end, peer }
+    }
 }
 
 pub(crate) fn processes() -> Vec<ProcessInfo> {

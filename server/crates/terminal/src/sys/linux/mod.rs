@@ -3,6 +3,8 @@
 //! The mark is also kept as the soft limit on file locks, which the kernel has long ignored. Unlike a variable, that
 //! survives `env -i` and servers that overwrite their environment to set their title.
 
+mod sockets;
+
 use std::ffi::OsStr;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
@@ -11,10 +13,14 @@ use std::{fs, io, ptr};
 
 use rustix::io::Errno;
 use rustix::process::{PidfdFlags, Resource, Rlimit, Signal};
+pub(crate) use sockets::sockets;
 
 use super::{ProcessId, ProcessInfo, to_pid};
 use crate::Mark;
 use crate::mark::mark_in;
+
+/// Start times count clock ticks.
+pub(crate) const STARTED_PER_SECOND: u64 = 100;
 
 pub(super) fn prepare_child(mark: Mark) {
     set_lock_limit(Some(mark.0));
@@ -70,6 +76,7 @@ fn parse_stat(pid: u32, stat: &[u8]) -> Option<ProcessInfo> {
         session: fields[3].parse().ok()?,
         group: fields[2].parse().unwrap_or(0),
         foreground_group: fields[5].parse().unwrap_or(0),
+        terminal: fields[4].parse().ok().filter(|&device| device != 0),
         // A process whose first thread has ended shows as a zombie while the others run on.
         zombie: matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1"),
         stopped: fields[0] == "T",

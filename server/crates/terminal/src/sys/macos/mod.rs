@@ -1,14 +1,20 @@
-//! Processes on macOS, through libproc and sysctl. The mark is kept in the environment alone.
+//! Processes on macOS, through libproc and sysctl.
+//!
+//! The kernel hides the environment of the system's own programs, such as `/bin/sh`. So the mark is also kept as the
+//! offset of an inherited descriptor for `/dev/null`, which libproc does show.
+
+mod sockets;
 
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::Duration;
 use std::{io, mem, ptr, thread};
 
 use rustix::io::Errno;
 use rustix::process::Signal;
+pub(crate) use sockets::sockets;
 
 use super::{ProcessId, ProcessInfo, to_pid};
 use crate::Mark;
@@ -17,23 +23,74 @@ use crate::mark::mark_in;
 /// How long a file system gets to describe one process's files.
 const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
 const PROC_PIDFDVNODEPATHINFO: libc::c_int = 2;
+/// Above the numbers that scripts pick for themselves.
+const FIRST_MARK_DESCRIPTOR: libc::c_int = 210;
+/// Start times count microseconds.
+pub(crate) const STARTED_PER_SECOND: u64 = 1_000_000;
 
-/// `vnode_fdinfowithpath` of <sys/proc_info.h>, which libc lacks.
+/// `proc_fileinfo` of <sys/proc_info.h>, which libc lacks.
+#[repr(C)]
+struct FileInfo {
+    _flags_and_status: [u32; 2],
+    offset: u64,
+    _type_and_guards: [u32; 2],
+}
+
+/// `vnode_fdinfowithpath`.
 #[repr(C)]
 struct OpenFileInfo {
-    _proc_fileinfo: [u64; 3],
+    file: FileInfo,
     vnode: libc::vnode_info_path,
 }
 
-pub(super) fn prepare_child(_mark: Mark) {
-    super::close_each_on_exec();
+/// `kinfo_proc` of <sys/sysctl.h>, which libc lacks too.
+#[repr(C)]
+struct KernelProcessInfo {
+    started: libc::timeval,
+    _pointers_and_flags: [u32; 5],
+    status: u8,
+    _scheduling: [u8; 206],
+    name: [u8; 17],
+    _credentials_and_memory: [u8; 300],
+    parent: u32,
+    group: u32,
+    _job_count: u32,
+    terminal: libc::dev_t,
+    foreground_group: u32,
+    _rest: [u8; 68],
 }
 
-/// Others see the environment that a process started with, so there is nothing that it could change.
+const _: () = assert!(size_of::<KernelProcessInfo>() == 648 && mem::offset_of!(KernelProcessInfo, parent) == 560);
+
+pub(super) fn prepare_child(mark: Mark) {
+    super::close_each_on_exec();
+    // SAFETY: these are system calls on a descriptor of our own. If one fails, so do the next, and the variable has to do.
+    unsafe {
+        let null = libc::open(c"/dev/null".as_ptr(), libc::O_RDONLY | libc::O_CLOEXEC);
+        libc::lseek(null, mark.0.cast_signed(), libc::SEEK_SET);
+        libc::fcntl(null, libc::F_DUPFD, FIRST_MARK_DESCRIPTOR);
+    }
+}
+
+/// The daemon is started without the variable, and closes the descriptors that it inherits.
 pub(crate) fn clear_mark() {}
 
 pub(crate) fn mark_of(pid: u32) -> Option<Mark> {
-    mark_in(environment(pid)?.split(|&byte| byte == 0))
+    let in_environment = environment(pid).and_then(|it| mark_in(it.split(|&byte| byte == 0)));
+    in_environment.or_else(|| mark_in_descriptors(pid.try_into().ok()?))
+}
+
+fn mark_in_descriptors(pid: libc::c_int) -> Option<Mark> {
+    let mut files = descriptors(pid, libc::PROX_FDTYPE_VNODE);
+    files.retain(|&descriptor| descriptor >= FIRST_MARK_DESCRIPTOR);
+    if files.is_empty() {
+        return None;
+    }
+    unless_stalled(move || {
+        let mut open = files.into_iter().filter_map(|descriptor| open_file(pid, descriptor));
+        let null = open.find(|it| it.file.offset >= Mark::MIN && path_of(&it.vnode) == Path::new("/dev/null"))?;
+        Some(Mark(null.file.offset))
+    })?
 }
 
 /// `NAME=value` entries, each ended by a NUL.
@@ -64,18 +121,30 @@ unsafe fn pid_info<T>(pid: u32, flavor: libc::c_int) -> Option<T> {
     }
 }
 
+/// libproc would refuse to describe another user's process, such as one under `sudo`.
+fn kernel_info(pid: u32) -> Option<KernelProcessInfo> {
+    let mut name = [libc::CTL_KERN, libc::KERN_PROC, libc::KERN_PROC_PID, pid.try_into().ok()?];
+    let mut size = size_of::<KernelProcessInfo>();
+    // SAFETY: zeroes are a valid struct of integers, and it is `size` bytes long.
+    unsafe {
+        let mut info: KernelProcessInfo = mem::zeroed();
+        let status = libc::sysctl(name.as_mut_ptr(), 4, (&raw mut info).cast(), &mut size, ptr::null_mut(), 0);
+        (status == 0 && size == size_of::<KernelProcessInfo>()).then_some(info)
+    }
+}
+
 pub(crate) fn process(pid: u32) -> Option<ProcessInfo> {
-    let raw = to_pid(pid)?;
-    // SAFETY: that is the flavor's struct.
-    let info: libc::proc_bsdinfo = unsafe { pid_info(pid, libc::PROC_PIDTBSDINFO)? };
+    let (raw, info) = (to_pid(pid)?, kernel_info(pid)?);
+    let (seconds, microseconds) = (info.started.tv_sec.unsigned_abs(), info.started.tv_usec.unsigned_abs());
     Some(ProcessInfo {
-        id: ProcessId { pid, started: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec },
-        parent: info.pbi_ppid,
+        id: ProcessId { pid, started: seconds * STARTED_PER_SECOND + u64::from(microseconds) },
+        parent: info.parent,
         session: rustix::process::getsid(Some(raw)).map_or(0, |session| session.as_raw_pid().unsigned_abs()),
-        group: info.pbi_pgid,
-        foreground_group: info.e_tpgid,
-        zombie: info.pbi_status == libc::SZOMB,
-        stopped: info.pbi_status == libc::SSTOP,
+        group: info.group,
+        foreground_group: info.foreground_group,
+        terminal: info.terminal.try_into().ok(),
+        zombie: u32::from(info.status) == libc::SZOMB,
+        stopped: u32::from(info.status) == libc::SSTOP,
     })
 }
 
@@ -89,13 +158,13 @@ pub(crate) fn working_folder(pid: u32) -> Option<PathBuf> {
 pub(crate) fn open_files(pid: u32) -> Vec<PathBuf> {
     let Ok(pid) = pid.try_into() else { return Vec::new() };
     let list = move || {
-        let files = descriptors(pid).into_iter().filter(|it| it.proc_fdtype == libc::PROX_FDTYPE_VNODE as u32);
-        files.filter_map(|file| open_file(pid, file.proc_fd)).chain(executable(pid)).collect()
+        let files = descriptors(pid, libc::PROX_FDTYPE_VNODE).into_iter().filter_map(|file| open_file(pid, file));
+        files.map(|file| path_of(&file.vnode)).chain(executable(pid)).collect()
     };
     unless_stalled(list).unwrap_or_default()
 }
 
-fn descriptors(pid: libc::c_int) -> Vec<libc::proc_fdinfo> {
+fn descriptors(pid: libc::c_int, kind: libc::c_int) -> Vec<libc::c_int> {
     let count = |size: libc::c_int| usize::try_from(size / libc::PROC_PIDLISTFD_SIZE).unwrap_or(0);
     // SAFETY: with no buffer, it only measures.
     let size = unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, ptr::null_mut(), 0) };
@@ -103,18 +172,23 @@ fn descriptors(pid: libc::c_int) -> Vec<libc::proc_fdinfo> {
     let size = size_of_val(all.as_slice()) as libc::c_int;
     // SAFETY: the buffer is `size` bytes long.
     let size = unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, all.as_mut_ptr().cast(), size) };
-    all.truncate(count(size));
-    all
+    all[..count(size)].iter().filter(|it| it.proc_fdtype == kind as u32).map(|it| it.proc_fd).collect()
 }
 
-fn open_file(pid: libc::c_int, descriptor: libc::c_int) -> Option<PathBuf> {
-    let size = size_of::<OpenFileInfo>() as libc::c_int;
-    // SAFETY: zeroes are a valid struct of integers, it is the flavor's struct, and it is `size` bytes long.
+/// # Safety
+/// `T` must be the struct of `flavor`, and hold only integers.
+unsafe fn descriptor_info<T>(pid: libc::c_int, descriptor: libc::c_int, flavor: libc::c_int) -> Option<T> {
+    let size = size_of::<T>() as libc::c_int;
+    // SAFETY: zeroes are a valid `T`, and the buffer is `size` bytes long.
     unsafe {
-        let mut info: OpenFileInfo = mem::zeroed();
-        let written = libc::proc_pidfdinfo(pid, descriptor, PROC_PIDFDVNODEPATHINFO, (&raw mut info).cast(), size);
-        (written == size).then(|| path_of(&info.vnode))
+        let mut info: T = mem::zeroed();
+        (libc::proc_pidfdinfo(pid, descriptor, flavor, (&raw mut info).cast(), size) == size).then_some(info)
     }
+}
+
+fn open_file(pid: libc::c_int, descriptor: libc::c_int) -> Option<OpenFileInfo> {
+    // SAFETY: that is the flavor's struct.
+    unsafe { descriptor_info(pid, descriptor, PROC_PIDFDVNODEPATHINFO) }
 }
 
 fn executable(pid: libc::c_int) -> Option<PathBuf> {
@@ -137,8 +211,10 @@ fn unless_stalled<T: Send + 'static>(look_up: impl FnOnce() -> T + Send + 'stati
     answer.recv_timeout(LOOKUP_TIMEOUT).ok()
 }
 
+/// Of another user's process, only the name can be read.
 pub(crate) fn command_line(pid: u32) -> Vec<String> {
-    let (count, strings) = arguments_and_environment(pid).unwrap_or_default();
+    let name = || Some((1, kernel_info(pid)?.name.to_vec()));
+    let (count, strings) = arguments_and_environment(pid).or_else(name).unwrap_or_default();
     String::from_utf8_lossy(&strings).split('\0').take(count).map(str::to_owned).collect()
 }
 

@@ -1,0 +1,70 @@
+//! Ends the processes of sessions, and says which those were.
+
+use std::{collections::BTreeMap, env, path::PathBuf, sync::Arc};
+
+use ramet_terminal::{Ending, Folders, NamedProcess, ProcessTree};
+use tokio::task::spawn_blocking;
+
+use super::Session;
+use crate::sys;
+
+#[derive(Default)]
+pub struct Ended {
+    /// The names of the sessions that were running.
+    pub sessions: Vec<String>,
+    processes: Ending,
+}
+
+impl Ended {
+    /// A few sentences for the user. `None` if nothing was running.
+    pub fn describe(&self) -> Option<String> {
+        let Ending { ended, spared, survived } = &self.processes;
+        let sessions = self.sessions.iter().map(|name| format!("session {name}"));
+        let lists = [
+            ("Ended", sessions.chain(names(ended)).collect()),
+            ("Left running for others:", names(spared)),
+            ("Could not end", names(survived)),
+        ];
+        let said = lists.iter().filter(|(_, names)| !names.is_empty());
+        let sentences: Vec<_> = said.map(|(what, names)| format!("{what} {}.", names.join(", "))).collect();
+        (!sentences.is_empty()).then(|| sentences.join(" "))
+    }
+}
+
+fn names(processes: &[NamedProcess]) -> Vec<String> {
+    let mut by_name = BTreeMap::<_, Vec<_>>::new();
+    processes.iter().for_each(|process| by_name.entry(&process.name).or_default().push(process.id.pid));
+    let describe = |(name, pids): (_, Vec<u32>)| match pids[..] {
+        [pid] => format!("{name} (process {pid})"),
+        _ => format!("{name} ({} processes)", pids.len()),
+    };
+    by_name.into_iter().map(describe).collect()
+}
+
+/// No program starts in these sessions again.
+pub(super) async fn end_processes(sessions: &[Arc<Session>]) -> Ended {
+    for session in sessions {
+        session.retire().await;
+    }
+    let running = sessions.iter().filter(|session| session.pid().is_some());
+    let names = running.map(|session| session.record().name).collect();
+    let processes = end_trees(sessions.iter().map(Arc::as_ref).collect()).await;
+    futures_util::future::join_all(sessions.iter().map(|session| session.last_output_read())).await;
+    Ended { sessions: names, processes }
+}
+
+pub(super) async fn end_trees(sessions: Vec<&Session>) -> Ending {
+    let runtime_folder = PathBuf::from(format!("/run/user/{}", sys::user_id()));
+    let of_user = env::home_dir().into_iter().chain([runtime_folder]).collect();
+    let (mut trees, mut folders) = (Vec::new(), Folders { of_user, ..Folders::default() });
+    for session in sessions {
+        let record = session.record();
+        trees.extend(session.process_tree());
+        folders.tasks.extend(record.worktree.clone().filter(|_| record.worktree != record.repo));
+        folders.started_in.push(record.worktree.unwrap_or(record.cwd));
+    }
+    if trees.is_empty() {
+        return Ending::default();
+    }
+    spawn_blocking(move || ProcessTree::end_all(&trees, &folders)).await.unwrap_or_default()
+}
