@@ -79,8 +79,8 @@ ended is no error here: `ramet--disconnected' deals with it."
 (defvar ramet--failed-attempts 0
   "How many attempts to connect have failed in a row.")
 
-(defvar ramet--remark nil
-  "The last message that the server had shown.")
+(defvar ramet--remarks nil
+  "The messages that the server has shown, the latest first.")
 
 (defvar ramet--postscript nil
   "A line for `ramet--say' to add to its message, or nil.")
@@ -261,7 +261,7 @@ The first comes soon, since new edits stop nothing until it succeeds."
 (defun ramet--hear (_server method params)
   "Pass on the server's notification METHOD, which has PARAMS."
   (pcase method
-    ('window/showMessage (ramet--say "%s" (setq ramet--remark (plist-get params :message))))
+    ('window/showMessage (ramet--say "%s" (car (push (plist-get params :message) ramet--remarks))))
     ('$/progress
      (let* ((value (plist-get params :value))
             (step (or (plist-get value :message) (plist-get value :title)))

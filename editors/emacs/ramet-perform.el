@@ -52,7 +52,7 @@ Otherwise give the NEWS, and leave it to `ramet-continue'."
          (reply nil)
          (in-background nil)
          (cancel nil)
-         (earlier-remark ramet--remark)
+         (earlier-remarks (length ramet--remarks))
          (finish (lambda ()
                    (if-let* ((error (cadr reply)))
                        (ramet--when-attended (ramet--describe-error error)
@@ -60,7 +60,8 @@ Otherwise give the NEWS, and leave it to `ramet-continue'."
                      (when (string-prefix-p "worktree/" (symbol-name method))
                        (ramet--each-document #'ramet--revert-if-stale))
                      ;; The outcome would replace what the server has just said, so that is said again below it.
-                     (let ((ramet--postscript (and (not (eq ramet--remark earlier-remark)) ramet--remark)))
+                     (let* ((remarks (nthcdr earlier-remarks (reverse ramet--remarks)))
+                            (ramet--postscript (and remarks (mapconcat #'identity remarks "\n"))))
                        (funcall on-success (car reply)))))))
     (setq cancel
           (ramet--send method params

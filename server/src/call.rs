@@ -99,6 +99,7 @@ impl Call {
     pub fn name_ended(&self, ended: &Ended) {
         if let Some(text) = ended.describe() {
             self.client.show(MessageType::INFO, &text);
+            *self.client.last_ended.lock() = Some(text);
         }
     }
 

@@ -19,7 +19,7 @@ fn each_connection_brings_its_own_environment() {
 }
 
 #[test]
-fn an_editor_from_a_dock_gets_the_login_shells_environment_after_its_own() {
+fn an_editor_from_a_dock_gets_the_login_shells_path_before_the_systems() {
     let mut sandbox = Sandbox::new();
     let profile =
         "echo Welcome\nexport PATH=/from/login:/usr/bin:/bin SHARED=login EXTRA='two\nlines'\ncat /dev/tty &\n";
@@ -28,7 +28,9 @@ fn an_editor_from_a_dock_gets_the_login_shells_environment_after_its_own() {
     assert_eq!(expand(&sandbox.connect(&sandbox.dir), "$PATH [$EXTRA]"), "/own:/usr/bin []");
     sandbox.env.remove("TERM");
     let expanded = expand(&sandbox.connect(&sandbox.dir), "$PATH $SHARED $EXTRA");
-    assert_eq!(expanded, "/own:/usr/bin:/from/login:/bin own two\r\nlines");
+    assert_eq!(expanded, "/from/login:/own:/usr/bin:/bin own two\r\nlines");
+    sandbox.env.insert("VIRTUAL_ENV".into(), "/own".into());
+    assert_eq!(expand(&sandbox.connect(&sandbox.dir), "$PATH"), "/own:/from/login:/usr/bin:/bin");
 }
 
 #[test]

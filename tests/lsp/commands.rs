@@ -114,6 +114,16 @@ fn an_editor_started_elsewhere_works_in_the_repository_of_its_file() {
 }
 
 #[test]
+fn an_outcome_names_what_was_ended() {
+    let editor = Editor::new();
+    let worktree = editor.new_worktree("topic");
+    editor.spawn(json!({ "cwd": worktree, "name": "dev", "command": ["bash", "--norc"], "attach": false }));
+    editor.run("ramet.cleanup", json!(["topic"]));
+    let outcome = editor.expect_message("ramet.undo");
+    assert!(outcome["message"].as_str().unwrap().ends_with(". Ended session dev."), "{outcome}");
+}
+
+#[test]
 fn a_refusal_adds_its_way_forward() {
     let editor = Editor::new();
     let (worktree, file) = (editor.new_worktree("topic"), editor.repo.join(CART));

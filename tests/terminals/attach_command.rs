@@ -90,6 +90,25 @@ fn attaching_needs_another_terminal() {
 }
 
 #[test]
+fn a_ring_of_sessions_is_refused_whatever_its_length() {
+    let (_sandbox, client) = editor();
+    let [first, second, third] = [(); 3].map(|()| shell(&client));
+    client.type_in(&third, "echo the $((1 + 2))rd\r");
+    for (host, shown) in [(&second, &third), (&first, &second)] {
+        client.type_in(host, format!("env -u RAMET_SESSION ramet attach {shown}\r"));
+        screen_with(&client, host, "the 3rd");
+    }
+    client.type_in(&third, format!("ramet attach {first}\r"));
+    screen_with(&client, &third, "would show each other");
+
+    client.type_in(&first, "\x1c");
+    screen_with(&client, &first, "Detached");
+    client.type_in(&first, "clear; echo the $((0 + 1))st\r");
+    client.type_in(&third, format!("ramet attach {first}\r"));
+    screen_with(&client, &third, "the 1st");
+}
+
+#[test]
 fn embedded_it_keeps_the_last_screen_until_a_key_or_a_kill() {
     let (sandbox, client) = editor();
     let id = run(&client, "echo result; exit 7");

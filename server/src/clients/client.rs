@@ -58,6 +58,8 @@ pub struct Client {
     /// Kept by `repos`.
     pub current_worktree: Mutex<Option<Place>>,
     pub unsaved: Mutex<UnsavedFiles>,
+    /// What it was last told of programs that were ended.
+    pub last_ended: Mutex<Option<String>>,
     /// Set once its root has been put among the open projects.
     pub root_opened: OnceCell<()>,
     greeting: OnceLock<Greeting>,
@@ -77,6 +79,7 @@ impl Client {
             gone: CancellationToken::new(),
             current_worktree: Mutex::default(),
             unsaved: Mutex::default(),
+            last_ended: Mutex::default(),
             root_opened: OnceCell::new(),
             greeting: OnceLock::new(),
             own_environment: environment,

@@ -76,10 +76,13 @@ impl ConfigFile {
         Ok(Self { path: self.path.clone(), text: Some(edited) })
     }
 
-    pub fn save(&self) -> Result<()> {
-        files::replace(&self.path, self.text.as_deref().unwrap_or_default().as_bytes()).map_err(|error| {
-            Error::refused(ErrorKind::Config, error.to_string(), "Make the file writable, or free some disk space.")
-        })
+    /// `new_mode` is for a file that does not exist yet.
+    pub fn save(&self, new_mode: u32) -> Result<()> {
+        files::replace_or_create(&self.path, self.text.as_deref().unwrap_or_default().as_bytes(), new_mode).map_err(
+            |error| {
+                Error::refused(ErrorKind::Config, error.to_string(), "Make the file writable, or free some disk space.")
+            },
+        )
     }
 }
 

@@ -27,9 +27,10 @@ impl Environment {
     /// Adds what the login shell sets. Variables that are here already stay, but for `PATH`.
     pub async fn with_login_shell(mut self) -> Self {
         let login = self.read_login_shell().await.inspect_err(|error| tracing::warn!(%error, "no login environment"));
+        let activated = ramet_process::active_environments(&self.variables);
         for (name, value) in login.unwrap_or_default().variables {
             match (name.to_str(), self.variables.get_mut(&name)) {
-                (Some("PATH"), Some(own)) => *own = merge_paths(own, &value),
+                (Some("PATH"), Some(own)) => *own = merge_paths(own, &value, &activated),
                 (Some("_" | "OLDPWD" | "PWD" | "SHLVL" | "TERM"), _) | (_, Some(_)) => {}
                 (_, None) => self.set(name, value),
             }
@@ -62,12 +63,14 @@ impl Environment {
     }
 }
 
-/// What the editor has put before the system's folders, then the login shell's folders, then the editor's others.
-fn merge_paths(own: &OsStr, login: &OsStr) -> OsString {
+/// The folders that the user chose come before the system's: the login shell's, and then the editor's. Only those of an
+/// environment that the editor has activated stay in front.
+fn merge_paths(own: &OsStr, login: &OsStr, activated: &[PathBuf]) -> OsString {
     let is_chosen = |folder: &PathBuf| !SYSTEM_FOLDERS.iter().any(|system| folder == Path::new(system));
+    let in_front = env::split_paths(own).filter(|folder| activated.iter().any(|it| folder.starts_with(it)));
+    let chosen = [login, own].into_iter().flat_map(|path| env::split_paths(path).take_while(is_chosen));
     let mut merged = Vec::new();
-    for folder in env::split_paths(own).take_while(is_chosen).chain([login, own].into_iter().flat_map(env::split_paths))
-    {
+    for folder in in_front.chain(chosen).chain([login, own].into_iter().flat_map(env::split_paths)) {
         if !merged.contains(&folder) {
             merged.push(folder);
         }

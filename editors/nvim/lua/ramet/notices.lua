@@ -49,17 +49,33 @@ local function catch_up(again)
   end
 end
 
+--- The remarks that wait for requests to end, and the highest of their levels.
+---@type { lines: string[], level: integer }?
+local held
+
+local function show_held()
+  vim.defer_fn(function()
+    if #client.pending() > 0 then
+      show_held()
+    elseif held then
+      local lines, level = held.lines, held.level
+      held = nil
+      message.show(table.concat(lines, '\n'), level)
+    end
+  end, REMARK_DELAY_MS)
+end
+
 --- Shows a remark on a request once that has ended, since its outcome would replace the remark on the command line.
+--- Several are shown together, for the same reason.
 ---@param remark string
 ---@param level? integer
 function M.afterwards(remark, level)
-  vim.defer_fn(function()
-    if #client.pending() > 0 then
-      M.afterwards(remark, level)
-    else
-      message.show(remark, level)
-    end
-  end, REMARK_DELAY_MS)
+  if not held then
+    held = { lines = {}, level = levels.INFO }
+    show_held()
+  end
+  table.insert(held.lines, remark)
+  held.level = math.max(held.level, level or levels.INFO)
 end
 
 function M.listen()

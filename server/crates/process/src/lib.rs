@@ -14,6 +14,7 @@ use std::ffi::OsString;
 pub use checkouts::Checkouts;
 pub use drain::drain;
 pub use limits::Limits;
+pub use python::active_environments;
 pub use umask::{Umask, UmaskGuard};
 
 pub type Variables = BTreeMap<OsString, OsString>;

@@ -15,6 +15,11 @@ const KINDS: [(&str, &[&str]); 2] = [
     ),
 ];
 
+/// The folders of the active virtual environment and conda environment.
+pub fn active_environments(variables: &Variables) -> Vec<PathBuf> {
+    ActiveEnvironment::all(variables).into_iter().map(|environment| environment.folder).collect()
+}
+
 pub struct ActiveEnvironment {
     pub folder: PathBuf,
     variables: &'static [&'static str],

@@ -101,7 +101,7 @@ pub enum Supply {
 pub struct Pty {
     master: AsyncFd<OwnedFd>,
     /// Held open, so that a program can close its terminal and open it again. Its exit is what ends the output.
-    _slave: OwnedFd,
+    slave: OwnedFd,
     pid: u32,
 }
 
@@ -136,12 +136,12 @@ impl Pty {
             _ => SpawnError::Program { program: name.clone(), source },
         })?;
         let pid = child.id().expect("a child has a pid until it is waited for");
-        Ok((Self { master, _slave: slave, pid }, Process { child, tree: ProcessTree::led_by(pid, mark) }))
+        Ok((Self { master, slave, pid }, Process { child, tree: ProcessTree::led_by(pid, mark) }))
     }
 
     /// For a terminal whose program has ended. The jobs that still have it open can go on writing to it.
     pub fn close(self) {
-        let Self { master, _slave: slave, .. } = self;
+        let Self { master, slave, .. } = self;
         drop(slave);
         if sys::pty::has_slave(master.get_ref()) {
             ramet_process::drain(master.into_inner());

@@ -72,10 +72,17 @@ pub fn names() -> Vec<String> {
 
 /// Helix shows no error reply, so an error is a message too.
 pub async fn execute(editor: &Editor, name: &str, values: Vec<Value>) -> Result<Value> {
+    editor.client().last_ended.lock().take();
     let outcome = run(editor, name, values).await;
+    // Helix also shows only the latest message, so the outcome repeats what was ended.
+    let ended = editor.client().last_ended.lock().take();
+    let with_ended = |text: &str| match &ended {
+        Some(ended) => format!("{}. {ended}", text.trim_end_matches('.')),
+        None => text.to_owned(),
+    };
     match &outcome {
-        Ok(done) => editor.client().show(MessageType::INFO, &done.message),
-        Err(error) => editor.client().show(MessageType::ERROR, &describe(error)),
+        Ok(done) => editor.client().show(MessageType::INFO, &with_ended(&done.message)),
+        Err(error) => editor.client().show(MessageType::ERROR, &with_ended(&describe(error))),
     }
     outcome.map(|done| done.result)
 }

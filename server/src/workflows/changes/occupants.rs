@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use lsp_types::MessageType;
 use parking_lot::Mutex;
 use ramet_git::change::{self, Waiver};
 use serde_json::Value;
@@ -73,7 +74,10 @@ fn end_when_idle(site: Site, session: Arc<Session>) -> impl Future<Output = ()> 
             sleep(LAST_WORDS).await;
         }
         if !site.worktree.git_dir.exists() {
-            site.call.service.sessions.kill(&session).await;
+            // The caller has ended with its session, so only the editors can be told.
+            let Some(ended) = site.call.service.sessions.kill(&session).await.describe() else { return };
+            let editors = site.call.service.clients.all().into_iter().filter(|client| !client.is_command);
+            editors.for_each(|editor| editor.show(MessageType::INFO, &ended));
         }
     })
 }

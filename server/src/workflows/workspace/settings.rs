@@ -17,6 +17,7 @@ use super::projects;
 use crate::{
     call::Call,
     config::{ConfigFile, REPO_FILE_NAME, Settings},
+    files,
     path_locks::PathLocks,
     routes::Routes,
     service::Service,
@@ -61,12 +62,12 @@ async fn set(call: Call, params: SetConfigParams) -> Result<ramet_protocol::Sett
         let user_file = ConfigFile::read(call.service.home.config_file.clone())?;
         let Some(project) = edited_project else {
             let edited = user_file.with(&params.key, params.value.as_ref())?;
-            return Settings::merge(edited, None, None)?.user_file.save();
+            return Settings::merge(edited, None, None)?.user_file.save(files::PRIVATE);
         };
         let had_nothing_to_approve = call.service.settings(Some(project)).is_ok_and(|old| old.untrusted().is_empty());
         let edited = ConfigFile::read(project.join(REPO_FILE_NAME))?.with(&params.key, params.value.as_ref())?;
         Settings::merge(user_file, Some(edited.clone()), edited.digest())?;
-        edited.save()?;
+        edited.save(call.client.environment().limits.umask.mask(0o666))?;
         if had_nothing_to_approve {
             approve(&call, project, &edited);
         }

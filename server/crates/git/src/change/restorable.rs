@@ -72,7 +72,7 @@ impl Shelf {
                 let _ = fs::remove_file(self.files.join(path));
             }
         }
-        // A folder comes back with the usual permissions, so one that has others stays.
+        // A folder comes back with the permissions of the top one, so one that has others stays.
         let mode = |dir: &Path| dir.symlink_metadata().map(|dir| dir.mode()).ok();
         let emptied: BTreeSet<_> = found.iter().flat_map(|file| disk::parents(&file.path)).collect();
         for dir in emptied.into_iter().rev().map(|dir| self.files.join(dir)) {
@@ -81,6 +81,16 @@ impl Shelf {
             }
         }
         Ok(())
+    }
+
+    /// The folders that were deleted had the mode of the top one, whatever the umask is now.
+    fn make_folders(&self, file: &Path) -> Result<()> {
+        let folders = disk::parents(file).map(|folder| self.files.join(folder));
+        let missing: Vec<_> = folders.take_while(|folder| !disk::exists(folder)).collect();
+        disk::make_parent(&self.files.join(file))?;
+        missing
+            .iter()
+            .try_for_each(|it| self.files.metadata().and_then(|top| fs::set_permissions(it, top.permissions())).at(it))
     }
 
     /// Writes the deleted files again, or refuses if git has dropped the content of one.
@@ -124,7 +134,7 @@ impl Shelf {
                 if disk::exists(&path) {
                     continue;
                 }
-                disk::make_parent(&path)?;
+                self.make_folders(name)?;
                 let found = stores.iter().find_map(|(git_dir, store)| Some((git_dir, store, store.header(id.0).ok()?)));
                 if let Some((git_dir, ..)) = found.as_ref().filter(|(.., header)| header.size() > MAX_READ_BYTES) {
                     // Git holds it in memory in this process's place, and names the file that it writes.
