@@ -6,7 +6,8 @@ use ramet_test_support::{FAKE_AGENT, Sandbox, json, write, write_script};
 
 use crate::{connect_after, message_with, output_in, shop, written};
 
-const SHOW: &str = "echo ${PATH%%:*} ${PYTHONPATH-none} ${VIRTUAL_ENV-none} ${DIRENV_DIFF-none}";
+const SHOW: &str =
+    "echo $(echo $PATH | tr : \\\\n | grep venv) ${PYTHONPATH-none} ${VIRTUAL_ENV-none} ${DIRENV_DIFF-none}";
 
 /// A shell line that activates all that a project may have in `folder`.
 fn activate(folder: &Path) -> String {
@@ -80,7 +81,7 @@ fn an_untrusted_checkout_is_put_on_no_path() {
     let task = client.create("task");
     write(&repo, ".git/worktrees/task/ramet-untrusted", "");
     fs::create_dir(task.join(".venv")).unwrap();
-    assert_eq!(output_in(&client, &task, SHOW), format!("{}/bin /opt/lib none none", sandbox.dir.display()));
+    assert_eq!(output_in(&client, &task, SHOW), "/opt/lib none none");
 }
 
 #[test]

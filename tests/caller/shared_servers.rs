@@ -80,7 +80,7 @@ fn tmux_keeps_the_users_panes_and_loses_the_tasks() {
     task.outside("tmux -S ~/tmux new -d -s job 'perl ~/server detached ~ ~/detached.sock'");
     let detached = written(&task.sandbox, "detached").split(' ').next().unwrap().parse().unwrap();
     let said = task.end();
-    assert!(said.contains("Ended sleep (2 processes). Left running for others: tmux"), "{said}");
+    assert!(said.contains("Ended sleep (2 processes). Left running for others: ") && said.contains("tmux"), "{said}");
     assert!(is_alive(users) && is_alive(detached) && !own.lines().any(|pid| is_alive(pid.parse().unwrap())));
 }
 
@@ -141,6 +141,7 @@ fn a_server_is_spared_for_a_client_outside_the_task_unless_it_serves_the_tasks_f
 #[test]
 fn the_users_gpg_agent_is_spared_while_idle() {
     let task = Task::new();
+    task.outside("mkdir -m 700 .gnupg");
     let agent = task.run("gpg-connect-agent --quiet 'getinfo pid' /bye 2>/dev/null | sed -n 's/^D //p'");
     assert!(task.end().contains("Left running for others: gpg-agent"));
     assert!(is_alive(agent.parse().unwrap()));

@@ -41,6 +41,7 @@ fn a_task_is_started_driven_and_rewound() {
     $ ramet rename fix helper
     ✓ Session ID is now called helper
     $ ramet kill helper
+    Ended cat (process PID).
     ✓ Ended helper
     $ ramet sessions
     No sessions. Start one with `ramet run`.

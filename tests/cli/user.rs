@@ -43,6 +43,7 @@ impl User {
         for (pattern, name) in [
             // Only a slow machine shows the steps.
             (r"(?m)^[A-Z].*\.\.\.\n", ""),
+            (r"process \d+", "process PID"),
             (r"ramet undo [\w-]+", "ramet undo UNDO"),
             (r"\b[0-9a-f]{8}\b(\)|\n)", "COMMIT$1"),
         ] {

@@ -144,7 +144,7 @@ pub enum Command {
     Read(sessions::ReadArgs),
     /// Give a session another name
     Rename(sessions::RenameArgs),
-    /// End a session and everything that it started
+    /// End a session and what it started, but for servers that others use
     Kill(names::SessionName),
     /// Start an interrupted or exited session again, where it left off
     Resume(sessions::ResumeArgs),

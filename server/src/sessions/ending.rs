@@ -8,6 +8,9 @@ use tokio::task::spawn_blocking;
 use super::Session;
 use crate::sys;
 
+/// Beside the home folder, these say where the user's own services listen.
+const USER_FOLDERS: [&str; 2] = ["GNUPGHOME", "XDG_RUNTIME_DIR"];
+
 #[derive(Default)]
 pub struct Ended {
     /// The names of the sessions that were running.
@@ -61,6 +64,8 @@ pub(super) async fn end_trees(sessions: Vec<&Session>) -> Ending {
         let record = session.record();
         trees.extend(session.process_tree());
         folders.tasks.extend(record.worktree.clone().filter(|_| record.worktree != record.repo));
+        let environment = session.prompting.environment.lock();
+        folders.of_user.extend(USER_FOLDERS.iter().filter_map(|name| environment.get(name)).map(PathBuf::from));
         folders.started_in.push(record.worktree.unwrap_or(record.cwd));
     }
     if trees.is_empty() {

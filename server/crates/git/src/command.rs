@@ -198,7 +198,9 @@ impl Git {
         let mut command = Command::new(program);
         command.current_dir(&self.dir).args(&self.config).args(&self.args);
         let verb = self.args.iter().map(|arg| arg.to_string_lossy()).find(|arg| !arg.starts_with('-'));
-        if self.program.is_some() || verb.as_deref().is_some_and(|verb| HOOKED_COMMANDS.contains(&verb)) {
+        if self.program.is_some() {
+            self.cx.limits().apply(command.env_clear().envs(self.cx.vars()));
+        } else if verb.as_deref().is_some_and(|verb| HOOKED_COMMANDS.contains(&verb)) {
             self.cx.limits().apply(command.env_clear().envs(self.confined_variables()));
         } else {
             self.cx.limits().apply_loosely(command.env_clear().envs(self.cx.vars()));

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use crate::process::Family;
 use crate::sys::{self, Address, ProcessId, ProcessInfo, Socket};
 
-/// Where the sessions that are being ended ran. All paths are canonical.
+/// Where the sessions that are being ended ran.
 #[derive(Default)]
 pub struct Folders {
     pub started_in: Vec<PathBuf>,

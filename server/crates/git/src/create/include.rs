@@ -1,11 +1,12 @@
 //! Copies the ignored files that a new worktree needs: those that `.worktreeinclude` names, and husky's hooks.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ramet_process::Umask;
 
 use super::plan::Plan;
 use crate::change::is_cache;
@@ -38,7 +39,8 @@ impl Monitor {
         let mut links = Vec::new();
         for file in &files {
             cx.check_cancelled()?;
-            let is_copied = present(copy(&source.path, &plan.path, file)).at(source.path.join(file))? == Some(true);
+            let is_copied =
+                present(copy(&source.path, &plan.path, file, cx.umask())).at(source.path.join(file))? == Some(true);
             if is_copied
                 && let Ok(target) = plan.path.join(file).read_link()
                 && target.is_relative()
@@ -113,7 +115,7 @@ fn compile(lines: &[&str]) -> Result<Gitignore> {
 }
 
 /// Never over another file, and never through a symlink that the branch has put in the way. False if it was left out.
-fn copy(from: &Path, to: &Path, file: &Path) -> io::Result<bool> {
+fn copy(from: &Path, to: &Path, file: &Path, umask: Umask) -> io::Result<bool> {
     let mut folders: Vec<_> = file.ancestors().skip(1).collect();
     while let Some(folder) = folders.pop() {
         match present(to.join(folder).symlink_metadata())? {
@@ -130,7 +132,7 @@ fn copy(from: &Path, to: &Path, file: &Path) -> io::Result<bool> {
         symlink(source.read_link()?, target)?;
     } else {
         reflink_copy::reflink_or_copy(&source, &target)?;
-        std::fs::set_permissions(target, metadata.permissions())?;
+        std::fs::set_permissions(target, Permissions::from_mode(umask.mask(metadata.mode())))?;
     }
     Ok(true)
 }
