@@ -88,3 +88,19 @@ fn what_a_sync_brings_is_no_new_secret_but_what_a_hook_adds_is() {
     let refusal = project.client.refused("needsReview", "worktree/commit", json!({ "branch": "task" }));
     assert_eq!(refusal.paths, ["README.md"]);
 }
+
+#[test]
+fn a_staged_secret_does_not_reach_the_generator() {
+    let project = Project::new();
+    project.configure("[commit]\ngenerator = ['sh', '-c', 'cat >~/given; echo Message']");
+    // A filter leaves the snapshot to git.
+    project.commit(&project.main, &[(".gitattributes", "*.txt filter=same\n")]);
+    project.git(&project.main, &["config", "filter.same.clean", "cat"]);
+    let task = project.create("task");
+    write(&task, "new.txt", "harmless\n");
+    write(&task, "README.md", token("a1B2"));
+    project.git(&task, &["add", "README.md"]);
+    project.task("message", json!({}));
+    let given = read(&project.dir, "given");
+    assert!(given.contains("harmless") && !given.contains("ghp_"), "{given}");
+}

@@ -102,6 +102,10 @@ fn a_base_a_target_and_a_folder_may_be_spelt_otherwise() {
         let list = project.connect(project.dir.join("disk/Shop")).call("worktree/list", json!({}));
         assert_eq!((&list["repo"], &list["worktrees"][1]["broken"]), (&json!(project.main), &json!(null)));
 
+        let session = project.client.spawn(json!({ "command": ["cat"], "cwd": shouted }));
+        assert_eq!(project.client.session(&session)["cwd"], task["path"]);
+        project.client.call("pty/kill", json!({ "id": "Task" }));
+
         write(path_of(&task), "tls.key", "key\n");
         assert_eq!(project.task("merge", json!({ "into": "MAIN", "include": ["TLS.key"] }))["into"], "main");
         assert_eq!((read(&project.main, "New.txt"), project.status(&project.main)), ("new\n".into(), String::new()));

@@ -34,6 +34,14 @@ fn a_branch_that_was_never_fetched_is_fetched_and_tracked() {
 }
 
 #[test]
+fn a_remote_branch_s_full_name_is_not_taken() {
+    let (sandbox, repo, client) = shop();
+    add_origin(&sandbox, &repo);
+    client.refused("exists", "worktree/create", json!({ "branch": "origin/main" }));
+    client.create("origin/of-species");
+}
+
+#[test]
 fn of_several_remotes_one_must_be_chosen() {
     let (sandbox, repo, client) = shop();
     let origin = add_origin(&sandbox, &repo);

@@ -216,7 +216,8 @@ async fn for_worktrees(menu: &mut Menu, editor: &Editor, here: Option<PathBuf>, 
         let has_work = is_intact && (worktree.dirty || worktree.ahead > 0);
         let base = worktree.base.as_ref().unwrap_or(&list.default_branch);
         if is_task && has_work {
-            offer(format!("Review {name}"), "ramet.review");
+            let caveat = worktree.unrelated.as_ref().map(|words| format!(" ({words})")).unwrap_or_default();
+            offer(format!("Review {name}{caveat}"), "ramet.review");
         }
         if is_task && !own.iter().copied().any(is_busy) {
             match (has_work, publishes) {

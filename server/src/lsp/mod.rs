@@ -85,7 +85,7 @@ impl LanguageServer for Server {
         });
         let client = self.editor.client();
         client.greet(Greeting {
-            root: root.map(|root| root.canonicalize().unwrap_or(root)),
+            root: root.map(|root| ramet_git::canonical(&root).unwrap_or(root)),
             speaks_ramet: capabilities.experimental.is_some_and(|experimental| experimental["ramet"] == true),
             shows_progress: window.work_done_progress.unwrap_or_default(),
         });

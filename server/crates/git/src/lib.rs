@@ -47,4 +47,5 @@ use repository::ChangeLock;
 pub use repository::{Claim, Operation, Reader, Repository, Unrelated, Worktree};
 pub use snapshot::{HUGE_FILE_BYTES, Snapshot, TrialMerge};
 pub use spare::{Spare, SpareRequest};
+pub use spelling::{canonical, folded};
 pub use status::{Change, ChangeKind, Status};

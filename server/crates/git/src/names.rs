@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::spelling::respell_canonical;
+use crate::spelling::canonical;
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) const LOCAL_PREFIX: &str = "refs/heads/";
@@ -152,15 +152,13 @@ impl WorktreePath {
     /// `path` is absolute.
     pub fn new(path: impl AsRef<Path>) -> Self {
         let path = path.as_ref();
-        Self(path.canonicalize().map(respell_canonical).unwrap_or_else(|_| {
-            match (path.parent(), path.components().next_back()) {
-                (Some(parent), Some(std::path::Component::ParentDir)) => {
-                    let parent = Self::new(parent).0;
-                    parent.parent().unwrap_or(&parent).to_owned()
-                }
-                (Some(parent), Some(name)) => Self::new(parent).0.join(name),
-                _ => path.to_owned(),
+        Self(canonical(path).unwrap_or_else(|_| match (path.parent(), path.components().next_back()) {
+            (Some(parent), Some(std::path::Component::ParentDir)) => {
+                let parent = Self::new(parent).0;
+                parent.parent().unwrap_or(&parent).to_owned()
             }
+            (Some(parent), Some(name)) => Self::new(parent).0.join(name),
+            _ => path.to_owned(),
         }))
     }
 

@@ -3,6 +3,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::DirEntry;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -57,8 +58,13 @@ fn has_other_spellings(folder: &Path, name: &OsStr) -> Option<bool> {
     Some(others.any(|other| is_same_file(&folder.join(name), &folder.join(other))))
 }
 
-/// Spells a canonical path as its folders list it. It goes up only as far as the disk ignores spelling.
-pub fn respell_canonical(path: PathBuf) -> PathBuf {
+/// Like [`Path::canonicalize`], and spelt as its folders list it.
+pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    path.canonicalize().map(respell_canonical)
+}
+
+/// Goes up only as far as the disk ignores spelling.
+fn respell_canonical(path: PathBuf) -> PathBuf {
     // There `realpath` has done it.
     if cfg!(target_os = "macos") {
         return path;

@@ -23,7 +23,7 @@ pub async fn locate(call: &Call, cwd: Option<PathBuf>, record: &mut SessionRecor
     let found = spawn_blocking(move || {
         let current = || caller.service.repos.current_folder(&caller.client).filter(|path| path.exists());
         let wanted = root.join(cwd.or_else(current).unwrap_or_default());
-        let cwd = wanted.canonicalize().map_err(|error| {
+        let cwd = ramet_git::canonical(&wanted).map_err(|error| {
             let cause = format!("cannot start in {}: {error}", wanted.display());
             Error::refused(ErrorKind::SpawnFailed, cause, "Name a folder that exists.")
         })?;

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use ramet_git::{DiffOptions, change::Uncommitted};
+use ramet_git::change::Uncommitted;
 use ramet_protocol::{CommitParams, Result, SuggestMessage, SuggestedMessage};
 
 use crate::{
@@ -20,10 +20,8 @@ async fn suggest(call: Call, params: CommitParams) -> Result<SuggestedMessage> {
     let (settings, scanned) = (call.service.settings(Some(repo.root()))?, worktree.clone());
     let diff = git::blocking(&call, move |cx| {
         let include: Vec<_> = params.include.iter().map(Into::into).collect();
-        let mut work = Uncommitted::scan(cx, &repo, &scanned, &include)?;
         // A generator may send the diff to a model, so what would need review stays out of it.
-        work.drop_concerns();
-        Ok(work.diff(cx, &repo, &DiffOptions { patch: true, ..DiffOptions::default() })?.patch.unwrap_or_default())
+        Uncommitted::scan(cx, &repo, &scanned, &include)?.patch_without_concerns(cx, &repo)
     });
     let generated = authorship::suggest_message(&call, &settings, &worktree, diff).await?;
     let offer_agent = settings.commit.generator.is_none()

@@ -66,7 +66,7 @@ async fn find(call: &Call, given: Option<PathBuf>) -> Result<Place> {
         return Err(Error::refused(ErrorKind::NotFound, "this connection has no folder", "Name one in `repo`."));
     };
     let joined = call.client.root().unwrap_or(Path::new("/")).join(&path);
-    let Some(path) = git::blocking(call, move |_| Ok(joined.canonicalize().ok())).await? else {
+    let Some(path) = git::blocking(call, move |_| Ok(ramet_git::canonical(&joined).ok())).await? else {
         let record = call.service.state.read(|state| state.workspace.projects.get(&path).cloned());
         let cause = format!("{} does not exist", path.display());
         let record = record.ok_or_else(|| Error::refused(ErrorKind::NotFound, cause, "Check the path."))?;

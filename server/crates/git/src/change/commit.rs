@@ -67,9 +67,17 @@ impl Uncommitted {
         })
     }
 
-    /// Leaves out the files that need review.
-    pub fn drop_concerns(&mut self) {
-        self.scan.status.changes.retain(|change| self.concerns.iter().all(|concern| concern.path != change.path));
+    /// The patch of all but the files that need review.
+    pub fn patch_without_concerns(mut self, cx: &Context, repo: &Repository) -> Result<String> {
+        let is_concern = |change: &mut Change| self.concerns.iter().any(|concern| concern.path == change.path);
+        let dropped: Vec<_> = self.scan.status.changes.extract_if(.., is_concern).collect();
+        // A snapshot that git makes starts from the index, and so has what is staged.
+        let is_staged = dropped.iter().any(|change| change.staged.is_some());
+        let paths = is_staged.then(|| self.scan.status.paths().cloned().collect());
+        Ok(self
+            .diff(cx, repo, &DiffOptions { paths, patch: true, ..DiffOptions::default() })?
+            .patch
+            .unwrap_or_default())
     }
 
     pub fn is_empty(&self) -> bool {

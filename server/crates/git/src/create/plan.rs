@@ -160,8 +160,15 @@ fn needs_hiding(folder: &Path) -> bool {
         && folder.read_dir().into_iter().flatten().flatten().all(is_ramets)
 }
 
-/// Git cannot have both `feature` and `feature/login`.
+/// Git cannot have both `feature` and `feature/login`, and a local `origin/fix` would hide the remote's `fix`.
 fn check_name_is_free(reader: &Reader, branch: &BranchName) -> Result<()> {
+    let as_remote = reader.stored_ref(&format!("{REMOTE_PREFIX}{branch}"))?;
+    if let Some((remote, name)) = branch.as_str().split_once('/')
+        && reader.find_ref(&as_remote)?.is_some()
+    {
+        return Err(Error::new(ErrorKind::Exists, format!("{branch} is the name of a branch on {remote}"))
+            .hint(format!("Name it {name} to work on that branch, or give {branch} as the base of a new one.")));
+    }
     let full_ref = branch.full_ref();
     let mut above = full_ref.match_indices('/').skip(2).filter_map(|(end, _)| reader.stored_ref(&full_ref[..end]).ok());
     let clash = match above.find(|name| matches!(reader.find_ref(name), Ok(Some(_)))) {

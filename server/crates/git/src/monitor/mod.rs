@@ -30,6 +30,9 @@ use crate::{
 
 const WARM_WORKTREES: usize = 12;
 
+/// A head, its base, and the history that a shallow repository has.
+type DistanceKey = (Oid, Oid, Option<Stamp>);
+
 /// Hears of changes, whoever made them. It is called on any thread, and must not call the monitor back.
 pub trait Listener: Send + Sync {
     /// What background work runs with. With `None` nobody is listening, and no work is done until it is asked for.
@@ -66,7 +69,7 @@ pub struct Monitor {
     listener: Arc<dyn Listener>,
     watcher: Arc<Watcher>,
     tracked: Mutex<HashMap<WorktreePath, Arc<Mutex<Tracked>>>>,
-    distances: Mutex<Memo<(Oid, Oid, Option<Stamp>), Distance>>,
+    distances: Mutex<Memo<DistanceKey, Distance>>,
     lists: Mutex<Lists>,
     /// With a hash of its last answer, which can take megabytes.
     forecast: Mutex<(Forecast, Told<u64>)>,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Repository, read_line};
-use crate::spelling::respell_canonical;
+use crate::spelling::canonical;
 use crate::{Context, Error, ErrorKind, Result, WorktreePath, path_from_bytes, sys};
 
 impl Repository {
@@ -50,7 +50,7 @@ impl Repository {
 
 /// The git folder that `dir/.git` is or points to.
 pub(crate) fn linked_git_dir(dir: &Path) -> Option<PathBuf> {
-    link_target(dir)?.canonicalize().ok().map(respell_canonical).filter(|git_dir| is_git_dir(git_dir))
+    canonical(&link_target(dir)?).ok().filter(|git_dir| is_git_dir(git_dir))
 }
 
 /// Whether `dir/.git` leads to `git_dir`.
