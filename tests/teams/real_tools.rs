@@ -128,15 +128,27 @@ fn from_gitlab(mut request: Value, source: usize) -> Value {
     request
 }
 
-/// The team's `project` is `origin`, beside a vendor's `upstream` that the environment names too. With `from_fork`,
-/// branches are pushed to the user's own fork.
-fn team_with(tool: &str, host: &str, project: &str, from_fork: bool) -> Team {
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Pushes {
+    ToOrigin,
+    ToForksRemote,
+    ToForkByPushUrl,
+}
+
+const EVERY_WAY: [Pushes; 3] = [Pushes::ToOrigin, Pushes::ToForksRemote, Pushes::ToForkByPushUrl];
+
+/// The team's `project` is `origin`, beside a vendor's `upstream` that the environment names too. `pushes` says
+/// where branches go.
+fn team_with(tool: &str, host: &str, project: &str, pushes: Pushes) -> Team {
     let folder = env::var_os("RAMET_TEST_FORGE_TOOLS").expect("RAMET_TEST_FORGE_TOOLS is set");
     let mut team = Team::new().hosted_at(&format!("git@{host}:{project}.git"));
     team.git(&team.repo, &["remote", "add", "upstream", &format!("git@{host}:vendor/shop.git")]);
-    if from_fork {
-        team.git(&team.repo, &["remote", "add", "mine", &format!("git@{host}:me/shop.git")]);
+    let fork = format!("git@{host}:me/shop.git");
+    if pushes == Pushes::ToForksRemote {
+        team.git(&team.repo, &["remote", "add", "mine", &fork]);
         team.git(&team.repo, &["config", "remote.pushDefault", "mine"]);
+    } else if pushes == Pushes::ToForkByPushUrl {
+        team.git(&team.repo, &["remote", "set-url", "--push", "origin", &fork]);
     }
     team.sandbox.env.extend(["GH_REPO", "GITLAB_REPO"].map(|name| (name.into(), format!("{host}/vendor/shop"))));
     let link = team.sandbox.dir.join("bin").join(tool);
@@ -150,8 +162,8 @@ fn team_with(tool: &str, host: &str, project: &str, from_fork: bool) -> Team {
 
 /// `merged` is how the forge describes a merged pull request, given its last commit.
 fn open_find_and_follow(team: &Team, forge: &Mutex<Forge>, pull_ref: &str, merged: fn(&mut Value, &str)) {
-    let remotes = team.git(&team.repo, &["remote"]);
-    let head = if remotes.contains("mine") { "me:fix" } else { "fix" };
+    let remotes = team.git(&team.repo, &["remote", "--verbose"]);
+    let head = if remotes.contains(":me/") { "me:fix" } else { "fix" };
     let client = team.connect();
     let fix = client.create("fix");
     write(&fix, "fix.txt", "fix\n");
@@ -169,7 +181,7 @@ fn open_find_and_follow(team: &Team, forge: &Mutex<Forge>, pull_ref: &str, merge
 
     merged(forge.lock().unwrap().listed.last_mut().unwrap(), &team.tip(&fix, "HEAD"));
     assert_eq!(client.call("worktree/sweep", json!({}))["removed"].as_array().unwrap().len(), 2);
-    assert_eq!(team.git(&team.repo, &["remote"]), remotes);
+    assert_eq!(team.git(&team.repo, &["remote", "--verbose"]), remotes);
 }
 
 /// More than either tool lists at once.
@@ -190,8 +202,8 @@ fn serve_github(team: &Team) -> Arc<Mutex<Forge>> {
 #[test]
 #[ignore = "needs RAMET_TEST_FORGE_TOOLS"]
 fn gh_opens_finds_and_follows_our_pull_request() {
-    for from_fork in [false, true] {
-        let team = team_with("gh", "github.example.test", "acme/shop", from_fork);
+    for pushes in EVERY_WAY {
+        let team = team_with("gh", "github.example.test", "acme/shop", pushes);
         let forge = serve_github(&team);
         let theirs = |number| {
             let (owner, name) = if number % 2 == 0 { ("stranger", "shop") } else { ("me", "another-fork") };
@@ -210,7 +222,7 @@ fn gh_opens_finds_and_follows_our_pull_request() {
 #[test]
 #[ignore = "needs RAMET_TEST_FORGE_TOOLS"]
 fn a_token_from_the_environment_goes_to_no_host_that_gh_does_not_know() {
-    let mut team = team_with("gh", "git.example.test", "acme/shop", false);
+    let mut team = team_with("gh", "git.example.test", "acme/shop", Pushes::ToOrigin);
     team.sandbox.env.insert("GH_ENTERPRISE_TOKEN".into(), "made-up".into());
     let (forge, client) = (serve_github(&team), team.connect());
     write(client.create("fix"), "fix.txt", "fix\n");
@@ -222,8 +234,8 @@ fn a_token_from_the_environment_goes_to_no_host_that_gh_does_not_know() {
 #[test]
 #[ignore = "needs RAMET_TEST_FORGE_TOOLS"]
 fn glab_opens_finds_and_follows_our_merge_request() {
-    for from_fork in [false, true] {
-        let team = team_with("glab", "gitlab.example.test", "acme/web/shop", from_fork);
+    for pushes in EVERY_WAY {
+        let team = team_with("glab", "gitlab.example.test", "acme/web/shop", pushes);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let host = format!("{{token: made-up, api_protocol: http, api_host: '{}'}}", listener.local_addr().unwrap());
         let forge = serve(move || listener.accept().unwrap().0, gitlab);

@@ -184,10 +184,11 @@ fn a_repository_among_the_strangers_files_is_never_used() {
         ("inner/refs/a", ""),
     ];
     open_pull_request(&team, &["inner/monitor"], &files);
-    let inner = check_out(&team.connect()).join("inner");
+    let client = team.connect();
+    let inner = check_out(&client).join("inner");
 
-    for command in ["list", "diff", "commit"] {
-        team.sandbox.ramet(&inner, &[command]);
-        assert_nothing_ran(&team, command);
+    for method in ["worktree/list", "worktree/diff", "worktree/commit"] {
+        let _ = client.try_call(method, json!({ "repo": inner, "path": inner }));
+        assert_nothing_ran(&team, method);
     }
 }

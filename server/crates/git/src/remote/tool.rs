@@ -232,12 +232,26 @@ impl Tool {
                 // A description of just a dash would open an editor.
                 let description = if body == "-" { "" } else { body };
                 let command = command.args(["--description", description, "--source-branch", branch, "--yes"]);
+                let command = with_remotes(cx, command, forge.target.iter().chain(&forge.fork));
                 let head = forge.fork.as_ref().or(forge.target.as_ref());
                 command.args(base("--target-branch")).args(head.into_iter().flat_map(|it| ["--head".into(), it.url()]))
             }
         };
         proposal.opened_by(command)
     }
+}
+
+/// glab adds a remote to the user's repository for each project that it finds none for, as with a `pushurl` or an ssh
+/// alias. These exist only in its environment.
+fn with_remotes<'a>(cx: &Context, mut command: Git, sites: impl Iterator<Item = &'a Site>) -> Git {
+    let given = cx.var("GIT_CONFIG_COUNT").and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0_usize);
+    for (number, site) in (given..).zip(sites) {
+        command = command
+            .env(format!("GIT_CONFIG_KEY_{number}"), format!("remote.ramet-{number}.url"))
+            .env(format!("GIT_CONFIG_VALUE_{number}"), site.url())
+            .env("GIT_CONFIG_COUNT", (number + 1).to_string());
+    }
+    command
 }
 
 impl Proposal {
