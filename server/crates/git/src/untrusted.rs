@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use gix::bstr::ByteSlice;
 
 use crate::repository::{UNTRUSTED_FILE, is_git_dir, linked_git_dir};
-use crate::{Context, Error, ErrorKind, Repository, Result, WorktreePath, nul_fields};
+use crate::{Context, Repository, Result, WorktreePath, nul_fields};
 
 /// A relative or empty entry in one of these means the current folder.
 const SEARCH_PATHS: [&str; 4] = ["PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
@@ -40,18 +40,12 @@ impl Restriction {
 
     /// For a command that runs in `dir`, with `git_dir` as its `GIT_DIR`. A submodule counts as part of its parent.
     pub fn find(dir: &Path, git_dir: Option<&Path>) -> Result<Option<Self>> {
-        let is_marked = |git_dir: &PathBuf| git_dir.join(UNTRUSTED_FILE).exists() && is_git_dir(git_dir);
-        let around = dir.ancestors().find_map(|folder| Some((folder, linked_git_dir(folder).filter(is_marked)?)));
-        let (worktree, git_dir) = match around {
-            Some((worktree, git_dir)) => (Some(worktree), git_dir),
-            None => match git_dir.map(Path::to_owned).filter(is_marked) {
-                Some(git_dir) => (None, git_dir),
-                None => return Ok(None),
-            },
+        let (worktree, git_dir) = match (worktree_around(dir), git_dir) {
+            (Some((worktree, git_dir)), _) => (Some(worktree.to_owned()), git_dir),
+            (None, Some(git_dir)) if is_marked(git_dir) && is_git_dir(git_dir) => (None, git_dir.to_owned()),
+            _ => return Ok(None),
         };
-        worktree.map_or(Ok(()), |worktree| check_no_embedded_repository(worktree, dir))?;
-        let repo = Repository::from_git_dir(&git_dir, None)?;
-        Ok(Some(Self { worktree: worktree.map(Path::to_owned), ..Self::anywhere_in(&repo) }))
+        Ok(Some(Self { worktree, ..Self::anywhere_in(&Repository::from_git_dir(&git_dir, None)?) }))
     }
 
     /// The variables that replace the client's.
@@ -108,6 +102,15 @@ impl Restriction {
     }
 }
 
+/// The untrusted worktree that `dir` lies in, and its git folder.
+pub(crate) fn worktree_around(dir: &Path) -> Option<(&Path, PathBuf)> {
+    dir.ancestors().find_map(|folder| Some((folder, linked_git_dir(folder).filter(|git_dir| is_marked(git_dir))?)))
+}
+
+fn is_marked(git_dir: &Path) -> bool {
+    git_dir.join(UNTRUSTED_FILE).exists()
+}
+
 fn in_trusted_dir(line: &[u8]) -> Vec<u8> {
     let unquoted = line.replace("\"", "");
     let is_run = |program: &&str| unquoted.strip_prefix(program.as_bytes()).is_some_and(|rest| rest.starts_with(b" "));
@@ -126,14 +129,4 @@ fn merge_driver(line: &[u8]) -> Vec<u8> {
         line = line.replace(file, format!("\"$RAMET_MERGE_DIR\"/{file}"));
     }
     [b"export RAMET_MERGE_DIR=\"$PWD\"; ", &*in_trusted_dir(&line)].concat()
-}
-
-/// Git refuses to check out a `.git`, but not a bare repository, whose settings would be the stranger's.
-fn check_no_embedded_repository(worktree: &Path, dir: &Path) -> Result<()> {
-    let mut inside = dir.ancestors().take_while(|folder| *folder != worktree);
-    let Some(embedded) = inside.find(|folder| is_git_dir(folder) && !folder.iter().any(|name| name == ".git")) else {
-        return Ok(());
-    };
-    Err(Error::new(ErrorKind::Untrusted, format!("{} is a repository inside somebody else's code", embedded.display()))
-        .hint("Leave that folder, then try again."))
 }

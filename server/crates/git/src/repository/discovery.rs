@@ -67,7 +67,9 @@ fn link_target(dir: &Path) -> Option<PathBuf> {
 }
 
 fn bare_git_dir(dir: &Path) -> Option<PathBuf> {
-    [dir.to_owned(), dir.join(".bare")].into_iter().find(|dir| is_git_dir(dir))
+    // A stranger can commit a bare repository, with settings and undo records of their choosing.
+    let is_strangers = || crate::untrusted::worktree_around(dir).is_some();
+    [dir.to_owned(), dir.join(".bare")].into_iter().find(|dir| is_git_dir(dir) && !is_strangers())
 }
 
 pub(crate) fn is_git_dir(dir: &Path) -> bool {
