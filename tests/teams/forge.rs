@@ -133,7 +133,8 @@ fn note_calls(team: &Team) {
 fn the_tool_is_told_the_bases_repository_however_the_remotes_are_spelt() {
     const ACME: &str = "gh pr create --repo github.example.test/acme/shop";
     const FORK: &str = "git@github.example.test:me/shop.git";
-    let cases: [(&[(&str, &str)], &str, &str); 10] = [
+    type Settings<'a> = &'a [(&'a str, &'a str)];
+    let cases: [(Settings, &str, &str); 10] = [
         (&[], ACME, "--head fix"),
         (&[("remote.origin.url", "github-work:acme/shop")], ACME, "--head fix"),
         (&[("remote.origin.url", "ssh://git@github.example.test:2222/acme/shop.git/")], ACME, "--head fix"),

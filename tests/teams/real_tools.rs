@@ -129,25 +129,25 @@ fn from_gitlab(mut request: Value, source: usize) -> Value {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Pushes {
-    ToOrigin,
-    ToForksRemote,
-    ToForkByPushUrl,
+enum PushTarget {
+    Origin,
+    ForksRemote,
+    ForkByPushUrl,
 }
 
-const EVERY_WAY: [Pushes; 3] = [Pushes::ToOrigin, Pushes::ToForksRemote, Pushes::ToForkByPushUrl];
+const EVERY_WAY: [PushTarget; 3] = [PushTarget::Origin, PushTarget::ForksRemote, PushTarget::ForkByPushUrl];
 
 /// The team's `project` is `origin`, beside a vendor's `upstream` that the environment names too. `pushes` says
 /// where branches go.
-fn team_with(tool: &str, host: &str, project: &str, pushes: Pushes) -> Team {
+fn team_with(tool: &str, host: &str, project: &str, pushes: PushTarget) -> Team {
     let folder = env::var_os("RAMET_TEST_FORGE_TOOLS").expect("RAMET_TEST_FORGE_TOOLS is set");
     let mut team = Team::new().hosted_at(&format!("git@{host}:{project}.git"));
     team.git(&team.repo, &["remote", "add", "upstream", &format!("git@{host}:vendor/shop.git")]);
     let fork = format!("git@{host}:me/shop.git");
-    if pushes == Pushes::ToForksRemote {
+    if pushes == PushTarget::ForksRemote {
         team.git(&team.repo, &["remote", "add", "mine", &fork]);
         team.git(&team.repo, &["config", "remote.pushDefault", "mine"]);
-    } else if pushes == Pushes::ToForkByPushUrl {
+    } else if pushes == PushTarget::ForkByPushUrl {
         team.git(&team.repo, &["remote", "set-url", "--push", "origin", &fork]);
     }
     team.sandbox.env.extend(["GH_REPO", "GITLAB_REPO"].map(|name| (name.into(), format!("{host}/vendor/shop"))));
@@ -222,7 +222,7 @@ fn gh_opens_finds_and_follows_our_pull_request() {
 #[test]
 #[ignore = "needs RAMET_TEST_FORGE_TOOLS"]
 fn a_token_from_the_environment_goes_to_no_host_that_gh_does_not_know() {
-    let mut team = team_with("gh", "git.example.test", "acme/shop", Pushes::ToOrigin);
+    let mut team = team_with("gh", "git.example.test", "acme/shop", PushTarget::Origin);
     team.sandbox.env.insert("GH_ENTERPRISE_TOKEN".into(), "made-up".into());
     let (forge, client) = (serve_github(&team), team.connect());
     write(client.create("fix"), "fix.txt", "fix\n");
