@@ -66,7 +66,8 @@ fn program(command: &[String]) -> Option<&str> {
 
 /// The program's name, fit to show.
 pub(crate) fn job_name(command: &[String]) -> String {
-    let program = command.first().and_then(|first| first.split(' ').next());
+    // A server may have made its title a sentence, such as `ssh: /path [mux]`.
+    let program = command.first().and_then(|first| first.split(' ').next()).map(|it| it.trim_end_matches(':'));
     program.and_then(|program| super::status::one_line(base_name(program))).unwrap_or_else(|| "a command".to_owned())
 }
 
