@@ -8,6 +8,7 @@ mod crashes;
 mod disks;
 mod format;
 mod guards;
+mod like_git;
 mod merging;
 mod model;
 mod outsiders;

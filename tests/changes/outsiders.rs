@@ -259,11 +259,14 @@ fn a_hook_may_call_ramet_about_any_worktree() {
 }
 
 #[test]
-fn a_create_that_fails_leaves_a_worktree_that_was_worked_in() {
+fn a_cancelled_create_leaves_a_worktree_that_was_worked_in() {
     let project = Project::new();
-    project.hook("post-checkout", &format!("{}; exit 1", project.pause()));
-    let task = project.dir.join("shop.worktrees/task");
-    project.meanwhile("create", json!({}), || drop(write(&task, "mine.txt", "mine\n"))).unwrap_err();
+    project.hook("post-checkout", "echo mine > mine.txt; touch ~/started; sleep 600");
+    let (task, request) =
+        (project.dir.join("shop.worktrees/task"), project.client.begin("worktree/create", of_task(json!({}))));
+    wait_until("the hook", || project.dir.join("started").exists());
+    project.client.notify("$/cancelRequest", json!({ "id": request }));
+    project.client.finish(request).unwrap_err();
     assert_eq!(project.status(&task), "?? mine.txt");
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ramet_test_support::{Sandbox, files, json, write};
+use ramet_test_support::{Sandbox, files, git_is_at_least, json, write};
 
 use crate::project::{Project, STRATEGIES, read};
 
@@ -32,7 +32,71 @@ fn clone_of_history(sandbox: &Sandbox, flag: &str) -> PathBuf {
 
 #[test]
 fn reftable() {
-    round_trip(&Project::with(|sandbox| sandbox.repo_with("shop", &["--ref-format=reftable"])));
+    if git_is_at_least(2, 45) {
+        round_trip(&Project::with(|sandbox| sandbox.repo_with("shop", &["--ref-format=reftable"])));
+    }
+}
+
+#[test]
+fn refs_that_are_kept_outside_the_git_folder() {
+    for format in ["files", "reftable"].into_iter().filter(|_| git_is_at_least(2, 54)) {
+        let project = Project::with(|sandbox| {
+            let init = format!("mkdir refs; GIT_REFERENCE_BACKEND={format}://$PWD/refs git init -q shop");
+            sandbox.run(&sandbox.dir, "bash", &["-c", &init]);
+            sandbox.commit(sandbox.dir.join("shop"), &[("README.md", "shop\n"), (".gitignore", ".env\n")]);
+            sandbox.dir.join("shop")
+        });
+        project.hook("commit-msg", "git rev-parse HEAD");
+        project.git(&project.main, &["config", "merge.log", "true"]);
+        round_trip(&project);
+        // Another worktree takes the name of the git folder, and with it the folder of the private refs.
+        let before = project.world();
+        let undo_id = project.task("cleanup", json!({ "force": true }))["undoId"].clone();
+        project.git(&project.main, &["worktree", "add", "--quiet", "--detach", "../task"]);
+        project.client.call("worktree/undo", json!({ "undoId": undo_id }));
+        project.git(&project.main, &["worktree", "remove", project.dir.join("task").to_str().unwrap()]);
+        assert_eq!(project.world(), before);
+        project.client.call("worktree/list", json!({}));
+        project.client.heard("worktree/didChange");
+        project.git(&project.main, &["commit", "--quiet", "--allow-empty", "--message", "Outside"]);
+        project.client.event("worktree/didChange", |_| true);
+    }
+}
+
+#[test]
+fn worktrees_that_are_linked_by_relative_paths() {
+    let project = Project::new();
+    project.git(&project.main, &["config", "worktree.useRelativePaths", "true"]);
+    round_trip(&project);
+}
+
+#[test]
+fn git_crypt_gives_a_worktree_the_plain_text_and_the_repository_none() {
+    let project = Project::new();
+    let main = &project.main;
+    project.run(main, "git-crypt", &["init"]);
+    project.commit(main, &[(".gitattributes", "*.vault filter=git-crypt diff=git-crypt\n"), ("a.vault", "plain\n")]);
+    project.hook("pre-merge-commit", "git diff --cached | grep -q '^+more'");
+    let task = project.create("task");
+    assert_eq!(read(&task, "a.vault"), "plain\n");
+    write(&task, "a.vault", "plain\nmore\n");
+    project.commit(main, &[("b.vault", "theirs\n")]);
+    let before = project.world();
+    project.task("merge", json!({}));
+    assert_eq!(read(main, "a.vault"), "plain\nmore\n");
+    let stored = project.command(main, "git").args(["cat-file", "blob", "main:a.vault"]).output().unwrap().stdout;
+    assert!(stored.starts_with(b"\0GITCRYPT"));
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
+fn a_bare_repository_inside_a_clone_is_refused_where_git_refuses_it() {
+    let project = Project::new();
+    project.git(&project.main, &["clone", "--quiet", "--bare", ".", "vendor/planted"]);
+    project.git(&project.main, &["config", "--global", "safe.bareRepository", "explicit"]);
+    let output = project.ramet(project.main.join("vendor/planted"), &["new", "task"]);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("safe.bareRepository"), "{output:?}");
 }
 
 #[test]
@@ -86,6 +150,7 @@ fn a_bare_layout_whose_default_branch_is_never_removed() {
         sandbox.repo_with("upstream", &[]);
         sandbox.git(&sandbox.dir, &["clone", "--quiet", "--bare", "upstream", "shop/.bare"]);
         write(&sandbox.dir, "shop/.git", "gitdir: ./.bare\n");
+        sandbox.git(&sandbox.dir, &["config", "--global", "safe.bareRepository", "explicit"]);
         sandbox.dir.join("shop")
     });
     write(project.create("first"), "first.txt", "first\n");

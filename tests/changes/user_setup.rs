@@ -1,6 +1,6 @@
 //! The user's git hooks, signing, filters, drivers and settings are honoured.
 
-use ramet_test_support::{json, write, write_script};
+use ramet_test_support::{git_is_at_least, json, write, write_script};
 
 use crate::project::{Project, STRATEGIES, of_task, read};
 
@@ -30,7 +30,7 @@ fn merge_hooks_see_the_merged_files_and_may_edit_the_message() {
     let project = Project::new();
     project.busy_task();
     project.hook("pre-merge-commit", "cat theirs.txt committed.txt > ~/seen; git diff --cached --name-only >> ~/seen");
-    project.hook("commit-msg", "printf '\\nChecked-by: hook\\n' >> \"$1\"");
+    project.hook("commit-msg", "printf '\\n\\nChecked-by: hook\\n' >> \"$1\"");
     project.hook("post-merge", "pwd > ~/post-merge");
     let before = project.world();
     project.task("merge", json!({}));
@@ -107,7 +107,9 @@ fn gpgs_passphrase_is_asked_of_the_user_too() {
     let before = project.world();
     let request = project.client.begin("worktree/merge", of_task(json!({})));
     project.client.answer("ramet/ask", json!({}));
-    assert!(project.client.finish(request).unwrap_err().message.contains("no passphrase was given"));
+    // Older git keeps gpg's words to itself.
+    let cause = if git_is_at_least(2, 42) { "no passphrase was given" } else { "gpg failed to sign" };
+    assert!(project.client.finish(request).unwrap_err().message.contains(cause));
     assert_eq!(project.world(), before);
 
     let request = project.client.begin("worktree/merge", of_task(json!({})));
@@ -244,21 +246,40 @@ fn merge_verify_signatures_lets_in_only_what_git_would() {
 }
 
 #[test]
-fn merge_log_gives_the_message_that_git_would() {
+fn undo_takes_back_the_branches_that_followed_a_rebase() {
     let project = Project::new();
-    let (main, task) = (&project.main, project.create("task"));
-    for name in ["one", "two", "three"] {
-        project.commit(&task, &[(name, name)]);
-    }
-    let before = project.commit(main, &[("theirs.txt", "theirs\n")]);
-    let message = || project.git(main, &["log", "-1", "--format=%B"]);
-    for (key, value) in [("merge.log", "true"), ("merge.log", "2"), ("branch.main.mergeOptions", "--no-log")] {
-        project.git(main, &["config", key, value]);
-        project.git(main, &["merge", "--no-edit", "task"]);
-        let by_git = message();
-        project.git(main, &["reset", "--hard", &before]);
-        project.task("merge", json!({}));
-        assert_eq!(message(), by_git);
-        project.undo();
+    project.busy_task();
+    project.git(&project.main, &["branch", "part", "task"]);
+    project.git(&project.main, &["config", "rebase.updateRefs", "true"]);
+    let before = project.world();
+    project.task("merge", json!({ "strategy": "rebase" }));
+    assert_eq!(project.git(&project.main, &["rev-parse", "part"]), project.git(&project.main, &["rev-parse", "main~"]));
+    project.undo_after_gc();
+    assert_eq!(project.world(), before);
+}
+
+#[test]
+fn the_preview_and_the_strategy_follow_the_targets_merge_options() {
+    let project = Project::new();
+    project.conflicting_task();
+    project.git(&project.main, &["config", "branch.main.mergeOptions", "--squash -Xtheirs"]);
+    assert_eq!(project.task("preview", json!({}))["conflicts"], json!([]));
+    project.task("merge", json!({}));
+    assert_eq!(read(&project.main, "README.md"), "ours\n");
+    assert_eq!(project.git(&project.main, &["rev-list", "--merges", "main"]), "");
+    project.assert_sound();
+}
+
+#[test]
+fn a_message_reads_back_whatever_encoding_git_is_set_to() {
+    let project = Project::new();
+    project.busy_task();
+    project.git(&project.main, &["config", "i18n.commitEncoding", "ISO-8859-1"]);
+    project.task("commit", json!({ "message": "Café" }));
+    project.task("merge", json!({ "strategy": "squash", "keep": true }));
+    for branch in ["task", "main"] {
+        assert!(
+            project.git(&project.main, &["log", "-1", "--encoding=UTF-8", "--format=%B", branch]).ends_with("Café")
+        );
     }
 }

@@ -105,8 +105,8 @@ fn doctor_names_each_fault_and_its_fix() {
     user.sandbox.configure("[commit]\ntempalte = 'x'\n");
     assert!(matches!(check("settings"), (1, settings) if settings["detail"].as_str().unwrap().contains("tempalte")));
 
-    write_script(&user.sandbox.dir, "bin/git", "echo 'git version 2.39.5 (Apple Git-154)'");
-    let (detail, fix) =
-        ("git version 2.39.5 (Apple Git-154) is too old", "Install git 2.40 or newer, and put it first on PATH.");
+    write_script(&user.sandbox.dir, "bin/git", "echo 'git version 2.38.1 (Apple Git-143)'");
+    let detail = format!("git version 2.38.1 (Apple Git-143), at {}/bin/git, is too old", user.sandbox.dir.display());
+    let fix = "Install git 2.39 or newer, and put it first on PATH.";
     assert_eq!(check("git"), (1, json!({ "name": "git", "health": "error", "detail": detail, "fix": fix })));
 }

@@ -121,33 +121,39 @@ fn a_create_that_fails_half_way_leaves_nothing() {
     sandbox.git(&repo, &["branch", "remote-only"]);
     add_origin(&sandbox, &repo);
     sandbox.git(&repo, &["branch", "-m", "remote-only", "existing"]);
-    write_script(&repo, ".git/hooks/post-checkout", "echo no way >&2; exit 1");
-    for (kind, cause) in [("hookFailed", "no way"), ("git", "broken")] {
-        let before = traces(&sandbox, &repo);
-        for branch in ["new", "existing", "remote-only"] {
-            let refusal = client.refused(kind, "worktree/create", json!({ "branch": branch }));
-            assert!(refusal.message.contains(cause), "{refusal:?}");
-            assert_eq!(traces(&sandbox, &repo), before, "{branch}");
-        }
-        for (key, value) in [("smudge", "false"), ("clean", "cat"), ("required", "true")] {
-            sandbox.git(&repo, &["config", &format!("filter.broken.{key}"), value]);
-        }
+    for (key, value) in [("smudge", "false"), ("clean", "cat"), ("required", "true")] {
+        sandbox.git(&repo, &["config", &format!("filter.broken.{key}"), value]);
     }
+    let before = traces(&sandbox, &repo);
+    for branch in ["new", "existing", "remote-only"] {
+        let refusal = client.refused("git", "worktree/create", json!({ "branch": branch }));
+        assert!(refusal.message.contains("broken"), "{refusal:?}");
+        assert_eq!(traces(&sandbox, &repo), before, "{branch}");
+    }
+}
+
+#[test]
+fn a_failing_post_checkout_hook_is_reported_and_the_set_up_still_runs() {
+    let (sandbox, repo, client) = shop();
+    sandbox.configure("[hooks]\npost-create = 'touch installed'\n");
+    write_script(&repo, ".git/hooks/post-checkout", "echo no such tool >&2; exit 1");
+    let task = client.create("task");
+    client.event("window/showMessage", |shown| shown["message"].as_str().unwrap().ends_with("task. no such tool"));
+    wait_until("the set-up", || task.join("installed").exists());
 }
 
 #[test]
 fn a_slow_post_checkout_hook_holds_up_no_other_change() {
     let (sandbox, repo, client) = shop();
-    let hook = "[[ $PWD = */slow ]] || exit 0; touch ~/started; until [ -e ~/go ]; do sleep 0.05; done; exit 1";
+    let hook = "[[ $PWD = */slow ]] || exit 0; touch ~/started; until [ -e ~/go ]; do sleep 0.05; done";
     write_script(&repo, ".git/hooks/post-checkout", hook);
     let slow = client.begin("worktree/create", json!({ "branch": "slow" }));
     wait_until("the hook runs", || sandbox.dir.join("started").exists());
     let quick = client.create("quick");
     assert_eq!(list(&client).len(), 2);
     write(&sandbox.dir, "go", "");
-    assert_eq!(client.finish(slow).unwrap_err().kind, "hookFailed");
-    assert_eq!(sandbox.git(&quick, &["branch", "--format=%(refname:short)"]), "main\nquick");
-    assert!(!quick.with_file_name("slow").exists());
+    client.finish(slow).unwrap();
+    assert_eq!(sandbox.git(&quick, &["branch", "--format=%(refname:short)"]), "main\nquick\nslow");
 }
 
 #[test]

@@ -32,8 +32,21 @@ fn clone(sandbox: &Sandbox, args: &[&str], name: &str) -> PathBuf {
 
 #[test]
 fn reftable() {
+    if ramet_test_support::git_is_at_least(2, 45) {
+        let sandbox = Sandbox::new();
+        does_the_daily_work(&sandbox, &sandbox.repo_with("shop", &["--ref-format=reftable"]));
+    }
+}
+
+#[test]
+fn a_git_that_is_too_old_is_refused_up_front() {
     let sandbox = Sandbox::new();
-    does_the_daily_work(&sandbox, &sandbox.repo_with("shop", &["--ref-format=reftable"]));
+    let repo = sandbox.repo();
+    write_script(&sandbox.dir, "bin/git", "echo 'git version 2.38.1'");
+    for command in [&["list"][..], &["new", "task"]] {
+        let said = String::from_utf8(sandbox.ramet(&repo, command).stderr).unwrap();
+        assert!(said.contains("git version 2.38.1") && said.contains("Install git 2.39"), "{said}");
+    }
 }
 
 #[test]

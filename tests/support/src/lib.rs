@@ -12,7 +12,7 @@ use std::time::Duration;
 pub use client::{Client, Inbox, Refusal, path_of};
 pub use namespace::may_mount;
 pub use process::{is_alive, wait_for_exit, wait_until};
-pub use sandbox::{Sandbox, binary, files, write, write_script};
+pub use sandbox::{Sandbox, binary, files, git_is_at_least, write, write_script};
 pub use serde_json::{Value, json};
 pub use terminal::Terminal;
 

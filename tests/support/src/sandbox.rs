@@ -23,6 +23,13 @@ pub fn binary() -> PathBuf {
     env::current_exe().unwrap().ancestors().nth(2).unwrap().join("ramet")
 }
 
+/// For the features that the oldest git lacks. CI runs the tests on that one and on the newest.
+pub fn git_is_at_least(major: u32, minor: u32) -> bool {
+    let said = String::from_utf8(Command::new("git").arg("version").output().unwrap().stdout).unwrap();
+    let mut numbers = said.split([' ', '.']).filter_map(|word| word.parse().ok());
+    numbers.next().zip(numbers.next()).unwrap() >= (major, minor)
+}
+
 /// Dropping it ends every process that was born in it.
 pub struct Sandbox {
     /// `HOME`.

@@ -38,7 +38,13 @@ export class Workbench {
     await eventually(async () => {
       await this.page.keyboard.press("F1");
       await this.input.locator("input[type=text]").fill(`>${title}`, GLANCE);
-      await this.option(title).waitFor(GLANCE);
+      try {
+        await this.option(title).waitFor(GLANCE);
+      } catch (error) {
+        // An open palette keeps the list that it was opened with.
+        await this.page.keyboard.press("Escape");
+        throw error;
+      }
     });
     await this.takeResult(title);
   }

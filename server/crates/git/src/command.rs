@@ -10,29 +10,63 @@ use std::process::{Command, Stdio};
 use ramet_process::Variables;
 
 use crate::untrusted::Restriction;
-use crate::{Context, Error, ErrorKind, Oid, Repository, Result, sys};
+use crate::{Context, Error, ErrorKind, Oid, Repository, Result, Worktree, sys};
 
 /// How much of a failed command's output its error quotes, from the end.
 const MAX_QUOTED_LINES: usize = 40;
 /// The git commands that run the user's hooks.
 const HOOKED_COMMANDS: &[&str] =
-    &["am", "checkout", "cherry-pick", "commit", "hook", "merge", "push", "rebase", "switch", "worktree"];
+    &["am", "checkout", "cherry-pick", "commit", "hook", "merge", "push", "rebase", "run-hook", "switch", "worktree"];
+
+/// Where git runs: any folder in a worktree, or a git folder.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub dir: PathBuf,
+    is_git_dir: bool,
+}
+
+impl Location {
+    /// Git is told to use it. With `safe.bareRepository`, git refuses a git folder that it merely finds itself in.
+    pub(crate) fn git_dir(dir: impl Into<PathBuf>) -> Self {
+        Self { dir: dir.into(), is_git_dir: true }
+    }
+
+    /// Git, run in the folder of a broken worktree, would find whatever repository lies above it.
+    pub(crate) fn of(worktree: &Worktree) -> Self {
+        if worktree.broken { Self::git_dir(&worktree.git_dir) } else { Self::from(&worktree.path) }
+    }
+}
+
+impl<T: AsRef<Path>> From<T> for Location {
+    fn from(dir: T) -> Self {
+        Self { dir: dir.as_ref().to_owned(), is_git_dir: false }
+    }
+}
+
+impl From<&Self> for Location {
+    fn from(location: &Self) -> Self {
+        location.clone()
+    }
+}
 
 impl Context {
     /// Git in `dir`, for a command that changes something. It never prompts on a terminal.
-    pub fn git(&self, dir: impl AsRef<Path>) -> Git {
+    pub fn git(&self, dir: impl Into<Location>) -> Git {
+        let Location { dir, is_git_dir } = dir.into();
+        let mut git = Git::new(self, None, &dir);
+        git.config.extend(is_git_dir.then(|| "--bare".into()));
         // LANGUAGE picks git's messages and leaves the rest of the locale to the user's hooks.
-        Git::new(self, None, dir.as_ref()).env("LANGUAGE", "en").env("GIT_TERMINAL_PROMPT", "0").env("GIT_EDITOR", ":")
+        git.env("LANGUAGE", "en").env("GIT_TERMINAL_PROMPT", "0").env("GIT_EDITOR", ":")
     }
 
     /// Git in `dir`, for a command that only reads: it takes no lock that an agent's git could trip over.
-    pub fn read(&self, dir: impl AsRef<Path>) -> Git {
+    pub fn read(&self, dir: impl Into<Location>) -> Git {
         self.git(dir).env("GIT_OPTIONAL_LOCKS", "0")
     }
 
     /// Any other program, found on the client's `PATH`.
-    pub fn program(&self, name: impl AsRef<OsStr>, dir: impl AsRef<Path>) -> Git {
-        Git::new(self, Some(name.as_ref().to_owned()), dir.as_ref())
+    pub fn program(&self, name: impl AsRef<OsStr>, dir: impl Into<Location>) -> Git {
+        Git::new(self, Some(name.as_ref().to_owned()), &dir.into().dir)
     }
 }
 

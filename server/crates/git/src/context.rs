@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use ramet_process::{Limits, Umask};
 
 use crate::untrusted::Restriction;
-use crate::{Error, ErrorKind, Repository, Result};
+use crate::{Error, Repository, Result, version};
 
 /// Variables that tie git to one repository. A client that runs inside a git hook has them set.
 pub const REPOSITORY_VARIABLES: &[&str] = &[
@@ -162,8 +162,9 @@ impl Context {
     }
 
     pub(crate) fn git_program(&self) -> Result<&Path> {
-        self.git_program.get_or_init(|| self.find_program("git", Path::new("/"))).as_deref().ok_or_else(|| {
-            Error::new(ErrorKind::SpawnFailed, "git was not found on PATH").hint("Install git 2.40 or newer.")
-        })
+        self.git_program
+            .get_or_init(|| self.find_program("git", Path::new("/")))
+            .as_deref()
+            .ok_or_else(|| version::unusable("git was not found on PATH"))
     }
 }

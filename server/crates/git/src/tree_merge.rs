@@ -8,15 +8,13 @@ use std::collections::BTreeMap;
 use gix::objs::tree::Entry;
 use gix::objs::{FindExt, Tree, Write};
 
+use crate::engine::Job;
 use crate::{Oid, Reader, Result};
 
 impl Reader<'_> {
     /// The merge of a base, our tree and theirs, among the repository's objects. `None` if git must do it.
     pub fn merge_apart(&self, trees: [Oid; 3]) -> Option<Oid> {
-        // gix writes objects without regard to these.
-        let is_unset = |gix: &gix::Repository, key| gix.config_snapshot().string(key).is_none();
-        let settings = ["core.sharedRepository", "core.fsync", "core.fsyncObjectFiles"];
-        let gix = self.gix().filter(|gix| settings.iter().all(|key| is_unset(gix, *key)))?;
+        let gix = self.gix_for(Job::Objects)?;
         merge(gix, trees.map(|tree| tree.0)).ok()?.map(Oid)
     }
 }

@@ -224,7 +224,3 @@ impl Count for Counter {
         StepShared::clone(&self.0)
     }
 }
-
-pub(crate) fn is_sparse(gix: &gix::Repository) -> bool {
-    gix.config_snapshot().boolean("core.sparseCheckout") == Some(true)
-}

@@ -35,7 +35,7 @@ type Settings = Vec<(Vec<u8>, Vec<u8>)>;
 
 impl Restriction {
     pub fn anywhere_in(repo: &Repository) -> Self {
-        Self { trusted_dir: repo.command_dir().to_owned(), worktree: None }
+        Self { trusted_dir: repo.command_dir().dir, worktree: None }
     }
 
     /// For a command that runs in `dir`, with `git_dir` as its `GIT_DIR`. A submodule counts as part of its parent.

@@ -20,7 +20,6 @@ use crate::{
 };
 
 /// The first whose `merge-tree` takes a merge base.
-const OLDEST_GIT: (u32, u32) = (2, 40);
 const WATCH_LIMIT_FILE: &str = "/proc/sys/fs/inotify/max_user_watches";
 /// Enough for an editor and a few worktrees of a large repository.
 const ENOUGH_WATCHES: u64 = 65_536;
@@ -94,16 +93,9 @@ fn show(checks: &[Check]) {
 }
 
 fn git() -> Result<Finding> {
-    let (major, minor) = OLDEST_GIT;
-    let unusable =
-        |cause| Failure::new(cause, format!("Install git {major}.{minor} or newer, and put it first on PATH."));
-    let version =
-        Context::new(env::vars_os()).read("/").arg("version").line().map_err(|error| unusable(error.message))?;
-    let mut numbers = version.split([' ', '.']).filter_map(|word| word.parse().ok());
-    match numbers.next().zip(numbers.next()) {
-        Some(found) if found >= OLDEST_GIT => Finding::ok(version),
-        _ => Err(unusable(format!("{version} is too old"))),
-    }
+    let cx = Context::new(env::vars_os());
+    let version = cx.git_version().and_then(|_| cx.read("/").arg("version").line());
+    Finding::ok(version.map_err(|error| Failure::new(error.message, error.hint.unwrap_or_default()))?)
 }
 
 fn daemon(cli: &mut Invocation) -> Result<Finding> {

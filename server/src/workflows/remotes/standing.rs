@@ -121,7 +121,7 @@ impl Lookup {
         source: &Upstream,
         known: Option<Record>,
     ) -> ramet_git::Result<bool> {
-        let (dir, checkout) = (repo.command_dir(), known.as_ref().filter(|known| known.is_checkout));
+        let (dir, checkout) = (&repo.command_dir().dir, known.as_ref().filter(|known| known.is_checkout));
         let found = match checkout.and_then(|known| known.pull_request.number) {
             Some(number) => self.with_any_tool(|tool| tool.view(cx, dir, &self.forge, number))?,
             None => {

@@ -88,7 +88,7 @@ fn find_or_open(
 ) -> ramet_git::Result<PullRequest> {
     // A script that the command names may have been replaced by the stranger.
     let (cx, folder) = match worktree.is_untrusted() {
-        true => (&cx.untrusted(repo), repo.command_dir()),
+        true => (&cx.untrusted(repo), &*repo.command_dir().dir),
         false => (cx, &*worktree.path),
     };
     if let Some((program, args)) = settings.publish.command.as_ref().and_then(|line| line.words().split_first()) {

@@ -112,7 +112,10 @@ async fn make(
         if !keeps_spare {
             repo.monitor.spare().tidy(false)?;
         }
-        let listed = repo.monitor.create(cx, &request)?;
+        let ramet_git::Created { listed, hook_failure } = repo.monitor.create(cx, &request)?;
+        if let Some(said) = hook_failure {
+            caller.warn(format!("Git's post-checkout hook failed in {}. {said}", request.branch).trim_end());
+        }
         if let Some(Err(error)) =
             pull_request.map(|head| repo.remember_pull_request(&cx.uncancellable(), &listed.worktree, &head))
         {

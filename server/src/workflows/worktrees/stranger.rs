@@ -35,7 +35,7 @@ pub fn starts_from_one(
     if untrusted.is_empty() {
         return Ok(false);
     }
-    let git = cx.read(current.map_or(repo.command_dir(), |current| &current.path));
+    let git = cx.read(current.map_or(repo.command_dir(), |current| (&current.path).into()));
     let commit = git.args(["rev-parse", "-q", "--verify", "--end-of-options", &format!("{base}^{{commit}}")]).oid();
     // The create says what is wrong with such a base.
     let Ok(commit) = commit else { return Ok(false) };

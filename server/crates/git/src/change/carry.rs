@@ -10,7 +10,7 @@ use super::journal::Kind;
 use super::rewrite::Rewrite;
 use super::steps::{Files, Index, Journal};
 use super::{commit, disk, objects, state};
-use crate::{Context, Error, ErrorKind, Repository, Result, TrialMerge, Worktree};
+use crate::{Context, Error, ErrorKind, Repository, Result, Worktree};
 
 /// Returns the id that undoes it, or `None` if there is nothing to carry. Ignored files and repositories stay.
 pub fn carry(cx: &Context, repo: &Repository, from: &Worktree, to: &Worktree) -> Result<Option<String>> {
@@ -33,7 +33,7 @@ pub fn carry(cx: &Context, repo: &Repository, from: &Worktree, to: &Worktree) ->
     let arriving = match (from.head, to.head) {
         (Some(base), Some(head)) if base != head => {
             let git = repo.git_with_snapshots(cx, &to.path)?;
-            let trial = TrialMerge::by(git, Some(base), &head.to_string(), &snapshot.commit.to_string())?;
+            let trial = repo.merge_from(git, [base, head, snapshot.commit])?;
             if !trial.conflicts.is_empty() {
                 let cause = format!("the uncommitted work would conflict with {}", to.label());
                 return Err(Error::new(ErrorKind::Conflict, cause)

@@ -160,7 +160,7 @@ impl Checkout<'_> {
         let scratch = tempfile::tempdir_in(&private_dir).at(&private_dir)?;
         let git = || -> Result<Git> {
             let git = self.repo.git_with_snapshots(self.cx, self.root)?;
-            let git = git.env("GIT_INDEX_FILE", scratch.path().join("index")).config("core.hooksPath", "/dev/null");
+            let git = git.env("GIT_INDEX_FILE", scratch.path().join("index")).without_hook("post-index-change");
             let switched_off =
                 ["core.splitIndex", "core.sparseCheckout", "core.fsmonitor", "core.ignoreStat", "core.safecrlf"];
             Ok(switched_off.into_iter().fold(git, |git, key| git.config(key, "false")))

@@ -1,36 +1,23 @@
-//! Makes the commit that joins two lines of history, with the user's drivers, hooks and signing. No branch moves.
+//! Makes the commit that joins two lines of history, with the hooks and signing of its branch. No branch moves.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::index::{IndexDraft, IndexLock};
-use super::signing::commit_tree;
+use super::index::IndexLock;
+use super::merge_rules::MergeRules;
+use super::stage::Stage;
 use super::steps::{Files, Journal};
-use super::{difference, disk, state};
-use crate::{Error, ErrorKind, Hooks, IoContext, Oid, Result, TrialMerge, Worktree};
+use super::{difference, state};
+use crate::{Error, ErrorKind, Hooks, Oid, Result, Worktree};
 
 /// Brings `theirs` to `ours`. Hooks run in `workplace`, a clean worktree that is at one of the two.
 pub struct Combination<'a> {
     pub workplace: &'a Worktree,
-    /// Whose `.gitattributes` choose the merge drivers.
-    pub attributes_from: &'a Path,
+    pub rules: &'a MergeRules,
     pub ours: Oid,
     pub theirs: Oid,
 }
 
 impl Combination<'_> {
-    /// The merged tree, among the repository's own objects.
-    pub fn tree(&self, journal: &Journal) -> Result<TrialMerge> {
-        let reader = journal.repo.reader(&journal.cx)?;
-        if let [base] = reader.merge_bases(self.ours, self.theirs)?[..] {
-            let [base, ours, theirs] = [base, self.ours, self.theirs].map(|commit| reader.tree_of(commit));
-            if let Some(tree) = reader.merge_apart([base?, ours?, theirs?]) {
-                return Ok(TrialMerge::clean(tree));
-            }
-        }
-        TrialMerge::by(journal.cx.git(self.attributes_from), None, &self.ours.to_string(), &self.theirs.to_string())
-    }
-
     /// What `git merge` commits.
     pub fn merge(&self, journal: &mut Journal, tree: Oid, message: &str) -> Result<Oid> {
         self.commit(journal, tree, message, true)
@@ -41,60 +28,41 @@ impl Combination<'_> {
         self.commit(journal, tree, message, false)
     }
 
-    fn commit(&self, journal: &mut Journal, tree: Oid, message: &str, is_merge: bool) -> Result<Oid> {
-        let hooks = Hooks::of(&journal.cx, &journal.repo, self.workplace)?;
-        let (gate, source) = if is_merge { ("pre-merge-commit", "merge") } else { ("pre-commit", "message") };
-        let mut message = format!("{}\n", message.trim_end()).into_bytes();
-        let mut tree = tree;
+    fn commit(&self, journal: &mut Journal, mut tree: Oid, text: &str, is_merge: bool) -> Result<Oid> {
+        let committer = self.rules.committer(is_merge);
+        let (config, source) = (committer.config.clone(), &committer.location);
+        let hooks = Hooks::set_by(&journal.cx, &journal.repo, self.workplace, config, source)?;
+        let (gate, is_gated) =
+            if is_merge { ("pre-merge-commit", self.rules.runs_gates()) } else { ("pre-commit", true) };
+        // `git commit` ends the last line before its hooks see it, and `git merge` does not.
+        let mut message =
+            if is_merge { text.into() } else { committer.clean(format!("{}\n", text.trim_end()).into())? };
         if hooks.has_any(&[gate, "prepare-commit-msg", "commit-msg"]) {
-            let git_dir = journal.scratch()?;
-            let index = self.stage(journal, git_dir.path(), tree, is_merge)?;
-            let hooks = hooks.with_git_dir(git_dir.path(), &index.path());
-            if hooks.has_any(&[gate]) {
+            let stage = Stage::new(journal, self.workplace, hooks, &self.rules.branch().full_ref(), tree)?;
+            if is_merge {
+                stage.write("MERGE_HEAD", format!("{}\n", self.theirs))?;
+            }
+            if is_gated && stage.hooks.has_any(&[gate]) {
                 self.with_files_of(journal, tree, |journal| {
-                    index.refresh(journal)?;
-                    hooks.run(journal, gate, &[], None)
+                    stage.index.refresh(journal)?;
+                    stage.hooks.run(journal, gate, &[], None)
                 })?;
                 if !is_merge {
-                    tree = index.git(journal).arg("write-tree").oid()?;
+                    tree = stage.index.git(journal).arg("write-tree").oid()?;
                 }
             }
-            let file = git_dir.path().join(if is_merge { "MERGE_MSG" } else { "COMMIT_EDITMSG" });
-            let name = file.to_string_lossy();
-            fs::write(&file, &message).at(&file)?;
-            hooks.run(journal, "prepare-commit-msg", &[&name, source], None)?;
-            hooks.run(journal, "commit-msg", &[&name], None)?;
-            message = fs::read(&file).at(&file)?;
+            message = stage.edit(journal, &message, is_merge, is_gated)?;
+        }
+        let message = committer.clean(message)?;
+        if message.trim_ascii().is_empty() {
+            return Err(Error::new(
+                ErrorKind::Git,
+                format!("the message of the commit on {} is empty", self.rules.branch()),
+            )
+            .hint("Give one that git's hooks and commit.cleanup leave something of."));
         }
         let parents = if is_merge { &[self.ours, self.theirs][..] } else { &[self.ours] };
-        commit_tree(&journal.cx, &journal.repo, journal.cx.git(&self.workplace.path), tree, parents)?
-            .input(message)
-            .oid()
-    }
-
-    /// Hooks expect to find the merge staged on top of `ours`. They get a git folder of their own for that, so the
-    /// worktree's HEAD and index stay as its agent knows them.
-    fn stage(&self, journal: &Journal, git_dir: &Path, tree: Oid, is_merge: bool) -> Result<IndexDraft> {
-        let write = |name: &str, line: &[u8]| fs::write(git_dir.join(name), [line, b"\n"].concat()).at(git_dir);
-        let own = &self.workplace.git_dir;
-        write("commondir", journal.repo.common_dir().as_os_str().as_encoded_bytes())?;
-        for name in ["config.worktree", "info/sparse-checkout"].into_iter().filter(|name| own.join(name).exists()) {
-            disk::link_or_copy(&own.join(name), &git_dir.join(name))?;
-        }
-        if own.join("reftable").exists() {
-            write("HEAD", b"ref: refs/heads/.invalid")?;
-            fs::create_dir(git_dir.join("reftable")).at(git_dir)?;
-            let git =
-                journal.cx.git(&self.workplace.path).env("GIT_DIR", git_dir).config("core.hooksPath", "/dev/null");
-            git.args(["update-ref", "--no-deref", "HEAD", &self.ours.to_string()]).run()?;
-        } else {
-            write("HEAD", self.ours.to_string().as_bytes())?;
-        }
-        if is_merge {
-            write("MERGE_HEAD", self.theirs.to_string().as_bytes())?;
-        }
-        let index = IndexDraft::new(self.workplace, git_dir)?;
-        index.reset_all(journal, tree).map(|()| index)
+        committer.with_text(committer.commit_tree(tree, parents)?, text).input(message).oid()
     }
 
     /// A hook that runs the tests needs the merged files, and the worktree's dependencies. So it borrows the worktree,

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use super::commit::{Uncommitted, has_staged};
+use super::committer::Committer;
 use super::index::{IndexDraft, IndexLock, IndexVersion};
 use super::journal::Kind;
 use super::state::SYNC_FILE;
 use super::steps::{Committing, Head, Index, Journal, Merging, Move};
 use super::swap::Seen;
-use super::{difference, disk, hooks, objects, overlap, ref_update, review, signing};
+use super::{difference, disk, hooks, objects, overlap, ref_update, review};
 use crate::{Change, Context, Error, Git, Hooks, Oid, Output, Repository, Result, nul_ended};
 
 /// The hooks that run once the commit stands.
@@ -161,8 +162,8 @@ impl Uncommitted {
     fn git_commit(&self, journal: &Journal, hooks: &Hooks, draft: &IndexDraft, message: Option<&str>) -> Result<Git> {
         let git = hooks.git().env("GIT_INDEX_FILE", draft.path()).config("core.logAllRefUpdates", "true");
         let git = git.env("GIT_REFLOG_ACTION", Committing::reflog_action(journal)).args(["commit", "--quiet"]);
-        let signs = signing::is_wanted(&journal.cx, &journal.repo)?;
-        let git = if signs { signing::with_prompt(&journal.cx, &journal.repo, git)? } else { git };
+        let committer = Committer::of(&journal.cx, &journal.repo, &self.worktree)?;
+        let git = committer.with_text(committer.with_prompt(git)?, message.unwrap_or_default());
         Ok(if message.is_some() { git.arg("--file=-") } else { git.args(["--no-edit", "--cleanup=strip"]) })
     }
 

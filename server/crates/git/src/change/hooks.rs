@@ -13,13 +13,23 @@ impl Hooks {
             return Ok(());
         }
         bench.cx.report(format!("Running the {name} hook"));
-        let mut git = self.git().args(["hook", "run"]);
-        if let Some(input) = input {
-            let path = bench.slot("hook.input");
-            files::replace(&path, input.as_bytes())?;
-            git = git.arg("--to-stdin").arg(path);
-        }
-        let output = bench.act(git.args([name, "--"]).args(args), b"")?;
+        let output = match input {
+            // Older git gives a hook no input, but an alias gets it, and the same environment.
+            Some(input) if bench.cx.git_version()? < (2, 40) => {
+                let Some(file) = self.file(name) else { return Ok(()) };
+                let git = self.git().config("alias.run-hook", "!true; exec").arg("run-hook").arg(file);
+                bench.act(git.args(args), input.as_bytes())?
+            }
+            _ => {
+                let mut git = self.git().args(["hook", "run", "--ignore-missing"]);
+                if let Some(input) = input {
+                    let path = bench.slot("hook.input");
+                    files::replace(&path, input.as_bytes())?;
+                    git = git.arg("--to-stdin").arg(path);
+                }
+                bench.act(git.args([name, "--"]).args(args), b"")?
+            }
+        };
         if output.success() { Ok(()) } else { Err(refusal(&format!("git's {name} hook"), &output)) }
     }
 }

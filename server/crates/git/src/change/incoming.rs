@@ -24,7 +24,7 @@ pub(super) fn with_incoming(
     let forks = checkpoint.fork.zip(fork);
     if let Some((then, now)) = forks.filter(|(then, now)| then != now) {
         let work = objects.commit(checkpoint.tree, Some(then))?;
-        merge = TrialMerge::by(git()?, Some(then), &work.to_string(), &now.to_string())?;
+        merge = repo.merge_from(git()?, [then, work, now])?;
     }
     let Some(head) = head.filter(|&head| Some(head) != checkpoint.head && merge.conflicts.is_empty()) else {
         return Ok(merge);

@@ -1,41 +1,136 @@
-//! Git's settings for merges into one branch, which plumbing commands do not read.
+//! What `git merge` would make on one branch, by the settings that git would find there.
 
-use crate::{BranchName, Context, Error, ErrorKind, Oid, Reader, Repository, Result};
+use std::path::PathBuf;
 
-/// How many subjects `merge.log = true` lists.
-const USUAL_LOG_LENGTH: usize = 20;
+use super::committer::Committer;
+use super::merge_options::BranchOptions;
+use super::scratch::Scratch;
+use super::shadow::Shadow;
+use crate::engine::{self, Job};
+use crate::{
+    BranchName, Config, Context, Error, ErrorKind, Git, Location, Oid, Repository, Result, TrialMerge, Worktree,
+    nul_fields, path_from_bytes,
+};
 
-pub struct MergeRules<'a> {
-    cx: &'a Context,
-    repo: &'a Repository,
-    reader: &'a Reader<'a>,
-    into: &'a BranchName,
-    /// `branch.NAME.mergeOptions`, which overrides the general settings.
-    options: String,
+pub struct MergeRules {
+    committer: Committer,
+    into: BranchName,
+    options: BranchOptions,
+    /// Whose `.gitattributes` choose the merge drivers.
+    attributes_from: PathBuf,
+    /// Whether the files of `into` are the user's own, or approved.
+    is_trusted: bool,
+    /// Stands in for a checkout of the branch, for as long as `committer` is used.
+    _shadow: Option<Shadow>,
 }
 
-impl<'a> MergeRules<'a> {
-    pub fn of(cx: &'a Context, repo: &'a Repository, reader: &'a Reader<'a>, into: &'a BranchName) -> Result<Self> {
-        let options = reader.config(&format!("branch.{into}.mergeOptions"))?.unwrap_or_default();
-        Ok(Self { cx, repo, reader, into, options })
+/// What is merged into `ours`.
+#[derive(Clone, Copy)]
+pub struct Incoming<'a> {
+    pub ours: Oid,
+    pub theirs: Oid,
+    /// What git calls `theirs` in a message, such as `branch` and `task`.
+    pub kind: &'a str,
+    pub name: &'a str,
+    /// In place of git's own.
+    pub message: Option<&'a str>,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Merge,
+    /// Like a merge, but it is asked for in order to have a merge commit, so "only fast-forward" does not apply.
+    Sync,
+    /// Only the tree is wanted.
+    Squash,
+}
+
+pub enum Joined {
+    FastForward,
+    Clean {
+        tree: Oid,
+        message: String,
+    },
+    /// `by_git` is the tree with conflict markers and the unmerged entries, unless `git merge-tree` gives the same.
+    Conflicts {
+        paths: Vec<PathBuf>,
+        by_git: Option<(Oid, Unmerged)>,
+    },
+}
+
+/// Index entries as `git ls-files --unmerged -z` prints them.
+pub struct Unmerged(pub Vec<u8>);
+
+impl Unmerged {
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let paths = nul_fields(&self.0).filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
+        let mut paths: Vec<_> = paths.map(path_from_bytes).collect();
+        paths.dedup();
+        paths
+    }
+}
+
+impl MergeRules {
+    /// `checkout` is where `into` is checked out. If it is nowhere, the settings are those that the main checkout
+    /// would have on that branch, and the attributes are those of `task`.
+    pub fn of(
+        cx: &Context,
+        repo: &Repository,
+        into: &BranchName,
+        checkout: Option<&Worktree>,
+        task: &Worktree,
+    ) -> Result<Self> {
+        let (checkout, mut shadow) = (checkout.filter(|checkout| !checkout.broken), None);
+        let mut committer = match checkout {
+            Some(checkout) => Committer::of(cx, repo, checkout)?,
+            None => Committer::at(cx, repo, repo.command_dir(), repo.reader(cx)?.settings()?.clone()),
+        };
+        if checkout.is_none() && committer.config.entries().any(|(key, _)| key.starts_with("includeif.onbranch:")) {
+            let model = (repo.common_dir(), &["config.worktree"][..]);
+            let location =
+                shadow.insert(Shadow::new(cx, repo, &repo.private_dir()?, model, &into.full_ref())?).location();
+            committer = Committer::at(cx, repo, location.clone(), Config::read_by_git(cx, &location)?);
+        }
+        let options = BranchOptions::of(&committer.config, into)?;
+        let attributes_from = checkout.unwrap_or(task).path.to_path_buf();
+        let is_trusted = !checkout.is_some_and(Worktree::is_untrusted);
+        Ok(Self { committer, into: into.clone(), options, attributes_from, is_trusted, _shadow: shadow })
     }
 
-    /// The last of the options that has one of these names.
-    fn option(&self, names: &[&str]) -> Option<&str> {
-        self.options.split_whitespace().rfind(|option| names.iter().any(|&name| option.split('=').next() == Some(name)))
+    /// The branch's options apply to the commit of `git merge`, and not to that of a `git commit` after a squash.
+    pub fn committer(&self, is_merge: bool) -> Committer {
+        let mut committer = self.committer.clone();
+        let option = |names| self.options.last(names).filter(|_| is_merge);
+        if let Some((name, key)) = option(&["--gpg-sign", "--no-gpg-sign"]) {
+            committer.signing_key = (name == "--gpg-sign").then(|| key.to_owned());
+        }
+        committer.cleanup = option(&["--cleanup"]).map(|(_, mode)| mode.to_owned()).or(committer.cleanup);
+        committer
+    }
+
+    pub fn branch(&self) -> &BranchName {
+        &self.into
+    }
+
+    /// Whether `git merge` would squash.
+    pub fn squashes(&self) -> bool {
+        self.options.switch("squash") == Some(true)
+    }
+
+    /// Whether `git merge` would run `pre-merge-commit` and `commit-msg`.
+    pub fn runs_gates(&self) -> bool {
+        self.options.switch("verify") != Some(false)
     }
 
     /// Refuses an unsigned or untrusted commit, if git is set to. Like git, it looks at that commit alone.
     pub fn verify(&self, theirs: Oid, name: &str) -> Result<()> {
-        let is_wanted = match self.option(&["--verify-signatures", "--no-verify-signatures"]) {
-            Some(option) => option == "--verify-signatures",
-            None => self.reader.config_bool("merge.verifySignatures")? == Some(true),
-        };
-        if !is_wanted {
+        let Committer { cx, config, location, .. } = &self.committer;
+        if self.options.switch("verify-signatures").or(config.boolean("merge.verifySignatures")) != Some(true) {
             return Ok(());
         }
-        let level = self.reader.config("gpg.minTrustLevel")?.unwrap_or("marginal".into());
-        let git = self.cx.read(self.repo.command_dir()).config("gpg.minTrustLevel", level);
+        let level = config.text("gpg.minTrustLevel").unwrap_or("marginal".into());
+        let git = cx.read(location).config("gpg.minTrustLevel", level);
         let output = git.args(["verify-commit", &theirs.to_string()]).output()?;
         if output.success() {
             return Ok(());
@@ -46,54 +141,84 @@ impl<'a> MergeRules<'a> {
             .hint("Have it signed by a key that you trust. With commit.gpgSign, ramet signs its own commits."))
     }
 
-    /// Whether `git merge` would fast-forward, given whether it `can`. The user may have ruled either out.
-    pub fn fast_forwards(&self, can: bool) -> Result<bool> {
-        let rule = match self.option(&["--ff", "--no-ff", "--ff-only"]) {
-            Some(option) => option,
-            None if self.reader.config("merge.ff")?.as_deref() == Some("only") => "--ff-only",
-            None if self.reader.config_bool("merge.ff")? == Some(false) => "--no-ff",
-            None => "--ff",
-        };
-        if rule == "--ff-only" && !can {
+    /// `ours` lacks `theirs`. The result is among the repository's own objects.
+    pub fn join(&self, incoming: Incoming) -> Result<Joined> {
+        let (Committer { cx, repo, .. }, Incoming { ours, theirs, .. }) = (&self.committer, incoming);
+        let reader = repo.reader(cx)?;
+        let bases = reader.merge_bases(ours, theirs)?;
+        let (rule, is_ahead) = (self.fast_forward_rule(incoming.purpose), bases == [ours]);
+        if rule == "--ff-only" && !is_ahead {
             let cause = format!("git is set to only fast-forward {}, which has moved on", self.into);
             return Err(Error::new(ErrorKind::Git, cause).hint("Merge with the rebase strategy, or sync first."));
         }
-        Ok(can && rule != "--no-ff")
-    }
-
-    /// Git's own words for the commit that merges `theirs`, which is the `kind` of thing called `name`.
-    pub fn message(&self, kind: &str, name: &str, ours: Oid, theirs: Oid) -> Result<String> {
-        let mut message = format!("Merge {kind} '{name}'");
-        if !["main", "master"].contains(&self.into.as_str()) {
-            message += &format!(" into {}", self.into);
+        if !self.is_modelled() {
+            let is_clear = reader.resolve(incoming.name)? == Some(theirs);
+            let name = if is_clear { incoming.name.to_owned() } else { theirs.to_string() };
+            return self.join_by_git(cx, Incoming { name: &name, ..incoming }, rule);
+        } else if is_ahead && rule != "--no-ff" {
+            return Ok(Joined::FastForward);
         }
-        let limit = self.log_length()?;
-        if limit > 0 {
-            let log = self.cx.read(self.repo.command_dir()).args(["log", "--no-show-signature", "--no-merges"]);
-            let subjects =
-                log.args(["--format=  %s", "--encoding=UTF-8", &format!("{ours}..{theirs}"), "--"]).line()?;
-            let mut lines: Vec<_> = subjects.lines().collect();
-            message += &format!("\n\n* {name}:");
-            if lines.len() > limit {
-                message += &format!(" ({} commits)", lines.len());
-                lines.splice(limit.., ["  ..."]);
-            }
-            message += &format!("\n{}", lines.join("\n"));
-        }
-        Ok(message)
-    }
-
-    fn log_length(&self) -> Result<usize> {
-        let option = self.option(&["--log", "--no-log"]);
-        let value = match option {
-            Some(option) => option.split_once('=').map(|(_, length)| length.to_owned()),
-            None => self.reader.config("merge.log")?,
+        let apart = match bases[..] {
+            [base] => reader.merge_apart([reader.tree_of(base)?, reader.tree_of(ours)?, reader.tree_of(theirs)?]),
+            _ => None,
         };
-        Ok(match (value.and_then(|value| value.parse().ok()), option) {
-            (Some(length), _) => length,
-            (None, Some("--log")) => USUAL_LOG_LENGTH,
-            (None, None) if self.reader.config_bool("merge.log")? == Some(true) => USUAL_LOG_LENGTH,
-            (None, _) => 0,
+        let by_git = || TrialMerge::by(self.merging(cx), &ours.to_string(), &theirs.to_string());
+        Ok(match apart.map(TrialMerge::clean).map_or_else(by_git, Ok)? {
+            TrialMerge { tree, conflicts } if conflicts.is_empty() => {
+                Joined::Clean { tree, message: self.message(incoming) }
+            }
+            TrialMerge { conflicts, .. } => Joined::Conflicts { paths: conflicts, by_git: None },
         })
+    }
+
+    /// The tree or the conflicts of [`MergeRules::join`], among the snapshots. `theirs` may be a snapshot.
+    pub fn rehearse(&self, ours: Oid, theirs: Oid) -> Result<TrialMerge> {
+        let (cx, name) = (self.committer.repo.among_snapshots(&self.committer.cx)?, theirs.to_string());
+        if self.is_modelled() {
+            return TrialMerge::by(self.merging(&cx), &ours.to_string(), &name);
+        }
+        let incoming = Incoming { ours, theirs, kind: "commit", name: &name, message: None, purpose: Purpose::Squash };
+        Ok(match self.join_by_git(&cx, incoming, "--ff")? {
+            Joined::FastForward => TrialMerge::clean(theirs),
+            Joined::Clean { tree, .. } => TrialMerge::clean(tree),
+            Joined::Conflicts { paths, .. } => TrialMerge { tree: theirs, conflicts: paths },
+        })
+    }
+
+    /// For `git merge-tree`.
+    pub fn merging(&self, cx: &Context) -> Git {
+        self.committer.config.impose(&["merge."], cx.git(Location::from(&self.attributes_from)))
+    }
+
+    fn is_modelled(&self) -> bool {
+        let Committer { cx, repo, config, .. } = &self.committer;
+        self.options.is_modelled && engine::models(Job::Merge, cx, repo, config)
+    }
+
+    fn join_by_git(&self, cx: &Context, incoming: Incoming, rule: &str) -> Result<Joined> {
+        let mut flags = vec![rule, "--into-name", self.into.as_str()];
+        flags.extend(incoming.message.iter().flat_map(|message| ["-m", message]));
+        let scratch = Scratch::at(cx, &self.committer, incoming.ours, self.is_trusted)?;
+        scratch.merge(incoming.name, incoming.theirs, &self.options.line, &flags)
+    }
+
+    fn fast_forward_rule(&self, purpose: Purpose) -> &str {
+        let config = &self.committer.config;
+        let rule = match self.options.last(&["--ff", "--no-ff", "--ff-only"]) {
+            Some((option, _)) => option,
+            None if config.get("merge.ff").is_some_and(|rule| rule == "only") => "--ff-only",
+            None if config.boolean("merge.ff") == Some(false) => "--no-ff",
+            None => "--ff",
+        };
+        if purpose == Purpose::Squash || purpose == Purpose::Sync && rule == "--ff-only" { "--ff" } else { rule }
+    }
+
+    /// Git's own words, unless others are given.
+    pub fn message(&self, Incoming { kind, name, message, .. }: Incoming) -> String {
+        match message {
+            Some(message) => message.to_owned(),
+            None if ["main", "master"].contains(&self.into.as_str()) => format!("Merge {kind} '{name}'"),
+            None => format!("Merge {kind} '{name}' into {}", self.into),
+        }
     }
 }

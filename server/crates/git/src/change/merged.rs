@@ -83,7 +83,10 @@ fn is_squashed_into(cx: &Context, repo: &Repository, head: Oid, target: Oid) -> 
     }
     let adds_nothing_since = |start: Option<Oid>, commit: Oid| -> Result<bool> {
         let git = repo.git_with_snapshots(cx, repo.command_dir())?;
-        let trial = TrialMerge::by(git, start, &commit.to_string(), &head.to_string())?;
+        let trial = match start {
+            Some(start) => repo.merge_from(git, [start, commit, head])?,
+            None => TrialMerge::by(git, &commit.to_string(), &head.to_string())?,
+        };
         Ok(trial.conflicts.is_empty() && trial.tree == reader.tree_of(commit)?)
     };
     let adds_nothing_to = |commit: Oid| -> Result<bool> {

@@ -12,7 +12,7 @@ use super::difference::{self, SUBMODULE};
 use super::index::IndexDraft;
 use super::journal::Workbench;
 use super::{disk, merged};
-use crate::{Error, ErrorKind, Git, IoContext, Oid, Repository, Result, Worktree};
+use crate::{Error, ErrorKind, Git, IoContext, Location, Oid, Repository, Result, Worktree};
 
 const PACKS: &str = "packs";
 /// In the record: the commits whose history the packs leave out.
@@ -46,7 +46,7 @@ pub fn history_is_gone() -> Error {
 
 /// Keeps the blobs that are staged in a worktree, and says whether there are any.
 pub fn keep_staged(bench: &Workbench, worktree: &Worktree) -> Result<bool> {
-    let git = bench.cx.read(&worktree.git_dir).env("GIT_DIR", &worktree.git_dir);
+    let git = bench.cx.read(Location::git_dir(&worktree.git_dir));
     let staged = difference::staged(git, &bench.repo, worktree.head)?;
     let blobs = staged.iter().filter_map(|difference| difference.to).filter(|entry| entry.mode != SUBMODULE);
     pack(bench, blobs.map(|entry| entry.id).collect(), &[])?;
@@ -86,13 +86,13 @@ pub fn keep_commits(bench: &Workbench, worktree: &Worktree, built_on: Option<Oid
 
 /// From the reflogs of its branch and its HEAD, oldest first, each with whether it was made there.
 fn visited_commits(bench: &Workbench, worktree: &Worktree) -> Result<Vec<(Oid, bool)>> {
-    let branch_log = worktree.branch.as_ref().map(|it| bench.repo.common_dir().join("logs").join(it.full_ref()));
+    let branch_log = worktree.branch.as_ref().map(|it| bench.repo.refs_dir().join("logs").join(it.full_ref()));
     // Each line is some commits, a tab and a message.
     let mut lines = String::new();
-    for reflog in branch_log.into_iter().chain([worktree.git_dir.join("logs/HEAD")]) {
+    for reflog in branch_log.into_iter().chain([bench.repo.own_refs_dir(&worktree.git_dir).join("logs/HEAD")]) {
         lines += &String::from_utf8_lossy(&fs::read(reflog).unwrap_or_default());
     }
-    if worktree.git_dir.join("reftable").exists() && worktree.head.is_some() {
+    if bench.repo.ref_store.is_reftable && worktree.head.is_some() {
         let git = bench.cx.read(&worktree.git_dir).env("GIT_DIR", &worktree.git_dir);
         let reflog = git.args(["log", "-g", "--no-show-signature", "--format=%H %H%x09%gs", "HEAD", "--"]).line()?;
         lines.extend(reflog.lines().rev().flat_map(|line| [line, "\n"]));

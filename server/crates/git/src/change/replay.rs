@@ -1,4 +1,4 @@
-//! Rebases commits without a checkout, so that a conflict or a crash leaves no rebase to abort.
+//! Finds the trees of a rebase outside any worktree, so that a conflict or a crash leaves no rebase to abort.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -6,111 +6,174 @@ use std::path::PathBuf;
 
 use gix::objs::FindExt;
 
-use super::combine::Combination;
+use super::committer::Committer;
 use super::difference::or_empty_tree;
-use super::signing::commit_tree;
-use super::steps::Journal;
-use crate::{Git, Hooks, Oid, Result, TrialMerge};
+use super::merge_rules::MergeRules;
+use super::scratch::Scratch;
+use crate::engine::{self, Job};
+use crate::{Git, Oid, Repository, Result, TrialMerge, Worktree};
 
-pub enum Replayed {
-    /// The new tip, and each old commit with its new one.
-    Onto(Oid, Vec<(Oid, Oid)>),
-    Conflicts(Vec<PathBuf>),
+/// Each old commit with its new one.
+pub type Rewritten = Vec<(Oid, Oid)>;
+pub type OrConflicts<T> = Result<T, Vec<PathBuf>>;
+
+/// The commits that are yet to be made. Until then, each goes by its [`Pick::id`].
+pub struct Replay {
+    /// Parents first.
+    pub picks: Vec<Pick>,
+    pub tip: Oid,
+    pub rewritten: Rewritten,
 }
 
-struct Commit {
-    id: Oid,
-    tree: Oid,
-    parent: Option<Oid>,
+#[derive(Clone)]
+pub struct Pick {
+    /// The commit that it is modelled on.
+    pub id: Oid,
+    pub tree: Oid,
+    pub parents: Vec<Oid>,
+    pub message: Vec<u8>,
     /// Name, address and date.
     author: [Vec<u8>; 3],
     encoding: Option<Vec<u8>>,
-    message: Vec<u8>,
 }
 
-/// Replays the commits of `theirs` on `ours`, as `git rebase` would. `upstream` is the name of `ours`.
-pub fn replay(journal: &Journal, sides: &Combination, upstream: &str) -> Result<Replayed> {
-    let (cx, dir) = (&journal.cx, &sides.workplace.path);
-    let reader = journal.repo.reader(cx)?;
-    let range = format!("{}..{}", sides.ours, sides.theirs);
-    let list = |flags: &[&str]| cx.read(dir).arg("rev-list").args(flags).args([&range, "--"]).line();
-    let has_merges = !list(&["--merges"])?.is_empty();
-    if !has_merges && reader.is_ancestor(sides.ours, sides.theirs)? {
-        return Ok(Replayed::Onto(sides.theirs, Vec::new()));
-    }
-    Hooks::of(cx, &journal.repo, sides.workplace)?.run(journal, "pre-rebase", &[upstream], None)?;
+/// How far the replaying came.
+struct Progress {
+    replay: Replay,
+    tree: Oid,
+    /// The commits from the first that conflicts, and the files in which it does.
+    left: Vec<Pick>,
+    conflicts: Vec<PathBuf>,
+}
 
-    // First the trees, so that nothing is signed for a rebase that then conflicts.
-    let ids = list(&["--no-merges", "--topo-order", "--reverse"])?;
-    let commits = ids.lines().map(|id| read_commit(journal, id.parse()?)).collect::<Result<Vec<_>>>()?;
-    let (mut picks, mut left, mut conflicts) = (Vec::new(), &commits[..], Vec::new());
-    let mut tree = reader.tree_of(sides.ours)?;
-    while let [commit, rest @ ..] = left {
-        let before = or_empty_tree(&journal.repo, commit.parent.map(|parent| reader.tree_of(parent)).transpose()?);
-        let by_git = || {
-            // Before git 2.45 `merge-tree` takes only commits, so trees get stand-ins that nothing refers to.
-            let base = commit.parent.map_or_else(|| stand_in(journal, before), Ok)?;
-            let so_far = if picks.is_empty() { sides.ours } else { stand_in(journal, tree)? };
-            TrialMerge::by(cx.git(sides.attributes_from), Some(base), &so_far.to_string(), &commit.id.to_string())
-        };
-        let picked = reader.merge_apart([before, tree, commit.tree]).map(TrialMerge::clean).map_or_else(by_git, Ok)?;
-        if !picked.conflicts.is_empty() {
-            conflicts = picked.conflicts;
-            break;
-        }
-        if picked.tree != tree || before == commit.tree {
-            picks.push((commit, picked.tree));
-        }
-        (tree, left) = (picked.tree, rest);
-    }
-
-    // A merge commit may hold the resolution of that conflict, or changes of its own, which a rebase would drop.
-    let whole = has_merges.then(|| sides.tree(journal)).transpose()?;
-    let remainder = match whole {
-        Some(whole) if whole.conflicts.is_empty() => Some(whole.tree).filter(|&whole| whole != tree),
-        Some(whole) => return Ok(Replayed::Conflicts(whole.conflicts)),
-        None if conflicts.is_empty() => None,
-        None => return Ok(Replayed::Conflicts(conflicts)),
+/// Replays the commits of `theirs` on `ours`, as `git rebase` would.
+pub fn replay(
+    committer: &Committer,
+    task: &Worktree,
+    onto: &MergeRules,
+    [ours, theirs]: [Oid; 2],
+    has_merges: bool,
+) -> Result<OrConflicts<Replay>> {
+    let Committer { cx, repo, config, .. } = committer;
+    let Progress { mut replay, tree, left, conflicts } = match engine::models(Job::Rebase, cx, repo, config) {
+        true => pick_each(committer, onto, [ours, theirs])?,
+        false => by_git(committer, task, [ours, theirs])?,
     };
-    let (mut tip, mut rewritten) = (sides.ours, Vec::new());
-    for (commit, tree) in picks {
-        tip = commit_tree(cx, &journal.repo, commit.as_its_author(cx.git(dir)), tree, &[tip])?
-            .input(&*commit.message)
-            .oid()?;
-        rewritten.push((commit.id, tip));
+    if !has_merges || conflicts.is_empty() && !merges_change_files(committer, [ours, theirs])? {
+        return Ok(if conflicts.is_empty() { Ok(replay) } else { Err(conflicts) });
     }
-    if let Some(tree) = remainder {
-        let messages: Vec<_> = left.iter().map(|commit| commit.message.as_slice()).collect();
-        let (git, message) = match left.first() {
-            Some(first) => (first.as_its_author(cx.git(dir)), messages.join(&b'\n')),
-            None => (cx.git(dir), b"Keep the changes made in merge commits\n".to_vec()),
+    // A merge commit may hold the resolution of that conflict, or changes of its own, which a rebase would drop.
+    let whole = TrialMerge::by(onto.merging(cx), &ours.to_string(), &theirs.to_string())?;
+    if !whole.conflicts.is_empty() {
+        return Ok(Err(whole.conflicts));
+    } else if whole.tree != tree {
+        let (model, message) = match left.first() {
+            Some(first) => (first.clone(), Vec::from_iter(left.iter().map(|pick| &pick.message[..])).join(&b'\n')),
+            None => (Pick::read(repo, theirs)?, b"Keep the changes made in merge commits\n".to_vec()),
         };
-        tip = commit_tree(cx, &journal.repo, git, tree, &[tip])?.input(message).oid()?;
-        rewritten.extend(left.iter().map(|commit| (commit.id, tip)));
+        // No commit has a tree's id, so it cannot be taken for another pick.
+        replay.picks.push(Pick { id: whole.tree, tree: whole.tree, parents: vec![replay.tip], message, ..model });
+        replay.tip = whole.tree;
+        replay.rewritten.extend(left.iter().map(|pick| (pick.id, whole.tree)));
     }
-    Ok(Replayed::Onto(tip, rewritten))
+    Ok(Ok(replay))
 }
 
-fn stand_in(journal: &Journal, tree: Oid) -> Result<Oid> {
-    journal.cx.git(journal.repo.command_dir()).args(["commit-tree", "-m", "rebasing", &tree.to_string()]).oid()
+fn pick_each(committer: &Committer, onto: &MergeRules, [ours, theirs]: [Oid; 2]) -> Result<Progress> {
+    let Committer { cx, repo, .. } = committer;
+    let reader = repo.reader(cx)?;
+    let mut progress = Progress::at(committer, ours)?;
+    let mut commits = to_pick(committer, [ours, theirs])?.into_iter();
+    while let Some(commit) = commits.next() {
+        let Progress { replay, tree, .. } = &mut progress;
+        if replay.picks.is_empty() && commit.parents == [replay.tip] {
+            (replay.tip, *tree) = (commit.id, commit.tree);
+            continue;
+        }
+        let before = or_empty_tree(repo, commit.parents.first().map(|&parent| reader.tree_of(parent)).transpose()?);
+        let trees = [before, *tree, commit.tree];
+        let by_git = || repo.merge_trees(onto.merging(cx), trees);
+        let picked = reader.merge_apart(trees).map(TrialMerge::clean).map_or_else(by_git, Ok)?;
+        if !picked.conflicts.is_empty() {
+            return Ok(Progress {
+                left: [commit].into_iter().chain(commits).collect(),
+                conflicts: picked.conflicts,
+                ..progress
+            });
+        }
+        // One that has become empty is dropped, and one that was empty is kept.
+        if picked.tree != *tree || before == commit.tree {
+            replay.picks.push(Pick { tree: picked.tree, parents: vec![replay.tip], ..commit });
+            (replay.tip, *tree) = (commit.id, picked.tree);
+        }
+        replay.rewritten.push((commit.id, replay.tip));
+    }
+    Ok(progress)
 }
 
-fn read_commit(journal: &Journal, id: Oid) -> Result<Commit> {
-    let mut buffer = Vec::new();
-    let commit = super::objects::of(&journal.repo)?.find_commit(&id.0, &mut buffer)?;
-    let author = commit.author()?;
-    Ok(Commit {
-        id,
-        tree: Oid(commit.tree()),
-        parent: commit.parents().next().map(Oid),
-        author: [author.name.to_vec(), author.email.to_vec(), format!("@{}", author.time).into_bytes()],
-        encoding: commit.encoding.map(|encoding| encoding.to_vec()),
-        message: commit.message.to_vec(),
-    })
+fn by_git(committer: &Committer, task: &Worktree, [ours, theirs]: [Oid; 2]) -> Result<Progress> {
+    let Committer { cx, repo, .. } = committer;
+    match Scratch::at(cx, committer, theirs, !task.is_untrusted())?.rebase(ours)? {
+        Ok((tip, rewritten)) => {
+            let picks = list(committer, &[&tip.to_string(), &format!("^{ours}"), &format!("^{theirs}")])?;
+            let picks = picks.lines().map(|id| Pick::read(repo, id.parse()?)).collect::<Result<_>>()?;
+            let tree = repo.reader(cx)?.tree_of(tip)?;
+            Ok(Progress { replay: Replay { picks, tip, rewritten }, tree, left: Vec::new(), conflicts: Vec::new() })
+        }
+        Err(conflicts) => {
+            Ok(Progress { left: to_pick(committer, [ours, theirs])?, conflicts, ..Progress::at(committer, ours)? })
+        }
+    }
 }
 
-impl Commit {
-    fn as_its_author(&self, git: Git) -> Git {
+/// Like git, it skips a commit whose patch `ours` has too, unless that patch is empty.
+fn to_pick(committer: &Committer, [ours, theirs]: [Oid; 2]) -> Result<Vec<Pick>> {
+    let (repo, mut picks) = (&committer.repo, Vec::new());
+    let marked = list(committer, &["--no-merges", "--right-only", "--cherry-mark", &format!("{ours}...{theirs}")])?;
+    for (mark, id) in marked.lines().map(|line| line.split_at(1)) {
+        let pick = Pick::read(repo, id.parse()?)?;
+        let is_empty = |parent: &Oid| Pick::read(repo, *parent).is_ok_and(|parent| parent.tree == pick.tree);
+        if mark != "=" || pick.parents.first().is_some_and(is_empty) {
+            picks.push(pick);
+        }
+    }
+    Ok(picks)
+}
+
+/// Parents first.
+fn list(committer: &Committer, args: &[&str]) -> Result<String> {
+    committer.cx.read(&committer.location).args(["rev-list", "--topo-order", "--reverse"]).args(args).arg("--").line()
+}
+
+/// Whether any merge commit differs from what git makes of its parents. Git cannot tell for more than two.
+fn merges_change_files(committer: &Committer, [ours, theirs]: [Oid; 2]) -> Result<bool> {
+    let git = committer.cx.read(&committer.location).args(["log", "--merges", "--remerge-diff", "--raw", "--format="]);
+    Ok(!git.args(["--no-show-signature", &format!("{ours}..{theirs}"), "--"]).line()?.trim().is_empty())
+}
+
+impl Progress {
+    fn at(committer: &Committer, ours: Oid) -> Result<Self> {
+        let replay = Replay { picks: Vec::new(), tip: ours, rewritten: Vec::new() };
+        Ok(Self { replay, tree: Pick::read(&committer.repo, ours)?.tree, left: Vec::new(), conflicts: Vec::new() })
+    }
+}
+
+impl Pick {
+    fn read(repo: &Repository, id: Oid) -> Result<Self> {
+        let mut buffer = Vec::new();
+        let commit = super::objects::of(repo)?.find_commit(&id.0, &mut buffer)?;
+        let author = commit.author()?;
+        Ok(Self {
+            id,
+            tree: Oid(commit.tree()),
+            parents: commit.parents().map(Oid).collect(),
+            author: [author.name.to_vec(), author.email.to_vec(), format!("@{}", author.time).into_bytes()],
+            encoding: commit.encoding.map(|encoding| encoding.to_vec()),
+            message: commit.message.to_vec(),
+        })
+    }
+
+    pub fn as_its_author(&self, git: Git) -> Git {
         let encoding = OsStr::from_bytes(self.encoding.as_deref().unwrap_or(b"UTF-8"));
         let variables = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter().zip(&self.author);
         let git = git.config("i18n.commitEncoding", encoding);

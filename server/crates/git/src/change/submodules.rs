@@ -171,7 +171,7 @@ fn git_in(bench: &Workbench, git_dir: &Path) -> Git {
 fn set_up(bench: &Workbench, module: &Path, destination: &Path) -> Result<()> {
     let draft = bench.slot(&bench.new_slot()?);
     let url = git_in(bench, module).args(["config", "--get", "remote.origin.url"]).optional_line()?;
-    let clone = bench.cx.git(bench.repo.common_dir()).config("protocol.file.allow", "always");
+    let clone = bench.cx.git(bench.repo.command_dir()).config("protocol.file.allow", "always");
     bench.run(clone.args(["clone", "--quiet", "--bare", "--origin=origin", "--"]).args([module, &draft]), b"")?;
     let origin = url.as_deref().map(|url| ["remote.origin.url", url]);
     let settings = [["core.bare", "false"], ["remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"]];

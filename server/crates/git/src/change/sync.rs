@@ -2,19 +2,18 @@
 
 use std::path::PathBuf;
 
+use gix::bstr::ByteSlice;
+
 use super::combine::Combination;
 use super::commit::Uncommitted;
 use super::difference;
 use super::journal::Kind;
-use super::merge_rules::MergeRules;
+use super::merge_rules::{Incoming, Joined, MergeRules, Purpose, Unmerged};
 use super::ref_update::RefUpdate;
 use super::state::UnfinishedSync;
 use super::steps::{Advance, Files, Index, Journal, Merging, Move};
 use super::switch::Switch;
-use crate::{
-    Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Repository, Result, Worktree, nul_fields,
-    path_from_bytes,
-};
+use crate::{Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Repository, Result, Worktree, nul_ended};
 
 /// A sync that has passed its checks.
 pub struct Syncing {
@@ -71,28 +70,34 @@ impl Syncing {
         let worktree = Worktree { head, operation: None, ..self.uncommitted.worktree.clone() };
         cx.report(format!("Merging {base}"));
         let reader = repo.reader(cx)?;
-        let rules = MergeRules::of(cx, repo, &reader, branch)?;
-        rules.verify(theirs, &base.to_string())?;
+        let (rules, name) = (MergeRules::of(cx, repo, branch, Some(&worktree), &worktree)?, base.to_string());
+        rules.verify(theirs, &name)?;
         let new = match head {
+            None => theirs,
             Some(ours) if reader.is_ancestor(theirs, ours)? => ours,
-            Some(ours) if !reader.is_ancestor(ours, theirs)? => {
+            Some(ours) => {
                 let kind = if base.remote().is_some() { "remote-tracking branch" } else { "branch" };
-                let message = finish(rules.message(kind, &base.to_string(), ours, theirs)?);
-                let sides = Combination { workplace: &worktree, attributes_from: &worktree.path, ours, theirs };
-                let trial = sides.tree(&journal)?;
-                if !trial.conflicts.is_empty() {
-                    let conflicts = self.leave_conflicts(&mut journal, &worktree, theirs, &message)?;
-                    let conflicts = if conflicts.is_empty() { trial.conflicts } else { conflicts };
-                    return Ok(Synced { conflicts, undo_id: Some(journal.finish()?) });
+                let incoming = Incoming { ours, theirs, kind, name: &name, message: None, purpose: Purpose::Sync };
+                match rules.join(incoming)? {
+                    Joined::FastForward => theirs,
+                    Joined::Clean { tree, message } => {
+                        let sides = Combination { workplace: &worktree, rules: &rules, ours, theirs };
+                        sides.merge(&mut journal, tree, &finish(message))?
+                    }
+                    Joined::Conflicts { paths, by_git } => {
+                        let merged = by_git.map_or_else(|| self.with_markers(&journal, &worktree, theirs), Ok)?;
+                        let message = finish(rules.message(incoming));
+                        let unmerged = leave_conflicts(&mut journal, &worktree, theirs, merged, &message)?;
+                        let conflicts = if unmerged.is_empty() { paths } else { unmerged };
+                        return Ok(Synced { conflicts, undo_id: Some(journal.finish()?) });
+                    }
                 }
-                sides.merge(&mut journal, trial.tree, &message)?
             }
-            _ => theirs,
         };
         if head != Some(new) {
             let to = Move { branch: branch.clone(), old: head, new };
             let advanced = Advance::take(&mut journal, to, &format!("merge {base}"))?;
-            advanced.run_post_merge(&journal);
+            advanced.run_post_merge(&journal, false);
             advanced.mend_overtaken(&journal);
         }
         Ok(Synced { conflicts: Vec::new(), undo_id: Some(journal.finish()?) })
@@ -105,15 +110,8 @@ impl Syncing {
         Ok(if is_clear { name } else { theirs.to_string() })
     }
 
-    /// Leaves what `git merge` would, so that every tool knows the state. Git itself would overwrite a file that is
-    /// written while its filters and merge drivers run. Returns the unmerged files.
-    fn leave_conflicts(
-        &self,
-        journal: &mut Journal,
-        worktree: &Worktree,
-        theirs: Oid,
-        message: &str,
-    ) -> Result<Vec<PathBuf>> {
+    /// The merged tree, with conflict markers in its files, and the unmerged entries.
+    fn with_markers(&self, journal: &Journal, worktree: &Worktree, theirs: Oid) -> Result<(Oid, Unmerged)> {
         let label = self.label(journal, theirs)?;
         let git = journal.cx.git(&worktree.path).args(["merge-tree", "--write-tree", "--no-messages", "-z"]);
         let output = git.args(["HEAD", &label]).output()?;
@@ -122,50 +120,51 @@ impl Syncing {
         if label != self.label(journal, theirs)? || output.success() {
             return Err(Error::raced(format!("something else keeps moving {}", self.base)));
         }
-        // The tree, then a line for each stage of each unmerged file.
-        let mut fields = nul_fields(&output.stdout);
-        let tree: Oid =
-            String::from_utf8_lossy(fields.next().unwrap_or_default()).parse().map_err(|_| output.error())?;
-        let stages: Vec<_> = fields.filter(|line| !line.is_empty()).collect();
-        let mut unmerged: Vec<_> = stages.iter().filter_map(|line| line.splitn(2, |&it| it == b'\t').nth(1)).collect();
-        unmerged.dedup();
-        let conflicts: Vec<_> = unmerged.iter().map(|path| path_from_bytes(path)).collect();
-
-        let differences = difference::between(&journal.cx, &journal.repo, worktree.head, Some(tree))?;
-        let mut switch = Switch::keeping(journal, worktree, Some(tree), &differences, &conflicts)?;
-        switch.files.render_early(journal)?;
-        let (index, draft) = Index::draft(journal, worktree)?;
-        let lock = switch.index.lock(journal)?;
-        if !draft.staged(journal, worktree.head)?.is_empty() {
-            return Err(Error::raced(format!("something keeps being staged in {}", worktree.path)));
-        }
-        Merging::save(journal, worktree, theirs)?;
-        let files = Files::take(journal, &worktree.path, &differences, |journal| switch.put_files_in_place(journal))?;
-        draft.start_from(&switch.index)?;
-        let removal = format!("0 {}\t", journal.repo.object_hash().null());
-        let removals = unmerged.iter().map(|path| [removal.as_bytes(), path, b"\0"].concat());
-        let entries: Vec<_> = removals.chain(stages.iter().map(|line| [*line, b"\0"].concat())).flatten().collect();
-        draft.set_entries(journal, &entries)?;
-        draft.refresh(journal)?;
-        let state = [
-            ("MERGE_MSG", format!("{message}\n")),
-            ("MERGE_MODE", "no-ff".into()),
-            ("MERGE_HEAD", format!("{theirs}\n")),
-        ];
-        for (name, content) in state {
-            std::fs::write(worktree.git_dir.join(name), content).at(&worktree.git_dir)?;
-        }
-        let merging = Worktree { operation: Some(crate::Operation::Merge), ..worktree.clone() };
-        // It sets ORIG_HEAD, and makes sure that no commit that was under way has been completed.
-        RefUpdate { from: worktree.head, to: worktree.head, why: "sync" }.of_head(journal, &merging, || Ok(()))?;
-        // It records the conflicts, and replays earlier resolutions into the files.
-        let locks = journal.may_lock_refs(&worktree.git_dir, None)?;
-        journal.run(draft.git(journal).arg("rerere"), b"")?;
-        drop(locks);
-        files.amend(journal, &conflicts)?;
-        journal.announce(index)?;
-        lock.install(&draft.path())?;
-        UnfinishedSync::record(worktree, theirs, &conflicts)?;
-        Ok(conflicts)
+        let (tree, entries) = output.stdout.split_once_str("\0").unwrap_or_default();
+        Ok((tree.to_str_lossy().parse().map_err(|_| output.error())?, Unmerged(entries.to_vec())))
     }
+}
+
+/// Leaves what `git merge` would, so that every tool knows the state. Git itself would overwrite a file that is
+/// written while its filters and merge drivers run. Returns the unmerged files.
+fn leave_conflicts(
+    journal: &mut Journal,
+    worktree: &Worktree,
+    theirs: Oid,
+    (tree, unmerged): (Oid, Unmerged),
+    message: &str,
+) -> Result<Vec<PathBuf>> {
+    let conflicts = unmerged.paths();
+    let differences = difference::between(&journal.cx, &journal.repo, worktree.head, Some(tree))?;
+    let mut switch = Switch::keeping(journal, worktree, Some(tree), &differences, &conflicts)?;
+    switch.files.render_early(journal)?;
+    let (index, draft) = Index::draft(journal, worktree)?;
+    let lock = switch.index.lock(journal)?;
+    if !draft.staged(journal, worktree.head)?.is_empty() {
+        return Err(Error::raced(format!("something keeps being staged in {}", worktree.path)));
+    }
+    Merging::save(journal, worktree, theirs)?;
+    let files = Files::take(journal, &worktree.path, &differences, |journal| switch.put_files_in_place(journal))?;
+    draft.start_from(&switch.index)?;
+    let removal = format!("0 {}\t", journal.repo.object_hash().null());
+    let removals = conflicts.iter().flat_map(|path| [removal.as_bytes(), &nul_ended([path])].concat());
+    draft.set_entries(journal, &removals.chain(unmerged.0).collect::<Vec<_>>())?;
+    draft.refresh(journal)?;
+    let state =
+        [("MERGE_MSG", format!("{message}\n")), ("MERGE_MODE", "no-ff".into()), ("MERGE_HEAD", format!("{theirs}\n"))];
+    for (name, content) in state {
+        std::fs::write(worktree.git_dir.join(name), content).at(&worktree.git_dir)?;
+    }
+    let merging = Worktree { operation: Some(crate::Operation::Merge), ..worktree.clone() };
+    // It sets ORIG_HEAD, and makes sure that no commit that was under way has been completed.
+    RefUpdate { from: worktree.head, to: worktree.head, why: "sync" }.of_head(journal, &merging, || Ok(()))?;
+    // It records the conflicts, and replays earlier resolutions into the files.
+    let locks = journal.may_lock_refs(&worktree.git_dir, None)?;
+    journal.run(draft.git(journal).arg("rerere"), b"")?;
+    drop(locks);
+    files.amend(journal, &conflicts)?;
+    journal.announce(index)?;
+    lock.install(&draft.path())?;
+    UnfinishedSync::record(worktree, theirs, &conflicts)?;
+    Ok(conflicts)
 }

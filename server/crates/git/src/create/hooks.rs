@@ -1,32 +1,17 @@
-//! The git hooks that `git worktree add` would run.
+//! The git hook that `git worktree add` runs last.
 
-use std::path::Path;
+use crate::{Context, Hooks, Repository, Result, Worktree};
 
-use super::plan::Plan;
-use crate::{Context, Error, ErrorKind, Repository, Result};
-
-/// False only if git, run in `dir`, surely has no such hook. That saves most creates a process.
-pub(super) fn may_exist(repo: &Repository, plan: &Plan, dir: &Path, hook: &str) -> bool {
-    match &plan.hooks_path {
-        Some(path) => path.starts_with(['~', '%', ':']) || dir.join(path).join(hook).exists(),
-        None => repo.common_dir().join("hooks").join(hook).exists(),
-    }
-}
-
-/// True if there was one to run.
-pub(super) fn post_checkout(cx: &Context, repo: &Repository, plan: &Plan) -> Result<bool> {
-    let Some(commit) = plan.commit.filter(|_| may_exist(repo, plan, &plan.path, "post-checkout")) else {
-        return Ok(false);
-    };
+/// `None` if there was none to run. As in git, a hook that fails leaves the worktree, so its words are no error.
+pub(super) fn post_checkout(
+    cx: &Context,
+    repo: &Repository,
+    worktree: &Worktree,
+) -> Result<Option<Result<(), String>>> {
+    let hooks = Hooks::of(cx, repo, worktree)?;
+    let Some(commit) = worktree.head.filter(|_| hooks.has_any(&["post-checkout"])) else { return Ok(None) };
     cx.report("Running the post-checkout hook");
-    let output = cx
-        .git(&plan.path)
-        .args(["hook", "run", "--ignore-missing", "post-checkout", "--"])
-        .args([commit.0.kind().null().to_string(), commit.to_string(), "1".into()])
-        .output()?;
-    if output.success() {
-        return Ok(true);
-    }
-    Err(Error::new(ErrorKind::HookFailed, format!("git's post-checkout hook failed: {}", output.stderr))
-        .hint("Mend the hook, then try again."))
+    let git = hooks.git().args(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
+    let output = git.args([commit.0.kind().null().to_string(), commit.to_string(), "1".into()]).output()?;
+    Ok(Some(if output.success() { Ok(()) } else { Err(output.stderr) }))
 }

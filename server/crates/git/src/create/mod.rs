@@ -14,10 +14,12 @@ use plan::Plan;
 
 use crate::change::{self, Journal};
 use crate::crash::crash_point;
+use crate::engine::{self, Job};
 use crate::repository::UNTRUSTED_FILE;
 use crate::tree_diff::tree_of;
 use crate::{
-    BranchName, Context, Error, ErrorKind, IoContext, Listed, Monitor, Oid, Result, Worktree, WorktreePath, sys, unpack,
+    BranchName, Config, Context, Error, ErrorKind, IoContext, Listed, Location, Monitor, Oid, Result, Worktree,
+    WorktreePath, sys, unpack,
 };
 
 #[derive(Clone, Debug)]
@@ -39,6 +41,12 @@ pub struct NewWorktree {
     pub carry: bool,
 }
 
+pub struct Created {
+    pub listed: Listed,
+    /// What git's `post-checkout` hook said, if it failed.
+    pub hook_failure: Option<String>,
+}
+
 /// Keeps a worktree out of the list, and its files from being scanned, while they are written.
 struct Unlisted<'a>(&'a Monitor, &'a WorktreePath);
 
@@ -51,7 +59,7 @@ impl Drop for Unlisted<'_> {
 
 impl Monitor {
     /// Takes an existing local branch, else tracks the one remote branch of that name, else starts a new branch.
-    pub fn create(&self, cx: &Context, request: &NewWorktree) -> Result<Listed> {
+    pub fn create(&self, cx: &Context, request: &NewWorktree) -> Result<Created> {
         let cx = &if request.is_trusted { cx.clone() } else { cx.untrusted(&self.repo) };
         let branch = self.repo.claim(cx, format!("create {}", request.branch), Duration::ZERO)?.ok_or_else(|| {
             Error::new(ErrorKind::Exists, format!("{} is being given a worktree just now", request.branch))
@@ -67,7 +75,7 @@ impl Monitor {
         let worktree = reader.worktree(plan.path.clone(), plan.git_dir.clone(), &plan.default_branch)?;
         let identity = folder_identity(&plan.git_dir);
         drop((branch, folder));
-        let is_written_to =
+        let hook_outcome =
             self.furnish(cx, &plan, &worktree).map_err(|error| match self.take_back(cx, &plan, identity) {
                 true => error,
                 false => Error {
@@ -76,26 +84,26 @@ impl Monitor {
                 },
             })?;
         drop(unlisted);
-        if has_copies || is_written_to {
-            return self.describe(&cx.uncancellable(), worktree);
-        }
-        let distance = self.distance(&reader, &worktree).unwrap_or_default();
-        Ok(Listed { worktree, dirty: false, distance })
+        let listed = match has_copies || hook_outcome.is_some() || request.carry {
+            true => self.describe(&cx.uncancellable(), worktree)?,
+            false => Listed { distance: self.distance(&reader, &worktree).unwrap_or_default(), worktree, dirty: false },
+        };
+        Ok(Created { listed, hook_failure: hook_outcome.and_then(Result::err) })
     }
 
     pub fn is_creating(&self) -> bool {
         !self.unfinished.lock().is_empty()
     }
 
-    /// Runs git's hook, which may take long, and then carries. True if it did either.
-    fn furnish(&self, cx: &Context, plan: &Plan, worktree: &Worktree) -> Result<bool> {
-        let ran_hook = plan.request.is_trusted && hooks::post_checkout(cx, &self.repo, plan)?;
-        let Some(from) = plan.current.as_ref().filter(|_| plan.request.carry) else { return Ok(ran_hook) };
+    /// Runs git's hook, which may take long, and then carries. Returns what came of the hook.
+    fn furnish(&self, cx: &Context, plan: &Plan, worktree: &Worktree) -> Result<Option<Result<(), String>>> {
+        let outcome = hooks::post_checkout(cx, &self.repo, worktree)?;
+        let Some(from) = plan.current.as_ref().filter(|_| plan.request.carry) else { return Ok(outcome) };
         let claim = change::claim(cx, &self.repo, &from.path)?;
         let cx = &claim.lend(cx);
         let reader = self.repo.reader(cx)?;
         let now = |it: &Worktree| reader.worktree(it.path.clone(), it.git_dir.clone(), &plan.default_branch);
-        change::retry(|| change::carry(cx, &self.repo, &now(from)?, &now(worktree)?)).map(|_| true)
+        change::retry(|| change::carry(cx, &self.repo, &now(from)?, &now(worktree)?)).map(|_| outcome)
     }
 
     /// Takes a finished create back, unless that worktree has been removed or worked in meanwhile. False if it stays.
@@ -135,7 +143,7 @@ impl Monitor {
         let journal = self.journal(cx, plan)?;
         crash_point();
         let locks = journal.may_lock_refs(&plan.git_dir, Some(&plan.request.branch))?;
-        let gix = register::register(cx, &self.repo, plan)?;
+        register::register(cx, &self.repo, plan)?;
         drop(locks);
         plan.base.iter().try_for_each(|base| Worktree::record_base(&plan.git_dir, base))?;
         if !plan.request.is_trusted {
@@ -146,7 +154,7 @@ impl Monitor {
             // As `git worktree add` does. Recovery takes a worktree that is still locked for an unfinished one.
             let lock = plan.git_dir.join("locked");
             std::fs::write(&lock, "initializing\n").at(&lock)?;
-            self.check_out(cx, plan, gix, commit)?;
+            self.check_out(cx, plan, commit)?;
             std::fs::remove_file(&lock).at(&lock)?;
         }
         crash_point();
@@ -158,8 +166,12 @@ impl Monitor {
     }
 
     /// From the spare, else with gix. Git writes whatever they leave: filtered files, or everything.
-    fn check_out(&self, cx: &Context, plan: &Plan, gix: Option<gix::Repository>, commit: Oid) -> Result<()> {
+    fn check_out(&self, cx: &Context, plan: &Plan, commit: Oid) -> Result<()> {
         cx.report("Checking out files");
+        let (gix, config) = match engine::open(cx, &self.repo, &plan.git_dir) {
+            Some(engine) => engine.split_for(Job::Checkout, cx, &self.repo),
+            None => (None, Config::read_by_git(cx, &Location::from(&plan.path))?),
+        };
         if let Some(gix) = gix {
             let tree = tree_of(&gix.objects, commit)?;
             let destination = unpack::Destination { folder: &plan.path, index: &plan.git_dir.join("index") };
@@ -168,6 +180,9 @@ impl Monitor {
                 None => unpack::write_all(cx, &gix, tree, gix.index_from_tree(&tree.0)?.into(), &destination),
             };
             cx.check_cancelled()?;
+            if let Some(version) = engine::index_version(cx, &config).filter(|_| written.is_ok()) {
+                cx.git(&plan.path).args(["update-index", "--index-version", &version]).run()?;
+            }
             match written {
                 Ok(unpack::Written::All) => return Ok(()),
                 Ok(unpack::Written::AllButFiltered) => crash_point(),

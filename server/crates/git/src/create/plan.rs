@@ -9,7 +9,7 @@ use crate::names::{LOCAL_PREFIX, REMOTE_PREFIX};
 use crate::remote::Upstream;
 use crate::repository::linked_git_dir;
 use crate::{
-    Base, BranchName, Claim, Context, Error, ErrorKind, IoContext, Oid, Reader, Repository, Result, Worktree,
+    Base, BranchName, Claim, Context, Error, ErrorKind, IoContext, Location, Oid, Reader, Repository, Result, Worktree,
     WorktreePath,
 };
 
@@ -120,7 +120,7 @@ fn resolve_base(
             return Ok((Some(base), tip));
         }
     }
-    let git = cx.read(current.map_or(repo.command_dir(), |worktree| &worktree.path));
+    let git = cx.read(current.map_or(repo.command_dir(), Location::of));
     let parsed = git.args(["rev-parse", "-q", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]).oid();
     cx.check_cancelled()?;
     match parsed {

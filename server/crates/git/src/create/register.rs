@@ -1,40 +1,45 @@
 //! Makes the branch, and a worktree that git lists but that has no files yet.
 
-use std::path::Path;
-
 use gix::refs::transaction::PreviousValue;
 use gix::worktree::add::Head;
 
-use super::hooks;
 use super::plan::Plan;
-use crate::unpack::is_sparse;
-use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result};
+use crate::engine::{self, Job};
+use crate::{Config, Context, Error, ErrorKind, Git, IoContext, Location, Oid, Repository, Result, git_crypt, hooks};
 
-/// Returns gix for the new worktree, if gix may write its files.
-pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<Option<gix::Repository>> {
-    let (dir, git_dir) = match &plan.current {
-        Some(current) => (&*current.path, &*current.git_dir),
-        None => (repo.common_dir(), repo.common_dir()),
+pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<()> {
+    let (location, git_dir) = match &plan.current {
+        Some(current) => (Location::of(current), &*current.git_dir),
+        None => (repo.command_dir(), repo.common_dir()),
     };
-    let has_hook = hooks::may_exist(repo, plan, dir, "reference-transaction");
+    let (gix, config) = match engine::open(cx, repo, git_dir) {
+        Some(engine) => engine.split_for(Job::Register, cx, repo),
+        None => (None, Config::read_by_git(cx, &location)?),
+    };
+    let hooks_dir = location.dir.join(hooks::hooks_path(cx, repo, &config, &location)?);
+    let has_hook = hooks::exists(&config, &hooks_dir, "reference-transaction");
     let is_plain = plan.upstream.is_none() && plan.request.sparse.is_none() && !has_hook;
     // `git worktree add` fails if it meets another worktree that is half registered.
     let lock = (!has_hook).then(|| repo.lock(cx)).transpose()?;
-    match repo.gix(cx, git_dir).filter(|gix| is_plain && !is_sparse(gix)).zip(plan.commit) {
-        Some((gix, commit)) => with_gix(cx, gix, plan, commit)?,
-        None => with_git(cx, plan, dir)?,
+    match (gix.filter(|_| is_plain), plan.commit) {
+        (Some(gix), Some(commit)) => with_gix(cx, gix, plan, commit)?,
+        (_, Some(commit)) => with_git(cx.git(&location), plan, commit)?,
+        (_, None) => without_commit(cx, repo, plan, cx.git(&location))?,
     }
+    set_sparse(cx.git(&plan.path), plan)?;
+    let unlocked = plan.current.iter().chain(&plan.source).map(|worktree| &*worktree.git_dir);
+    git_crypt::share_keys(repo.common_dir(), &unlocked.collect::<Vec<_>>(), &plan.git_dir)?;
     if let Some(upstream) = &plan.upstream {
-        let (config, branch) = (lock.map_or_else(|| repo.lock(cx), Ok)?, &plan.request.branch);
-        let git = cx.git(dir).args(["branch", "--quiet", "--set-upstream-to"]);
+        let (config_lock, branch) = (lock.map_or_else(|| repo.lock(cx), Ok)?, &plan.request.branch);
+        let git = cx.git(&location).args(["branch", "--quiet", "--set-upstream-to"]);
         let is_set = git.args([&upstream.tracking_ref(), branch.as_str()]).output()?.success();
-        drop(config);
+        drop(config_lock);
         // Git declines where no fetch refspec covers it, as in a shallow or bare clone.
         if !is_set {
             repo.set_upstream(cx, branch, &upstream.remote, &upstream.branch.full_ref())?;
         }
     }
-    Ok(repo.gix_for_files(cx, &plan.git_dir).filter(|gix| !is_sparse(gix)))
+    Ok(())
 }
 
 fn with_gix(cx: &Context, gix: gix::Repository, plan: &Plan, commit: Oid) -> Result<()> {
@@ -59,29 +64,39 @@ fn with_gix(cx: &Context, gix: gix::Repository, plan: &Plan, commit: Oid) -> Res
     std::fs::write(&draft, format!("ref: {name}\n")).and_then(|()| std::fs::rename(&draft, &head)).at(&head)
 }
 
-/// Run in the current worktree, whose sparse patterns git copies.
-fn with_git(cx: &Context, plan: &Plan, dir: &Path) -> Result<()> {
-    let branch = plan.request.branch.as_str();
-    let add = cx.git(dir).args(["worktree", "add", "--quiet"]);
-    let add = match (plan.commit, &plan.upstream) {
-        (None, _) => add.args(["--orphan", "-b", branch]).arg(&*plan.path),
-        (_, Some(upstream)) => {
-            add.args(["--no-checkout", "--no-track", "-b", branch]).arg(&*plan.path).arg(upstream.tracking_ref())
-        }
-        (Some(commit), None) if plan.is_new_branch => {
-            add.args(["--no-checkout", "--no-track", "-b", branch]).arg(&*plan.path).arg(commit.to_string())
-        }
-        (Some(_), None) => add.arg("--no-checkout").arg(&*plan.path).arg(branch),
+/// `git` runs in the current worktree, whose sparse patterns it copies.
+fn with_git(git: Git, plan: &Plan, commit: Oid) -> Result<()> {
+    let (branch, add) = (plan.request.branch.as_str(), git.args(["worktree", "add", "--quiet", "--no-checkout"]));
+    let add = match plan.is_new_branch {
+        true => add
+            .args(["--no-track", "-b", branch])
+            .arg(&*plan.path)
+            .arg(plan.upstream.as_ref().map_or(commit.to_string(), |upstream| upstream.tracking_ref())),
+        false => add.arg(&*plan.path).arg(branch),
     };
-    add.run()?;
-    let sparse_checkout = cx.git(&plan.path).arg("sparse-checkout");
+    add.run().map(drop)
+}
+
+fn without_commit(cx: &Context, repo: &Repository, plan: &Plan, git: Git) -> Result<()> {
+    let (branch, add) = (&plan.request.branch, git.args(["worktree", "add", "--quiet"]));
+    if cx.git_version()? >= (2, 42) {
+        return add.args(["--orphan", "-b", branch.as_str()]).arg(&*plan.path).run().map(drop);
+    }
+    // Older git needs a commit to start from. Nothing keeps this one.
+    let objects = repo.snapshot_objects()?;
+    let stand_in = objects.commit_on(objects.write(&gix::objs::Tree::empty())?, &[])?;
+    let add = add.env("GIT_OBJECT_DIRECTORY", repo.snapshot_dir()?).config("core.logAllRefUpdates", "false");
+    add.args(["--no-checkout", "--detach"]).arg(&*plan.path).arg(stand_in.to_string()).run()?;
+    repo.set_head(cx, &plan.git_dir, &branch.full_ref())
+}
+
+fn set_sparse(git: Git, plan: &Plan) -> Result<()> {
+    let sparse_checkout = git.arg("sparse-checkout");
     match plan.request.sparse.as_deref() {
         Some([]) if plan.git_dir.join("info/sparse-checkout").exists() => {
             sparse_checkout.arg("disable").run().map(drop)
         }
         None | Some([]) => Ok(()),
-        Some(folders) => {
-            sparse_checkout.args(["set", "--cone", "--skip-checks", "--end-of-options"]).args(folders).run().map(drop)
-        }
+        Some(folders) => sparse_checkout.args(["set", "--cone", "--skip-checks", "--"]).args(folders).run().map(drop),
     }
 }

@@ -13,6 +13,7 @@ use gix::objs::tree::EntryKind;
 use super::changes::Changes;
 use super::lines::{self, Lines, TextEdit};
 use crate::attributes::AttributeTest;
+use crate::engine::Job;
 use crate::memo::Memo;
 use crate::snapshot::Objects;
 use crate::status::SNIFFED_BYTES;
@@ -72,11 +73,7 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub fn new(cx: &'a Context, repo: &'a Repository, reader: &'a Reader, memory: &'a mut Memory) -> Result<Self> {
-        let merges_as_text = |gix: &&gix::Repository| {
-            let config = gix.config_snapshot();
-            config.string("merge.default").is_none() && config.boolean("merge.renormalize") != Some(true)
-        };
-        let merge_drivers = reader.gix().filter(merges_as_text).and_then(|gix| AttributeTest::merge_drivers(gix).ok());
+        let merge_drivers = reader.gix_for(Job::TextMerge).and_then(|gix| AttributeTest::merge_drivers(gix).ok());
         let mut objects = repo.snapshot_objects()?;
         let cache = gix::odb::pack::cache::object::MemoryCappedHashmap::new;
         objects.store.set_object_cache(move || Box::new(cache(OBJECT_CACHE_BYTES)));

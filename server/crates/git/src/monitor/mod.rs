@@ -10,7 +10,7 @@ mod tracked;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -80,7 +80,8 @@ pub struct Monitor {
 
 /// Lists are made one at a time, so that the listener hears of changes in order.
 struct Lists {
-    git_folders: Watched,
+    /// Each with its root: the git folder, and that of the refs if they are kept elsewhere.
+    git_folders: Vec<(PathBuf, Watched)>,
     listing: Told<Listing>,
     versions: HashMap<WorktreePath, Told<u64>>,
 }
@@ -97,8 +98,9 @@ impl Monitor {
     }
 
     fn start_on(watcher: Arc<Watcher>, repo: Repository, listener: Arc<dyn Listener>) -> Arc<Self> {
-        let lists =
-            Lists { git_folders: watcher.group(repo.common_dir()), listing: Told::default(), versions: HashMap::new() };
+        let roots = [repo.common_dir()].into_iter().chain(repo.ref_store.elsewhere.as_deref());
+        let git_folders = roots.map(|root| (root.to_owned(), watcher.group(root))).collect();
+        let lists = Lists { git_folders, listing: Told::default(), versions: HashMap::new() };
         let (tracked, distances, forecast, unfinished) = Default::default();
         let spare = Spare::new(repo.clone());
         let monitor = Arc::new(Self {
@@ -136,7 +138,8 @@ impl Monitor {
     /// `tell_first`: nobody asked, so a listener may have seen an earlier state than the first that is listed.
     fn list_and_tell(&self, cx: &Context, tell_first: bool) -> Result<Listing> {
         let mut told = self.lists.lock();
-        let remotes_moved = self.watch_git_folders(&told.git_folders);
+        let remotes_moved =
+            told.git_folders.iter().filter(|(root, watched)| Self::watch_git_folders(root, watched)).count() > 0;
         let reader = self.repo.reader(cx)?;
         let default_branch = reader.default_branch()?;
         let worktrees = self.finished_worktrees(&reader, &default_branch)?;
@@ -255,12 +258,11 @@ impl Monitor {
     }
 
     /// Refs are read afresh for each list, so these watches only say when to make one. True if a remote branch moved.
-    fn watch_git_folders(&self, watched: &Watched) -> bool {
+    fn watch_git_folders(root: &Path, watched: &Watched) -> bool {
         let touched = watched.take_touched();
         if touched.is_empty() {
             return false;
         }
-        let common_dir = self.repo.common_dir();
         let is_wanted = |folder: &Path| {
             let names: Vec<_> = folder.iter().map(|name| name.to_str().unwrap_or_default()).collect();
             matches!(
@@ -271,10 +273,10 @@ impl Monitor {
                     | ["worktrees", _, "reftable"]
             )
         };
-        let mut pending = vec![std::path::PathBuf::new()];
+        let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
             watched.enter(&folder);
-            let items = common_dir.join(&folder).read_dir().into_iter().flatten().flatten();
+            let items = root.join(&folder).read_dir().into_iter().flatten().flatten();
             let folders = items.filter(|item| item.file_type().is_ok_and(|kind| kind.is_dir()));
             pending.extend(folders.map(|item| folder.join(item.file_name())).filter(|folder| is_wanted(folder)));
         }

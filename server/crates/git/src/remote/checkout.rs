@@ -59,7 +59,7 @@ impl Repository {
         self.update_earlier_checkout(cx, &branch, commit, fetched_before)?;
 
         let tools = forge.tools(cx).unwrap_or_default();
-        let details = tools.into_iter().find_map(|tool| tool.view(cx, self.command_dir(), &forge, number).ok()?);
+        let details = tools.into_iter().find_map(|tool| tool.view(cx, &self.command_dir().dir, &forge, number).ok()?);
         // It was pushed to meanwhile, or the remote is a mirror of some other repository.
         let details = details.filter(|details| details.head.is_none_or(|head| head == commit));
         let target = details.as_ref().and_then(|details| details.base.clone()).unwrap_or(default.branch);

@@ -31,7 +31,7 @@ impl Repository {
     pub fn namesakes(&self, cx: &Context, names: &[BranchName]) -> Result<Namesakes> {
         let (reader, mut remotes) = (self.reader(cx)?, Vec::new());
         for remote in reader.remotes()? {
-            if reader.config_bool(&format!("remote.{remote}.skipFetchAll"))? != Some(true) {
+            if reader.settings()?.boolean(&format!("remote.{remote}.skipFetchAll")) != Some(true) {
                 remotes.push(remote);
             }
         }

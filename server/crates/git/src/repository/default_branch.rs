@@ -12,8 +12,8 @@ impl Repository {
     /// Call it on finding that the default branch has no commit. `git branch --move` deletes the old name before it
     /// makes the new one, and a branch in that moment must not pass for the start of a new history.
     pub(crate) fn check_unborn(&self, branch: &BranchName) -> Result<()> {
-        let age = self.common_dir.join("logs/HEAD").metadata().ok().and_then(|log| log.modified().ok()?.elapsed().ok());
-        let is_renaming = self.common_dir.join("logs/refs/.tmp-renamed-log").exists();
+        let age = self.refs_dir().join("logs/HEAD").metadata().ok().and_then(|log| log.modified().ok()?.elapsed().ok());
+        let is_renaming = self.refs_dir().join("logs/refs/.tmp-renamed-log").exists();
         if is_renaming || age.is_some_and(|age| age < Duration::from_secs(1)) {
             return Err(Error::raced(format!("something else is renaming or deleting {branch}")));
         }

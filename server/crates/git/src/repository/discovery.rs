@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Repository, read_line};
+use super::{RefStore, Repository, linked_folder, read_line};
 use crate::spelling::canonical;
 use crate::{Context, Error, ErrorKind, Result, WorktreePath, path_from_bytes, sys};
 
@@ -15,9 +15,12 @@ impl Repository {
         for dir in folders.filter(|_| start.exists()) {
             let checkout = linked_git_dir(dir);
             let Some(git_dir) = checkout.clone().or_else(|| bare_git_dir(dir)) else { continue };
-            if !sys::is_owned_by_user(dir) || !sys::is_owned_by_user(&git_dir) {
-                // Whether somebody else's repository is safe is for git's `safe.directory` to say.
-                cx.read(dir).args(["rev-parse", "--git-dir"]).run()?;
+            cx.git_version()?;
+            // Git's `safe.directory` and `safe.bareRepository` say whether these are safe. A clone can hold a bare
+            // repository with settings of its author's, but no `.git` file that leads to it.
+            let is_foreign = !sys::is_owned_by_user(dir) || !sys::is_owned_by_user(&git_dir);
+            if is_foreign || checkout.is_none() && !is_in_use(&git_dir) {
+                cx.read(if checkout.is_some() { dir } else { &git_dir }).args(["rev-parse", "--git-dir"]).run()?;
             }
             return Self::from_git_dir(&git_dir, checkout.map(|_| dir));
         }
@@ -44,7 +47,9 @@ impl Repository {
         let object_hash = if is_sha256 { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 };
         // With `--separate-git-dir`, nothing leads from the git folder back to the main checkout.
         let is_bare = is_bare || root == common_dir;
-        Ok(Self { root: WorktreePath::new(root), common_dir, is_bare, object_hash })
+        let ref_storage = config.string("extensions.refStorage").unwrap_or_default().to_string();
+        let ref_store = RefStore::parse(&ref_storage, &common_dir);
+        Ok(Self { root: WorktreePath::new(root), common_dir, is_bare, object_hash, ref_store })
     }
 }
 
@@ -56,6 +61,14 @@ pub(crate) fn linked_git_dir(dir: &Path) -> Option<PathBuf> {
 /// Whether `dir/.git` leads to `git_dir`.
 pub(super) fn is_linked_to(dir: &Path, git_dir: &Path) -> bool {
     link_target(dir).is_some_and(|target| target == git_dir || *WorktreePath::new(target) == *git_dir)
+}
+
+/// Whether the `.git` of a worktree, or of the folder above, leads to the repository.
+fn is_in_use(git_dir: &Path) -> bool {
+    let common_dir = common_dir_of(git_dir);
+    let mut linked = common_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    common_dir.parent().is_some_and(|parent| is_linked_to(parent, &common_dir))
+        || linked.any(|git_dir| linked_folder(&git_dir).is_some_and(|folder| is_linked_to(&folder, &git_dir)))
 }
 
 fn link_target(dir: &Path) -> Option<PathBuf> {

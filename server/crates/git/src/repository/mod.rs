@@ -3,10 +3,10 @@
 mod checkouts;
 mod default_branch;
 mod discovery;
-mod engine;
 mod lock;
 mod reader;
 mod ref_names;
+mod ref_store;
 mod unrelated;
 mod worktrees;
 
@@ -16,11 +16,12 @@ pub(crate) use discovery::{is_git_dir, linked_git_dir};
 pub(crate) use lock::ChangeLock;
 pub use lock::Claim;
 pub use reader::Reader;
+use ref_store::RefStore;
 pub use unrelated::Unrelated;
 pub use worktrees::{Operation, Worktree};
 pub(crate) use worktrees::{UNTRUSTED_FILE, linked_folder};
 
-use crate::{IoContext, Result, WorktreePath, sys};
+use crate::{IoContext, Location, Result, WorktreePath, sys};
 
 /// Only the repository's location, so it is cheap to clone and never stale.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,6 +30,7 @@ pub struct Repository {
     common_dir: PathBuf,
     is_bare: bool,
     object_hash: gix::hash::Kind,
+    pub(crate) ref_store: RefStore,
 }
 
 impl Repository {
@@ -58,8 +60,8 @@ impl Repository {
     }
 
     /// Where to run a git command that concerns no worktree in particular.
-    pub fn command_dir(&self) -> &Path {
-        if self.is_bare { &self.common_dir } else { &self.root }
+    pub fn command_dir(&self) -> Location {
+        if self.is_bare { Location::git_dir(&self.common_dir) } else { Location::from(&self.root) }
     }
 
     /// Where [`Repository::private_dir`] is, whether or not it exists.

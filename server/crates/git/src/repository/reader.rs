@@ -1,14 +1,15 @@
 //! Questions about refs, history and configuration, each answered by gix or else by git.
 
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::Repository;
+use crate::engine::{self, Job};
 use crate::memo::Memo;
 use crate::tree_diff::tree_of;
-use crate::{BranchName, Context, Error, ErrorKind, Git, Oid, Result};
+use crate::{BranchName, Config, Context, Error, ErrorKind, Git, Location, Oid, Result};
 
 const COMMIT_CACHE_BYTES: usize = 32 << 20;
 
@@ -20,6 +21,8 @@ pub struct Reader<'a> {
     pub(super) repo: &'a Repository,
     pub(super) cx: &'a Context,
     pub(super) gix: Option<gix::Repository>,
+    /// Read by gix at once, or else by git when it is first needed.
+    settings: OnceLock<Config>,
 }
 
 impl Repository {
@@ -28,16 +31,21 @@ impl Repository {
             return Err(Error::new(ErrorKind::NotARepository, format!("{} is no longer a git repository", self.root))
                 .hint("Open the repository at its new place."));
         }
-        let mut gix = self.gix(cx, &self.common_dir);
+        cx.git_version()?;
+        let engine = engine::open(cx, self, &self.common_dir).map(|engine| engine.split_for(Job::History, cx, self));
+        let (mut gix, settings) = engine.map(|(gix, config)| (gix, config.into())).unwrap_or_default();
         // Every worktree's walk passes the same commits of its base.
         gix.iter_mut().for_each(|gix| gix.object_cache_size(COMMIT_CACHE_BYTES));
-        Ok(Reader { repo: self, cx, gix })
+        Ok(Reader { repo: self, cx, gix, settings })
     }
 }
 
 impl Reader<'_> {
-    pub(crate) fn gix(&self) -> Option<&gix::Repository> {
-        self.gix.as_ref()
+    /// gix, unless git must do the job or read the history.
+    pub(crate) fn gix_for(&self, job: Job) -> Option<&gix::Repository> {
+        self.gix
+            .as_ref()
+            .filter(|_| self.settings().is_ok_and(|config| engine::models(job, self.cx, self.repo, config)))
     }
 
     fn git(&self) -> Git {
@@ -45,7 +53,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn git_in(&self, git_dir: &Path) -> Git {
-        self.cx.read(git_dir).env("GIT_DIR", git_dir)
+        self.cx.read(Location::git_dir(git_dir))
     }
 
     /// What a ref points to, given its full name.
@@ -153,21 +161,18 @@ impl Reader<'_> {
         }
     }
 
-    /// The last value of a key, as the main checkout sees it.
-    pub fn config(&self, key: &str) -> Result<Option<String>> {
-        match &self.gix {
-            Some(gix) => Ok(gix.config_snapshot().string(key).map(|value| value.to_string())),
-            None => self.git().args(["config", "--get", key]).optional_line(),
+    /// As the main checkout sees them.
+    pub(crate) fn settings(&self) -> Result<&Config> {
+        if let Some(settings) = self.settings.get() {
+            return Ok(settings);
         }
+        let settings = Config::read_by_git(self.cx, &self.repo.command_dir())?;
+        Ok(self.settings.get_or_init(|| settings))
     }
 
-    pub fn config_bool(&self, key: &str) -> Result<Option<bool>> {
-        match &self.gix {
-            Some(gix) => Ok(gix.config_snapshot().boolean(key)),
-            None => {
-                Ok(self.git().args(["config", "--bool", "--get", key]).optional_line()?.map(|value| value == "true"))
-            }
-        }
+    /// The last value of a key, as the main checkout sees it.
+    pub fn config(&self, key: &str) -> Result<Option<String>> {
+        Ok(self.settings()?.text(key))
     }
 
     pub fn remotes(&self) -> Result<Vec<String>> {

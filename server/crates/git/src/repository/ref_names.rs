@@ -124,7 +124,7 @@ impl Reader<'_> {
     }
 
     fn as_git_reads(&self, name: &str) -> Result<String> {
-        let precomposes = !name.is_ascii() && self.config_bool("core.precomposeUnicode")? == Some(true);
+        let precomposes = !name.is_ascii() && self.settings()?.boolean("core.precomposeUnicode") == Some(true);
         Ok(if precomposes { precompose(name.into()).into_owned() } else { name.to_owned() })
     }
 }

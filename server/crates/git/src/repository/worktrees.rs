@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::discovery::{is_linked_to, linked_git_dir};
+use super::ref_store::STAND_IN_HEAD;
 use super::{Reader, Repository, read_line};
 use crate::{Base, BranchName, Context, Error, ErrorKind, IoContext, Oid, Result, WorktreePath, path_from_bytes};
 
@@ -173,17 +174,19 @@ impl Reader<'_> {
 
     /// `None` if HEAD is damaged, which must spoil no other worktree.
     fn head(&self, git_dir: &Path) -> Option<(Option<BranchName>, Option<Oid>)> {
-        let text = String::from_utf8_lossy(&read_line(&git_dir.join("HEAD"))?).into_owned();
+        let file = self.repo.own_refs_dir(git_dir).join("HEAD");
+        let text = match file.read_link() {
+            // As `core.preferSymlinkRefs` has it.
+            Ok(full_ref) => format!("ref: {}", full_ref.display()),
+            Err(_) => String::from_utf8_lossy(&read_line(&file)?).into_owned(),
+        };
         let full_ref = match text.strip_prefix("ref: ") {
-            // A reftable keeps the real HEAD.
-            Some("refs/heads/.invalid") => {
-                match self.git_in(git_dir).args(["symbolic-ref", "-q", "HEAD"]).optional_line() {
-                    Ok(None) => {
-                        return Some((None, Some(self.git_in(git_dir).args(["rev-parse", "HEAD"]).oid().ok()?)));
-                    }
-                    found => found.ok()??,
+            Some(STAND_IN_HEAD) => match self.git_in(git_dir).args(["symbolic-ref", "-q", "HEAD"]).optional_line() {
+                Ok(None) => {
+                    return Some((None, Some(self.git_in(git_dir).args(["rev-parse", "HEAD"]).oid().ok()?)));
                 }
-            }
+                found => found.ok()??,
+            },
             Some(full_ref) => self.ref_of_head(full_ref.to_owned()).ok()?,
             None => return Some((None, Some(text.parse::<Oid>().ok()?).filter(|id| !id.0.is_null()))),
         };
@@ -191,9 +194,8 @@ impl Reader<'_> {
     }
 
     fn operation(&self, git_dir: &Path) -> Option<Operation> {
-        let has_reftable = git_dir.join("reftable").exists();
         let is_present = |name: &str| match name {
-            "CHERRY_PICK_HEAD" | "REVERT_HEAD" if has_reftable => {
+            "CHERRY_PICK_HEAD" | "REVERT_HEAD" if !self.repo.ref_store.is_plain() => {
                 // Both come with a prepared message, which spares most worktrees the process.
                 git_dir.join("MERGE_MSG").exists()
                     && self.git_in(git_dir).args(["rev-parse", "-q", "--verify", name]).test().unwrap_or(false)

@@ -105,7 +105,7 @@ impl Repository {
             Ok(git
                 .config("core.splitIndex", "false")
                 .config("core.safecrlf", "false")
-                .config("core.hooksPath", "/dev/null"))
+                .without_hook("post-index-change"))
         };
         let unstaged =
             changes.iter().filter(|change| change.unstaged.is_some() || change.untracked || change.conflicted);

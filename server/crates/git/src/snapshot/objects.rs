@@ -11,7 +11,7 @@ use gix::odb::HeaderExt;
 
 use super::trim;
 use crate::stamp::Stamp;
-use crate::{Context, Error, ErrorKind, Git, IoContext, Oid, Repository, Result, files, sys};
+use crate::{Context, Error, ErrorKind, Git, IoContext, Location, Oid, Repository, Result, files, sys};
 
 /// Reads the repository's objects and the private ones, and writes private ones.
 pub(crate) struct Objects {
@@ -22,9 +22,14 @@ pub(crate) struct Objects {
 
 impl Repository {
     /// Git that sees snapshots, and writes any new object among them. Never let it move a ref.
-    pub fn git_with_snapshots(&self, cx: &Context, dir: impl AsRef<Path>) -> Result<Git> {
+    pub fn git_with_snapshots(&self, cx: &Context, dir: impl Into<Location>) -> Result<Git> {
         // Snapshots are made often and can be made again, so they are not worth a wait for the disk.
-        Ok(cx.read(dir).env("GIT_OBJECT_DIRECTORY", self.snapshot_dir()?).config("core.fsync", "none"))
+        Ok(self.among_snapshots(cx)?.read(dir).config("core.fsync", "none"))
+    }
+
+    /// The context of [`Repository::git_with_snapshots`].
+    pub(crate) fn among_snapshots(&self, cx: &Context) -> Result<Context> {
+        Ok(cx.clone().with_var("GIT_OBJECT_DIRECTORY", self.snapshot_dir()?))
     }
 
     /// The folder that holds the objects of snapshots.
@@ -55,13 +60,15 @@ impl Repository {
     }
 
     pub(crate) fn snapshot_objects(&self) -> Result<Objects> {
-        let dir = self.snapshot_dir()?;
-        let hash = self.object_hash();
-        Ok(Objects { store: gix::odb::at(&dir, hash).at(&dir)?, dir, hash })
+        Objects::at(self.snapshot_dir()?, self.object_hash())
     }
 }
 
 impl Objects {
+    pub(super) fn at(dir: PathBuf, hash: gix::hash::Kind) -> Result<Self> {
+        Ok(Self { store: gix::odb::at(&dir, hash).at(&dir)?, dir, hash })
+    }
+
     pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
         crate::tree_diff::tree_of(&self.store, commit)
     }

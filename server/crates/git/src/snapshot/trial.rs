@@ -1,8 +1,9 @@
 //! Merges that touch no ref, index or file.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::{Context, Git, Oid, Repository, Result, nul_fields, path_from_bytes};
+use super::objects::Objects;
+use crate::{Context, Git, IoContext, Oid, Repository, Result, nul_fields, path_from_bytes};
 
 const MERGE_TREE: [&str; 5] = ["merge-tree", "--write-tree", "--name-only", "--messages", "-z"];
 /// Git keeps some memory from each merge until it exits.
@@ -19,12 +20,32 @@ pub struct TrialMerge {
 impl Repository {
     /// Merges two commits, which may be snapshots, with the user's merge drivers and the main checkout's attributes.
     pub fn trial_merge(&self, cx: &Context, ours: Oid, theirs: Oid) -> Result<TrialMerge> {
-        self.trial_merge_in(cx, self.command_dir(), ours, theirs)
+        TrialMerge::by(self.git_with_snapshots(cx, self.command_dir())?, &ours.to_string(), &theirs.to_string())
     }
 
-    /// Like [`Repository::trial_merge`], with the `.gitattributes` of the worktree `dir`.
-    pub fn trial_merge_in(&self, cx: &Context, dir: &Path, ours: Oid, theirs: Oid) -> Result<TrialMerge> {
-        TrialMerge::by(self.git_with_snapshots(cx, dir)?, None, &ours.to_string(), &theirs.to_string())
+    /// Merges the trees of a base, of ours and of theirs. The result goes wherever `git` writes objects.
+    pub(crate) fn merge_trees(&self, git: Git, [base, ours, theirs]: [Oid; 3]) -> Result<TrialMerge> {
+        // Git 2.39 cannot be told the base, so each tree gets a throw-away commit, from which git finds it.
+        let private_dir = self.private_dir()?;
+        let scratch = tempfile::tempdir_in(&private_dir).at(&private_dir)?;
+        let objects = Objects::at(scratch.path().to_owned(), self.object_hash())?;
+        let base = objects.commit_on(base, &[])?;
+        let [ours, theirs] = [objects.commit_on(ours, &[base])?, objects.commit_on(theirs, &[base])?];
+        // Quoted as in C, since a colon would end the path.
+        let escaped: String =
+            objects.dir.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+        TrialMerge::by(
+            git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{escaped}\"")),
+            &ours.to_string(),
+            &theirs.to_string(),
+        )
+    }
+
+    /// Like [`Repository::merge_trees`], for the trees of three commits, which may be snapshots.
+    pub(crate) fn merge_from(&self, git: Git, commits: [Oid; 3]) -> Result<TrialMerge> {
+        let objects = self.snapshot_objects()?;
+        let [base, ours, theirs] = commits.map(|commit| objects.tree_of(commit));
+        self.merge_trees(git, [base?, ours?, theirs?])
     }
 
     /// The conflicts that [`Repository::trial_merge`] finds in each pair, or `None` where it fails.
@@ -54,8 +75,8 @@ impl TrialMerge {
     }
 
     /// The result goes wherever `git` writes objects. The two revisions label any conflict markers.
-    pub(crate) fn by(git: Git, merge_base: Option<Oid>, ours: &str, theirs: &str) -> Result<Self> {
-        Self::run(git.args(MERGE_TREE).args(merge_base.map(|base| format!("--merge-base={base}"))).args([ours, theirs]))
+    pub(crate) fn by(git: Git, ours: &str, theirs: &str) -> Result<Self> {
+        Self::run(git.args(MERGE_TREE).args([ours, theirs]))
     }
 
     /// Like [`TrialMerge::by`], for commits that may have no history in common.

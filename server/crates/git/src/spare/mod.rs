@@ -17,10 +17,11 @@ use gix::odb::HeaderExt;
 use manifest::{Contents, Manifest};
 use parking_lot::Mutex;
 
+use crate::engine::{self, Job};
 use crate::files::present;
 use crate::status::read_index;
 use crate::tree_diff::{tree_diff, tree_of};
-use crate::unpack::{self, Destination, Written, is_sparse};
+use crate::unpack::{self, Destination, Written};
 use crate::watcher::{BUDGET, Watched, Watcher};
 use crate::{Context, Error, ErrorKind, IoContext, Oid, Repository, Result, sys};
 
@@ -164,7 +165,7 @@ impl Spare {
         request: &SpareRequest,
         on_fill: OnFill,
     ) -> Result<()> {
-        let Some(gix) = self.repo.gix_for_files(cx, &request.git_dir).filter(|gix| !is_sparse(gix)) else {
+        let Some(gix) = engine::gix_for(Job::Checkout, cx, &self.repo, &request.git_dir) else {
             return Ok(());
         };
         let Some(_lock) = self.lock_out_other_daemons() else { return Ok(()) };

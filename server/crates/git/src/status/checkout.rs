@@ -16,6 +16,7 @@ use super::ChangeKind;
 use super::staged::staged;
 use super::walk::{is_hidden, mode_of};
 use crate::attributes::AttributeTest;
+use crate::engine::{self, Job};
 use crate::memo::Memo;
 use crate::stamp::Stamp;
 use crate::tree_diff::tree_of;
@@ -59,7 +60,7 @@ pub(crate) enum Blob {
 impl Checkout {
     /// `None` where git must do the work: a sparse index, a conflict, or anything that gix cannot read.
     pub fn open(cx: &Context, repo: &Repository, worktree: &Worktree) -> Option<Self> {
-        let gix = repo.gix_for_files(cx, &worktree.git_dir)?;
+        let gix = engine::gix_for(Job::Status, cx, repo, &worktree.git_dir)?;
         let index = read_index(&worktree.git_dir.join("index"), &gix).ok()?;
         let is_elsewhere = gix.workdir()?.canonicalize().ok()? != *worktree.path;
         if is_elsewhere || index.is_sparse() || index.entries().iter().any(|entry| entry.stage_raw() != 0) {

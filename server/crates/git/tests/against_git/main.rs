@@ -86,7 +86,7 @@ impl Fixture {
             is_trusted: true,
             carry: false,
         };
-        self.monitor.create(&CX, &request).unwrap().worktree
+        self.monitor.create(&CX, &request).unwrap().listed.worktree
     }
 }
 

@@ -62,11 +62,14 @@ impl Workbench {
 
     /// Call it before git moves `branch`, or the HEAD of the worktree whose git folder is `git_dir`.
     pub(crate) fn may_lock_refs(&self, git_dir: &Path, branch: Option<&BranchName>) -> Result<MayLock> {
-        let own = git_dir.strip_prefix(self.repo.common_dir()).unwrap_or(git_dir);
-        let names = ["HEAD", "ORIG_HEAD", "AUTO_MERGE", "MERGE_RR", "reftable/tables.list"].map(|name| own.join(name));
-        let shared = ["packed-refs".into(), "reftable/tables.list".into()].into_iter();
-        let names = shared.chain(branch.map(|branch| branch.full_ref().into())).chain(names);
-        MayLock::new(&self.dir, &names.map(|name: PathBuf| name.with_added_extension("lock")).collect::<Vec<_>>())
+        let own_dir = self.repo.own_refs_dir(git_dir);
+        let own = ["HEAD", "ORIG_HEAD", "AUTO_MERGE", "reftable/tables.list"].map(|name| own_dir.join(name));
+        let shared =
+            ["packed-refs".into(), "reftable/tables.list".into()].into_iter().chain(branch.map(BranchName::full_ref));
+        let files = shared.map(|name| self.repo.refs_dir().join(name)).chain(own).chain([git_dir.join("MERGE_RR")]);
+        let lock =
+            |file: PathBuf| file.strip_prefix(self.repo.common_dir()).unwrap_or(&file).with_added_extension("lock");
+        MayLock::new(&self.dir, &files.map(lock).collect::<Vec<_>>())
     }
 
     /// Call it before git writes the repository's configuration, which it refuses to do for two at once.

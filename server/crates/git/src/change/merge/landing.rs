@@ -6,14 +6,16 @@ use std::time::{Duration, Instant};
 
 use super::{Merge, Strategy};
 use crate::change::combine::Combination;
+use crate::change::committer::Committer;
 use crate::change::committing::Committed;
 use crate::change::journal::{Event, Kind, Occasion};
-use crate::change::merge_rules::MergeRules;
+use crate::change::merge_rules::{Incoming, Joined, Purpose};
+use crate::change::rebase;
 use crate::change::removing::{Occupants, Removing};
-use crate::change::replay::{Replayed, replay};
+use crate::change::replay::Rewritten;
 use crate::change::retry::retry;
 use crate::change::steps::{Advance, Advanced, Branching, Journal, Move};
-use crate::change::{cleanup, hooks, objects, signing, submodules};
+use crate::change::{cleanup, hooks, objects, submodules};
 use crate::{Context, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree};
 
 /// Merges into one branch take turns, which saves doing them twice. A first try waits only this long for
@@ -43,8 +45,8 @@ pub struct Merged {
 struct Landed {
     /// The target's new tip.
     commit: Oid,
-    /// For a rebase, each old commit with its new one.
-    rewritten: Vec<(Oid, Oid)>,
+    /// Empty unless it was rebased.
+    rewritten: Rewritten,
     /// `None` if the target had it all.
     advanced: Option<Advanced>,
 }
@@ -59,7 +61,7 @@ impl Merge {
     ) -> Result<Merged> {
         let worktree = &self.uncommitted.worktree;
         let hooks = Hooks::of(cx, repo, worktree)?;
-        let signs = signing::is_wanted(cx, repo)?;
+        let signs = Committer::of(cx, repo, worktree)?.signing_key.is_some();
         // A commit that only this process sees can simply be taken back, which saves the rehearsal.
         if !self.uncommitted.is_empty() && (signs || hooks.has_any(&hooks::OF_COMMIT)) {
             self.check_by_rehearsal(cx, repo)?;
@@ -92,12 +94,13 @@ impl Merge {
             turn = TURN + 2 * start.elapsed();
             landed
         })?;
-        landed.advanced.iter().for_each(|advanced| advanced.run_post_merge(&journal));
+        let is_squash = self.options.strategy == Strategy::Squash;
+        landed.advanced.iter().for_each(|advanced| advanced.run_post_merge(&journal, is_squash));
         // The merge has landed and its hooks have seen it. From here on, only a failure takes it back.
         journal.cx = journal.cx.uncancellable();
         let landed_steps = journal.record.steps.len();
         let is_built_upon = |journal: &Journal| landed.advanced.as_ref().map(|it| it.step.is_built_upon(journal));
-        let (ignored, hindrance) = match self.leave(&mut journal, &hooks, &committed, &landed, occupants) {
+        let (ignored, hindrance) = match self.leave(&mut journal, &committed, &landed, occupants) {
             Ok(ignored) => (ignored, None),
             Err(error) if is_by_another(&error) || is_built_upon(&journal).transpose()? == Some(true) => {
                 journal.keep_first(landed_steps, Occasion::Refusal)?;
@@ -152,7 +155,6 @@ impl Merge {
     fn leave(
         &self,
         journal: &mut Journal,
-        hooks: &Hooks,
         worktree: &Worktree,
         landed: &Landed,
         occupants: &dyn Occupants,
@@ -163,7 +165,7 @@ impl Merge {
             let to = Move { branch, old: worktree.head, new: landed.commit };
             followed = Advance::take(journal, to, &format!("rebase onto {}", self.into)).map(drop);
         }
-        self.announce_commits(journal, hooks, landed.commit, &landed.rewritten);
+        self.announce_commits(journal, worktree, landed)?;
         if self.options.keep {
             return followed.map(|()| Vec::new());
         }
@@ -185,60 +187,51 @@ impl Merge {
         ours: Oid,
         theirs: Oid,
         messages: &Messages,
-    ) -> Result<(Oid, Vec<(Oid, Oid)>)> {
-        let (cx, repo) = (journal.cx.clone(), journal.repo.clone());
+    ) -> Result<(Oid, Rewritten)> {
+        let (cx, repo, rules) = (journal.cx.clone(), journal.repo.clone(), &self.rules);
         let reader = repo.reader(&cx)?;
         if reader.is_ancestor(theirs, ours)? {
             return Ok((ours, Vec::new()));
         }
-        let rules = MergeRules::of(&cx, &repo, &reader, &self.into)?;
         rules.verify(theirs, &worktree.label())?;
-        let sides = Combination { workplace: worktree, attributes_from: self.attributes_from(), ours, theirs };
-        if self.options.strategy == Strategy::Rebase {
-            return match replay(journal, &sides, self.into.as_str())? {
-                Replayed::Onto(tip, rewritten) => Ok((tip, rewritten)),
-                Replayed::Conflicts(paths) => Err(self.conflict(paths)),
-            };
-        }
-        let is_ahead = reader.is_ancestor(ours, theirs)?;
-        if self.options.strategy == Strategy::Merge && rules.fast_forwards(is_ahead)? {
-            return Ok((theirs, Vec::new()));
-        }
-        let tree = match is_ahead {
-            true => reader.tree_of(theirs)?,
-            false => match sides.tree(journal)? {
-                trial if trial.conflicts.is_empty() => trial.tree,
-                trial => return Err(self.conflict(trial.conflicts)),
-            },
+        let purpose = match self.options.strategy {
+            Strategy::Merge => Purpose::Merge,
+            Strategy::Squash => Purpose::Squash,
+            Strategy::Rebase => {
+                return rebase::rebase(journal, worktree, rules, [ours, theirs])?.map_err(|paths| self.conflict(paths));
+            }
         };
-        let commit = match self.options.strategy {
-            Strategy::Squash if tree == reader.tree_of(ours)? => ours,
-            Strategy::Squash => {
-                let joined = || joined_messages(&cx, &repo, ours, theirs).map(messages.finish);
-                sides.squash(journal, tree, &messages.combined.clone().map_or_else(joined, Ok)?)?
+        let (kind, name) =
+            worktree.branch.as_ref().map_or(("commit", theirs.to_string()), |it| ("branch", it.to_string()));
+        let given = messages.combined.as_deref();
+        let (tree, message) = match rules.join(Incoming { ours, theirs, kind, name: &name, message: given, purpose })? {
+            Joined::FastForward if purpose == Purpose::Merge => return Ok((theirs, Vec::new())),
+            Joined::FastForward => (reader.tree_of(theirs)?, String::new()),
+            Joined::Clean { tree, message } => (tree, message),
+            Joined::Conflicts { paths, .. } => return Err(self.conflict(paths)),
+        };
+        let sides = Combination { workplace: worktree, rules, ours, theirs };
+        let commit = match (purpose, given) {
+            (Purpose::Squash, _) if tree == reader.tree_of(ours)? => ours,
+            (Purpose::Squash, Some(given)) => sides.squash(journal, tree, given)?,
+            (Purpose::Squash, None) => {
+                sides.squash(journal, tree, &(messages.finish)(joined_messages(&cx, &repo, ours, theirs)?))?
             }
-            _ => {
-                let (kind, name) =
-                    worktree.branch.as_ref().map_or(("commit", theirs.to_string()), |it| ("branch", it.to_string()));
-                let usual = || rules.message(kind, &name, ours, theirs).map(messages.finish);
-                sides.merge(journal, tree, &messages.combined.clone().map_or_else(usual, Ok)?)?
-            }
+            (_, Some(_)) => sides.merge(journal, tree, &message)?,
+            (_, None) => sides.merge(journal, tree, &(messages.finish)(message))?,
         };
         Ok((commit, Vec::new()))
     }
 
-    /// Runs the hooks that git runs once commits stand. As in git, their failure changes nothing.
-    fn announce_commits(&self, journal: &Journal, hooks: &Hooks, commit: Oid, rewritten: &[(Oid, Oid)]) {
-        if !rewritten.is_empty() {
-            let pairs: String = rewritten.iter().map(|(old, new)| format!("{old} {new}\n")).collect();
-            let _ = hooks.run(journal, "post-rewrite", &["rebase"], Some(&pairs));
-        }
-        let squashed = self.options.strategy == Strategy::Squash && Some(commit) != self.target_tip;
+    /// Does what git does once commits stand. As in git, a hook's failure changes nothing.
+    fn announce_commits(&self, journal: &mut Journal, worktree: &Worktree, landed: &Landed) -> Result<()> {
+        let squashed = self.options.strategy == Strategy::Squash && Some(landed.commit) != self.target_tip;
         if let Some(Ok(hooks)) =
             self.target.as_ref().filter(|_| squashed).map(|it| Hooks::of(&journal.cx, &journal.repo, it))
         {
             let _ = hooks.run(journal, "post-commit", &[], None);
         }
+        if landed.rewritten.is_empty() { Ok(()) } else { rebase::conclude(journal, worktree, &landed.rewritten) }
     }
 }
 

@@ -3,12 +3,13 @@
 mod landing;
 mod rehearsal;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use landing::{Merged, Messages};
 pub use rehearsal::Preview;
 
 use super::commit::Uncommitted;
+use super::merge_rules::MergeRules;
 use super::{Waiver, cleanup, review, state};
 use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Repository, Result, Worktree};
 
@@ -42,11 +43,12 @@ pub struct Merge {
     /// Where the target is checked out.
     target: Option<Worktree>,
     options: MergeOptions,
+    rules: MergeRules,
 }
 
 impl Merge {
     /// Finds the two sides and scans the worktree. Refuses only what cannot be merged at all.
-    pub fn look(cx: &Context, repo: &Repository, worktree: &Worktree, options: MergeOptions) -> Result<Self> {
+    pub fn look(cx: &Context, repo: &Repository, worktree: &Worktree, mut options: MergeOptions) -> Result<Self> {
         let reader = repo.reader(cx)?;
         let default_branch = reader.default_branch()?;
         let of_base = || worktree.base.as_ref()?.local_branch().filter(|base| Some(base) != worktree.branch.as_ref());
@@ -72,7 +74,11 @@ impl Merge {
         }
         reader.check_related((&worktree.label(), worktree.head), (into.as_str(), target_tip))?;
         let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
-        Ok(Self { uncommitted, into, target_tip, target_origin, target, options })
+        let rules = MergeRules::of(cx, repo, &into, target.as_ref(), worktree)?;
+        if options.strategy == Strategy::Merge && rules.squashes() {
+            options.strategy = Strategy::Squash;
+        }
+        Ok(Self { uncommitted, into, target_tip, target_origin, target, options, rules })
     }
 
     fn worktree(&self) -> &Worktree {
@@ -120,10 +126,6 @@ impl Merge {
         let cause = format!("submodules of {} have uncommitted work", self.worktree().label());
         let hint = "Commit it inside each submodule first, or keep the worktree.";
         self.options.waiver.require("dirty", Error::new(ErrorKind::Dirty, cause).hint(hint).paths(dirty))
-    }
-
-    fn attributes_from(&self) -> &Path {
-        &self.target.as_ref().filter(|target| !target.broken).unwrap_or(self.worktree()).path
     }
 
     fn conflict(&self, paths: Vec<PathBuf>) -> Error {

@@ -252,9 +252,9 @@ impl Advanced {
     }
 
     /// As in git, the hook's failure changes nothing.
-    pub fn run_post_merge(&self, journal: &Journal) {
+    pub fn run_post_merge(&self, journal: &Journal, is_squash: bool) {
         if let Some(Ok(hooks)) = self.checkout.as_ref().map(|it| crate::Hooks::of(&journal.cx, &journal.repo, it)) {
-            let _ = hooks.run(journal, "post-merge", &["0"], None);
+            let _ = hooks.run(journal, "post-merge", &[if is_squash { "1" } else { "0" }], None);
         }
     }
 }

@@ -256,6 +256,11 @@ impl Removal {
         }
         disk::make_parent(&home)?;
         fs::rename(Self::git_dir(record), &home).at(&home)?;
+        // Refs that are kept outside the git folder stayed behind, where a later worktree may have taken them over.
+        let head = self.branch.as_ref().map(BranchName::full_ref).or(self.head.map(String::from));
+        if let Some(head) = head.filter(|_| journal.repo.ref_store.elsewhere.is_some()) {
+            journal.repo.set_head(&journal.cx, &home, &head)?;
+        }
         if is_astray {
             submodules::relink(journal, &self.path, &home)?;
         }
@@ -293,5 +298,5 @@ impl Removal {
 }
 
 fn reflog_of(journal: &Journal, branch: &BranchName) -> PathBuf {
-    journal.repo.common_dir().join("logs").join(branch.full_ref())
+    journal.repo.refs_dir().join("logs").join(branch.full_ref())
 }

@@ -1,0 +1,92 @@
+//! Makes commits with the identity, signing and message rules of one worktree's settings.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
+use gix::bstr::ByteSlice;
+
+use crate::{Config, Context, Error, ErrorKind, Git, IoContext, Location, Oid, Repository, Result, Worktree, files};
+
+const GPG_STAND_IN: &str = include_str!("gpg.sh");
+
+#[derive(Clone)]
+pub struct Committer {
+    pub cx: Context,
+    pub repo: Repository,
+    /// Where git finds `config`.
+    pub location: Location,
+    pub config: Config,
+    /// The key to sign with, which is empty for the usual one.
+    pub signing_key: Option<String>,
+    /// As `commit.cleanup`.
+    pub cleanup: Option<String>,
+}
+
+impl Committer {
+    pub fn of(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Self> {
+        Ok(Self::at(cx, repo, Location::of(worktree), Config::of(cx, repo, worktree)?))
+    }
+
+    pub fn at(cx: &Context, repo: &Repository, location: Location, config: Config) -> Self {
+        let signing_key = (config.boolean("commit.gpgSign") == Some(true)).then(String::new);
+        Self {
+            cx: cx.clone(),
+            repo: repo.clone(),
+            location,
+            signing_key,
+            cleanup: config.text("commit.cleanup"),
+            config,
+        }
+    }
+
+    /// For a command that may sign, so that no passphrase prompt goes unseen. `ssh-keygen` uses askpass by itself,
+    /// but gpg must be made to.
+    pub fn with_prompt(&self, git: Git) -> Result<Git> {
+        let gpg = self.config.text("gpg.openpgp.program").or(self.config.text("gpg.program")).unwrap_or("gpg".into());
+        // Git knows how to expand `~`, and how to say that a program is missing.
+        let Some(gpg) = self.signing_key.as_ref().and_then(|_| self.cx.find_program(gpg, &self.location.dir)) else {
+            return Ok(git);
+        };
+        let stand_in = self.repo.private_dir()?.join("gpg");
+        if fs::read(&stand_in).ok().as_deref() != Some(GPG_STAND_IN.as_bytes()) {
+            files::replace(&stand_in, GPG_STAND_IN.as_bytes())?;
+        }
+        fs::set_permissions(&stand_in, Permissions::from_mode(0o700)).at(&stand_in)?;
+        Ok(git.env("RAMET_GPG", gpg).config("gpg.program", stand_in))
+    }
+
+    /// For a command that commits `message`, which is UTF-8 whatever `i18n.commitEncoding` says.
+    pub fn with_text(&self, git: Git, message: &str) -> Git {
+        let is_mislabelled = !message.is_ascii() && self.config.get("i18n.commitEncoding").is_some();
+        if is_mislabelled { git.config("i18n.commitEncoding", "UTF-8") } else { git }
+    }
+
+    /// `git commit-tree`, which by itself ignores `commit.gpgSign`. The message goes on its stdin.
+    pub fn commit_tree(&self, tree: Oid, parents: &[Oid]) -> Result<Git> {
+        let git = self.cx.git(&self.location).args(["commit-tree", &tree.to_string()]);
+        let git = git.args(parents.iter().map(|parent| format!("-p{parent}")));
+        self.with_prompt(git.args(self.signing_key.iter().map(|key| format!("-S{key}"))))
+    }
+
+    /// Cleans a message up as git does when no editor is opened.
+    pub fn clean(&self, message: Vec<u8>) -> Result<Vec<u8>> {
+        let strip = |flags: &[&str]| self.cx.read(&self.location).arg("stripspace").args(flags).input(&*message).run();
+        let text = message.strip_suffix(b"\n").unwrap_or(&message);
+        match self.cleanup.as_deref() {
+            Some("verbatim") => Ok(message),
+            Some("strip") => strip(&["--strip-comments"]),
+            None | Some("default" | "scissors" | "whitespace") if is_tidy(text) => Ok([text, b"\n"].concat()),
+            None | Some("default" | "scissors" | "whitespace") => strip(&[]),
+            Some(mode) => Err(Error::new(ErrorKind::Config, format!("git has no cleanup mode {mode:?}"))
+                .hint("Mend commit.cleanup, or --cleanup in the branch's mergeOptions.")),
+        }
+    }
+}
+
+/// Whether `git stripspace` would only end its last line, which saves most commits a process.
+fn is_tidy(text: &[u8]) -> bool {
+    text.trim_ascii() == text
+        && !text.is_empty()
+        && !text.contains_str("\n\n\n")
+        && text.split_str("\n").all(|line| line.trim_ascii_end() == line)
+}

@@ -1,0 +1,123 @@
+//! A throw-away checkout in which `git merge` or `git rebase` itself does what ramet's plumbing does not model.
+//! No hook runs there, nothing is signed, and no ref of the repository moves.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use super::committer::Committer;
+use super::merge_rules::{Joined, Unmerged};
+use super::replay::{OrConflicts, Rewritten};
+use super::shadow::Shadow;
+use crate::{Context, Error, Git, IoContext, Oid, Result, nul_ended};
+
+/// The settings of the branch that git would be on, which a detached HEAD in another folder may not find.
+const IMPOSED: &[&str] = &[
+    "author.",
+    "commit.cleanup",
+    "committer.",
+    "diff.",
+    "i18n.",
+    "merge.",
+    "pull.twohead",
+    "rebase.",
+    "trailer.",
+    "user.",
+];
+const SWITCHED_OFF: &[&str] = &[
+    "commit.gpgSign",
+    "core.fsmonitor",
+    "core.sparseCheckoutCone",
+    "core.splitIndex",
+    "index.sparse",
+    "maintenance.auto",
+    "notes.rewrite.rebase",
+    "rerere.enabled",
+    "submodule.recurse",
+];
+
+pub struct Scratch<'a> {
+    cx: Context,
+    settings: &'a Committer,
+    shadow: Shadow,
+}
+
+impl<'a> Scratch<'a> {
+    /// `cx` says where new objects go. A merge driver may be a script in the repository, so with one set up,
+    /// `is_trusted` code is checked out. Otherwise only the attributes are.
+    pub fn at(cx: &Context, settings: &'a Committer, commit: Oid, is_trusted: bool) -> Result<Self> {
+        let repo = &settings.repo;
+        let shadow = Shadow::new(cx, repo, &repo.private_dir()?, (repo.common_dir(), &[]), &commit.to_string())?;
+        let has_driver =
+            settings.config.entries().any(|(key, _)| key.starts_with("merge.") && key.ends_with(".driver"));
+        let patterns = if has_driver && is_trusted { "/*\n" } else { ".gitattributes\n" };
+        let dir = shadow.path();
+        ["files", "hooks", "info"].iter().try_for_each(|name| fs::create_dir(dir.join(name))).at(dir)?;
+        fs::write(dir.join("info/sparse-checkout"), patterns).at(dir)?;
+        let scratch = Self { cx: cx.clone(), settings, shadow };
+        scratch.git().args(["read-tree", "--reset", "-u", "HEAD"]).run().map(|_| scratch)
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.shadow.path().join(name)
+    }
+
+    fn git(&self) -> Git {
+        let config = &self.settings.config;
+        let git =
+            self.cx.git(self.file("files")).env("GIT_DIR", self.shadow.path()).env("GIT_WORK_TREE", self.file("files"));
+        let git = config.impose(IMPOSED, git).without_hooks(config).config("core.sparseCheckout", "true");
+        SWITCHED_OFF.iter().fold(git, |git, key| git.config(key, "false"))
+    }
+
+    fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        let found = self.git().args(["rev-parse", "-q", "--verify", revision]).optional_line()?;
+        found.map(|id| id.parse()).transpose()
+    }
+
+    /// Merges `name`, which must stand for `theirs`. `options` are the branch's, and `flags` override them.
+    pub fn merge(&self, name: &str, theirs: Oid, options: &str, flags: &[&str]) -> Result<Joined> {
+        let fixed = ["--commit", "--no-edit", "--no-gpg-sign", "--no-squash", "--no-stat", "--no-verify-signatures"];
+        let git = self.git().config("branch.HEAD.mergeOptions", options).arg("merge").args(fixed).args(flags);
+        let output = git.args(["--cleanup=verbatim", "--end-of-options", name]).output()?;
+        let merged = if output.success() { "HEAD^2" } else { "MERGE_HEAD" };
+        if output.success() && self.resolve("HEAD")? == Some(theirs) {
+            return Ok(Joined::FastForward);
+        }
+        let unmerged = self.unmerged()?;
+        if !output.success() && unmerged.paths().is_empty() {
+            return Err(output.error());
+        } else if self.resolve(merged)? != Some(theirs) {
+            return Err(Error::raced(format!("something else keeps moving {name}")));
+        }
+        if output.success() {
+            let commit = String::from_utf8_lossy(&self.git().args(["cat-file", "commit", "HEAD"]).run()?).into_owned();
+            let message = commit.split_once("\n\n").unwrap_or_default().1.to_owned();
+            return Ok(Joined::Clean { tree: self.git().args(["rev-parse", "HEAD^{tree}"]).oid()?, message });
+        }
+        let stage = self.git().args(["update-index", "--add", "--remove", "-z", "--stdin"]);
+        stage.input(nul_ended(unmerged.paths())).run()?;
+        Ok(Joined::Conflicts { paths: unmerged.paths(), by_git: Some((self.git().arg("write-tree").oid()?, unmerged)) })
+    }
+
+    fn unmerged(&self) -> Result<Unmerged> {
+        self.git().args(["ls-files", "--unmerged", "-z"]).run().map(Unmerged)
+    }
+
+    /// Gives the new tip.
+    pub fn rebase(&self, onto: Oid) -> Result<OrConflicts<(Oid, Rewritten)>> {
+        // Git tells only this hook which commit has become which.
+        let hook = self.file("hooks/post-rewrite");
+        fs::write(&hook, "#!/bin/sh\ncat >>../rewritten\n").at(&hook)?;
+        fs::set_permissions(&hook, fs::Permissions::from_mode(0o700)).at(&hook)?;
+        let git = self.git().config("core.hooksPath", self.file("hooks"));
+        let output = git.args(["rebase", "--quiet", "--no-update-refs", &onto.to_string()]).output()?;
+        if !output.success() {
+            let conflicts = self.unmerged()?.paths();
+            return if conflicts.is_empty() { Err(output.error()) } else { Ok(Err(conflicts)) };
+        }
+        let pairs = fs::read_to_string(self.file("rewritten")).unwrap_or_default();
+        let pair = |line: &str| line.split_once(' ').and_then(|(old, new)| old.parse().ok().zip(new.parse().ok()));
+        Ok(Ok((self.git().args(["rev-parse", "HEAD"]).oid()?, pairs.lines().filter_map(pair).collect())))
+    }
+}

@@ -1,0 +1,47 @@
+//! Shows the hooks of a commit what they expect: its tree, staged on top of HEAD.
+//!
+//! They run in the task's folder, which has its dependencies, but with a git folder of their own. So the worktree's
+//! HEAD and index stay as its agent knows them.
+
+use std::fs;
+
+use super::index::IndexDraft;
+use super::shadow::Shadow;
+use super::steps::Journal;
+use crate::{Hooks, IoContext, Oid, Result, Worktree};
+
+pub struct Stage {
+    pub hooks: Hooks,
+    pub index: IndexDraft,
+    pub shadow: Shadow,
+}
+
+impl Stage {
+    /// `head` is a commit or a branch's full name.
+    pub fn new(journal: &Journal, workplace: &Worktree, hooks: Hooks, head: &str, tree: Oid) -> Result<Self> {
+        let model = (&*workplace.git_dir, &["config.worktree", "info/sparse-checkout"][..]);
+        let shadow = Shadow::new(&journal.cx, &journal.repo, &journal.dir, model, head)?;
+        let index = IndexDraft::new(workplace, shadow.path())?;
+        index.reset_all(journal, tree)?;
+        Ok(Self { hooks: hooks.with_git_dir(shadow.path(), &index.path()), index, shadow })
+    }
+
+    /// Writes one of the files that tell which git command is under way.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        let file = self.shadow.path().join(name);
+        super::disk::make_parent(&file)?;
+        fs::write(&file, content).at(&file)
+    }
+
+    /// Passes a message through `prepare-commit-msg` and, if it `is_gated`, `commit-msg`.
+    pub fn edit(&self, journal: &Journal, message: &[u8], is_merge: bool, is_gated: bool) -> Result<Vec<u8>> {
+        let (name, source) = if is_merge { ("MERGE_MSG", "merge") } else { ("COMMIT_EDITMSG", "message") };
+        self.write(name, message)?;
+        let file = self.shadow.path().join(name);
+        self.hooks.run(journal, "prepare-commit-msg", &[&file.to_string_lossy(), source], None)?;
+        if is_gated {
+            self.hooks.run(journal, "commit-msg", &[&file.to_string_lossy()], None)?;
+        }
+        fs::read(&file).at(&file)
+    }
+}
