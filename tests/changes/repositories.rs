@@ -76,7 +76,7 @@ fn git_crypt_gives_a_worktree_the_plain_text_and_the_repository_none() {
     let main = &project.main;
     project.run(main, "git-crypt", &["init"]);
     project.commit(main, &[(".gitattributes", "*.vault filter=git-crypt diff=git-crypt\n"), ("a.vault", "plain\n")]);
-    project.hook("pre-merge-commit", "git diff --cached | grep -q '^+more'");
+    project.hook("pre-merge-commit", "git cat-file --filters :a.vault | grep -q '^more'");
     let task = project.create("task");
     assert_eq!(read(&task, "a.vault"), "plain\n");
     write(&task, "a.vault", "plain\nmore\n");

@@ -69,7 +69,11 @@ fn a_write_to_plain_text_starts_no_git() {
     let sandbox = Sandbox::new();
     let repo = sandbox.repo();
     let git = sandbox.run(&repo, "sh", &["-c", "command -v git"]);
-    write_script(&sandbox.dir, "bin/git", &format!(r#"echo "$*" >> ~/commands; exec {git} "$@""#));
+    write_script(
+        &sandbox.dir,
+        "bin/git",
+        &format!(r#"[ "$*" = version ] || echo "$*" >> ~/commands; exec {git} "$@""#),
+    );
     let client = sandbox.connect(&repo);
     for (line, branch) in ["a", "b", "c"].into_iter().enumerate() {
         edit_cart(&client.create(branch), line / 2, branch);

@@ -56,7 +56,7 @@ impl Creation {
         } else {
             self.remove_what_git_holds(journal, path)?;
         }
-        disk::remove_tree(git_dir)?;
+        [git_dir, &journal.repo.own_refs_dir(git_dir)].iter().try_for_each(|dir| disk::remove_tree(dir))?;
         let _ = disk::parents(path).take(*new_parents).try_for_each(std::fs::remove_dir);
         commit.filter(|_| *new_branch).map_or(Ok(()), |commit| branching::take_back(journal, branch, commit))
     }

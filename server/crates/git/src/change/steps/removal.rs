@@ -87,7 +87,7 @@ impl Removal {
         }
         journal.announce(step.clone())?;
         journal.record.sync()?;
-        step.move_both(&journal.record, worktree, lock).map(|()| step)
+        step.move_both(journal, worktree, lock).map(|()| step)
     }
 
     /// Takes the step once more, for an undo that is called off after the worktree has come back.
@@ -95,15 +95,20 @@ impl Removal {
         let is_as_it_was = |now: &Worktree| (&now.branch, now.head) == (&self.branch, self.head);
         let worktree = journal.worktree(&self.path)?.filter(is_as_it_was);
         let worktree = worktree.ok_or_else(|| moved(format!("{} is in use again", self.path)))?;
-        self.move_both(&journal.record, &worktree, Some(&mut IndexLock::take_unmoved(journal, &worktree)?))?;
+        self.move_both(journal, &worktree, Some(&mut IndexLock::take_unmoved(journal, &worktree)?))?;
         self.delete_branch(journal)
     }
 
-    fn move_both(&self, record: &Record, worktree: &Worktree, lock: Option<&mut IndexLock>) -> Result<()> {
+    fn move_both(&self, journal: &Journal, worktree: &Worktree, lock: Option<&mut IndexLock>) -> Result<()> {
+        let record = &journal.record;
         // The git folder goes first: without its worktree, `git worktree prune` would delete it.
         match lock {
             Some(lock) => lock.move_git_dir(Self::git_dir(record))?,
             None => fs::rename(&worktree.git_dir, Self::git_dir(record)).at(&worktree.git_dir)?,
+        }
+        // Git would give a HEAD that is kept elsewhere to the next worktree of that name, and move its branch.
+        if journal.repo.ref_store.elsewhere.is_some() {
+            disk::remove_tree(&journal.repo.own_refs_dir(&worktree.git_dir))?;
         }
         crash_point();
         if self.has_folder {
@@ -256,7 +261,7 @@ impl Removal {
         }
         disk::make_parent(&home)?;
         fs::rename(Self::git_dir(record), &home).at(&home)?;
-        // Refs that are kept outside the git folder stayed behind, where a later worktree may have taken them over.
+        // A HEAD that is kept outside the git folder did not go to the trash with it.
         let head = self.branch.as_ref().map(BranchName::full_ref).or(self.head.map(String::from));
         if let Some(head) = head.filter(|_| journal.repo.ref_store.elsewhere.is_some()) {
             journal.repo.set_head(&journal.cx, &home, &head)?;
