@@ -57,9 +57,9 @@ fn refs_that_are_kept_outside_the_git_folder() {
         project.git(&project.main, &["worktree", "remove", project.dir.join("task").to_str().unwrap()]);
         assert_eq!(project.world(), before);
         project.client.call("worktree/list", json!({}));
-        project.client.heard("worktree/didChange");
+        project.client.heard("worktree/changed");
         project.git(&project.main, &["commit", "--quiet", "--allow-empty", "--message", "Outside"]);
-        project.client.event("worktree/didChange", |_| true);
+        project.client.event("worktree/changed", |_| true);
     }
 }
 

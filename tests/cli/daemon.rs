@@ -105,6 +105,8 @@ fn doctor_names_each_fault_and_its_fix() {
     user.sandbox.configure("[commit]\ntempalte = 'x'\n");
     assert!(matches!(check("settings"), (1, settings) if settings["detail"].as_str().unwrap().contains("tempalte")));
 
+    user.sandbox.git(&user.sandbox.dir, &["config", "--global", "core.autoCrlg", "true"]);
+    assert!(check("git").1["detail"].as_str().unwrap().ends_with("slower, for core.autocrlg"));
     write_script(&user.sandbox.dir, "bin/git", "echo 'git version 2.38.1 (Apple Git-143)'");
     let detail = format!("git version 2.38.1 (Apple Git-143), at {}/bin/git, is too old", user.sandbox.dir.display());
     let fix = "Install git 2.39 or newer, and put it first on PATH.";

@@ -71,3 +71,16 @@ fn a_commit_by_ramet_gets_the_trailer() {
     assert_eq!(last(&sandbox, &repo), format!("Add it:{RAMET}"));
     assert_eq!(sandbox.git(&repo, &["log", "-1", "--format=%(trailers)"]).lines().count(), 2);
 }
+
+#[test]
+fn an_agent_that_merges_runs_the_users_hooks_through_the_stand_ins() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("commit.attribution = true");
+    let repo = sandbox.repo();
+    let client = sandbox.connect(&repo);
+    sandbox.commit(client.create("task"), &[("new.txt", "new\n")]);
+    sandbox.commit(&repo, &[("theirs.txt", "theirs\n")]);
+    write_script(&repo, ".git/hooks/prepare-commit-msg", r#"sed -i.old '1s/^/[T-1] /' "$1""#);
+    assert_eq!(run(&client, Some("claude"), "ramet merge task --yes"), 0);
+    assert_eq!(last(&sandbox, &repo), format!("[T-1] Merge branch 'task':{RAMET}"));
+}

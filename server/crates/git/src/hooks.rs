@@ -11,51 +11,38 @@ pub struct Hooks {
     config: Config,
     /// `None` if no hook may run.
     dir: Option<PathBuf>,
-    /// Git would look elsewhere, so it must be told.
-    is_overridden: bool,
+    /// Where git would look for them in that worktree, unless it is told.
+    usual_dir: PathBuf,
 }
 
 impl Hooks {
     pub fn of(cx: &Context, repo: &Repository, worktree: &Worktree) -> Result<Self> {
-        let hooks = Self::set_by(cx, repo, worktree, Config::of(cx, repo, worktree)?, &Location::of(worktree))?;
-        Ok(Self { is_overridden: hooks.is_overridden && !hooks.is_gits_choice(repo), ..hooks })
+        let config = Config::of(cx, repo, worktree)?;
+        let configured = hooks_path(cx, repo, &config, &Location::of(worktree))?;
+        let dir = (!worktree.is_untrusted()).then(|| find_dir(cx, repo, worktree, &configured)).transpose()?;
+        Ok(Self {
+            cx: cx.clone(),
+            worktree: worktree.path.to_path_buf(),
+            config,
+            dir,
+            usual_dir: worktree.path.join(configured),
+        })
     }
 
-    /// Those of `config`, the settings at `source`, to be run in `worktree`.
+    /// Those of `config`, which git finds at `source`, to be run in `worktree`.
     pub fn set_by(
         cx: &Context,
         repo: &Repository,
         worktree: &Worktree,
-        config: Config,
+        config: &Config,
         source: &Location,
     ) -> Result<Self> {
-        let hooks = |dir| Self {
-            cx: cx.clone(),
-            worktree: worktree.path.to_path_buf(),
-            dir,
-            is_overridden: true,
-            config: config.clone(),
-        };
-        if worktree.is_untrusted() {
-            return Ok(hooks(None));
+        let own = Self::of(cx, repo, worktree)?;
+        if own.dir.is_none() {
+            return Ok(own);
         }
-        let configured = hooks_path(cx, repo, &config, source)?;
-        let own = worktree.path.join(&configured);
-        // Husky names an ignored folder. A new worktree lacks it, and git would skip the hooks there in silence.
-        let borrowed = if configured.is_relative() && !own.is_dir() {
-            let trusted = repo.worktrees(cx)?.into_iter().filter(|other| !other.is_untrusted());
-            trusted.map(|other| other.path.join(&configured)).find(|dir| dir.is_dir())
-        } else {
-            None
-        };
-        Ok(hooks(Some(borrowed.unwrap_or(own))))
-    }
-
-    fn is_gits_choice(&self, repo: &Repository) -> bool {
-        let usual = || repo.common_dir().join("hooks");
-        let choice =
-            self.config.get("core.hooksPath").map_or_else(usual, |path| self.worktree.join(path_from_bytes(path)));
-        self.dir == Some(choice)
+        let dir = find_dir(cx, repo, worktree, &hooks_path(cx, repo, config, source)?)?;
+        Ok(Self { config: config.clone(), dir: Some(dir), ..own })
     }
 
     pub fn has_any(&self, names: &[&str]) -> bool {
@@ -69,7 +56,7 @@ impl Hooks {
 
     /// The same hooks in the same folder, but with another HEAD and index.
     pub fn with_git_dir(self, git_dir: &Path, index: &Path) -> Self {
-        Self { is_overridden: true, ..self.with_var("GIT_DIR", git_dir).with_var("GIT_INDEX_FILE", index) }
+        self.with_var("GIT_DIR", git_dir).with_var("GIT_INDEX_FILE", index)
     }
 
     pub fn with_var(self, name: &str, value: impl Into<std::ffi::OsString>) -> Self {
@@ -79,11 +66,21 @@ impl Hooks {
     /// Git in the worktree, with these hooks.
     pub fn git(&self) -> Git {
         let git = self.cx.git(&self.worktree);
-        match &self.dir {
-            Some(dir) if self.is_overridden => self.config.impose(&["hook."], git).config("core.hooksPath", dir),
-            _ => git,
-        }
+        let Some(dir) = &self.dir else { return git };
+        // Another git folder has other conditional includes.
+        let git = if self.cx.var("GIT_DIR").is_some() { self.config.impose(&["hook."], git) } else { git };
+        if *dir == self.usual_dir { git } else { git.config("core.hooksPath", dir) }
     }
+}
+
+/// Husky names an ignored folder. A new worktree lacks it, and git would skip the hooks there in silence.
+fn find_dir(cx: &Context, repo: &Repository, worktree: &Worktree, configured: &Path) -> Result<PathBuf> {
+    let own = worktree.path.join(configured);
+    if configured.is_absolute() || own.is_dir() {
+        return Ok(own);
+    }
+    let trusted = repo.worktrees(cx)?.into_iter().filter(|other| !other.is_untrusted());
+    Ok(trusted.map(|other| other.path.join(configured)).find(|dir| dir.is_dir()).unwrap_or(own))
 }
 
 /// The folder of hooks, which may be relative to a worktree.

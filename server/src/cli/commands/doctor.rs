@@ -3,7 +3,7 @@
 use std::{env, fs, process::ExitCode};
 
 use console::style;
-use ramet_git::Context;
+use ramet_git::{Context, Repository};
 use ramet_protocol::{Empty, GetConfig, GetStatus, ListAgents, RepoParams};
 use serde::Serialize;
 use serde_json::json;
@@ -19,7 +19,6 @@ use crate::{
     },
 };
 
-/// The first whose `merge-tree` takes a merge base.
 const WATCH_LIMIT_FILE: &str = "/proc/sys/fs/inotify/max_user_watches";
 /// Enough for an editor and a few worktrees of a large repository.
 const ENOUGH_WATCHES: u64 = 65_536;
@@ -95,7 +94,15 @@ fn show(checks: &[Check]) {
 fn git() -> Result<Finding> {
     let cx = Context::new(env::vars_os());
     let version = cx.git_version().and_then(|_| cx.read("/").arg("version").line());
-    Finding::ok(version.map_err(|error| Failure::new(error.message, error.hint.unwrap_or_default()))?)
+    let version = version.map_err(|error| Failure::new(error.message, error.hint.unwrap_or_default()))?;
+    let unmodelled = Repository::discover(&cx, ".").and_then(|repo| repo.unmodelled_settings(&cx)).unwrap_or_default();
+    if unmodelled.is_empty() {
+        return Finding::ok(version);
+    }
+    Finding::ok(format!(
+        "{version}; some work is left to it, which is slower, for {}",
+        Vec::from_iter(unmodelled).join(", ")
+    ))
 }
 
 fn daemon(cli: &mut Invocation) -> Result<Finding> {

@@ -30,8 +30,7 @@ impl Combination<'_> {
 
     fn commit(&self, journal: &mut Journal, mut tree: Oid, text: &str, is_merge: bool) -> Result<Oid> {
         let committer = self.rules.committer(is_merge);
-        let (config, source) = (committer.config.clone(), &committer.location);
-        let hooks = Hooks::set_by(&journal.cx, &journal.repo, self.workplace, config, source)?;
+        let hooks = Hooks::set_by(&journal.cx, &journal.repo, self.workplace, &committer.config, &committer.location)?;
         let (gate, is_gated) =
             if is_merge { ("pre-merge-commit", self.rules.runs_gates()) } else { ("pre-commit", true) };
         // `git commit` ends the last line before its hooks see it, and `git merge` does not.

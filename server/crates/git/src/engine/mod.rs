@@ -5,13 +5,14 @@
 
 mod settings;
 
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 pub use settings::MERGE_OPTIONS;
 
-use crate::{Config, Context, Repository};
+use crate::{Config, Context, Repository, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Job {
@@ -77,6 +78,18 @@ pub fn models(job: Job, cx: &Context, repo: &Repository, config: &Config) -> boo
     let grafts = || (job == Job::History && repo.common_dir().join("info/grafts").exists()).then_some("info/grafts");
     let obstacle = variable.map(|(name, _)| *name).or_else(setting).or_else(grafts);
     obstacle.inspect(|obstacle| tracing::debug!(?job, obstacle, "left to git")).is_none()
+}
+
+impl Repository {
+    /// The main checkout's settings that leave some job to git, which is slower.
+    pub fn unmodelled_settings(&self, cx: &Context) -> Result<BTreeSet<String>> {
+        let reader = self.reader(cx)?;
+        let (config, is_readable) = (reader.settings()?, open(cx, self, self.common_dir()).is_some());
+        let is_unmodelled = |key: &&str| {
+            !settings::jobs_for_git(config, key).is_empty() || !is_readable && key.starts_with("includeif.")
+        };
+        Ok(config.entries().map(|(key, _)| key).filter(is_unmodelled).map(str::to_owned).collect())
+    }
 }
 
 /// The format in which git would write a new index, unless it is the usual one, which is all that gix writes.
