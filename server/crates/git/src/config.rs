@@ -27,7 +27,8 @@ impl Config {
 
     pub fn read_by_gix(file: &gix::config::File) -> Self {
         let mut entries = Vec::new();
-        for section in file.sections() {
+        // gix turns some variables of this process, such as TERM, into settings of its own.
+        for section in file.sections().filter(|section| section.meta().source != gix::config::Source::EnvOverride) {
             let middle = section.header().subsection_name().map(|name| format!(".{name}")).unwrap_or_default();
             let mut names: Vec<_> = section.value_names().map(|name| name.to_ascii_lowercase()).collect();
             names.sort();

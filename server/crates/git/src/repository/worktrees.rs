@@ -174,7 +174,8 @@ impl Reader<'_> {
 
     /// `None` if HEAD is damaged, which must spoil no other worktree.
     fn head(&self, git_dir: &Path) -> Option<(Option<BranchName>, Option<Oid>)> {
-        let file = self.repo.own_refs_dir(git_dir).join("HEAD");
+        let dir = if self.repo.ref_store.is_reftable { git_dir } else { &self.repo.own_refs_dir(git_dir) };
+        let file = dir.join("HEAD");
         let text = match file.read_link() {
             // As `core.preferSymlinkRefs` has it.
             Ok(full_ref) => format!("ref: {}", full_ref.display()),
