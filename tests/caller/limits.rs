@@ -1,6 +1,6 @@
 //! The umask and the resource limits.
 
-use std::{collections::BTreeSet, os::unix::fs::MetadataExt, path::Path, thread};
+use std::{collections::BTreeSet, fs, os::unix::fs::MetadataExt, path::Path, thread};
 
 use ramet_test_support::{Client, Sandbox, json, path_of, write, write_script};
 
@@ -106,4 +106,22 @@ fn undo_brings_a_worktree_back_with_the_modes_that_it_had() {
     strict.call("trash/list", json!({}));
     connect_after(&sandbox, &repo, "umask 022").call("worktree/undo", json!({}));
     assert_eq!(modes(&sandbox, &worktree.join("src")), [0o600, 0o700].into());
+}
+
+#[test]
+fn a_shared_repository_stays_writable_for_its_group() {
+    let sandbox = Sandbox::new();
+    let repo = sandbox.repo_with("shop", &["--shared=group"]);
+    let client = connect_after(&sandbox, &repo, "umask 077");
+    client.create("team/kept");
+    let merge = merge_a_new_folder(&client, "team/merged");
+    client.call("worktree/undo", json!({ "undoId": merge }));
+    let git_dir = repo.join(".git");
+    for folder in ["objects", "refs", "logs"] {
+        assert!(modes(&sandbox, &git_dir.join(folder)).iter().all(|mode| mode & 0o040 != 0), "{folder}");
+    }
+    let worktrees = fs::read_dir(git_dir.join("worktrees")).unwrap().map(|entry| entry.unwrap().path());
+    for folder in worktrees.chain([git_dir]) {
+        assert_eq!(["index", "HEAD"].map(|file| mode(folder.join(file)) & 0o060), [0o060; 2], "{folder:?}");
+    }
 }
