@@ -309,3 +309,15 @@ fn a_file_that_a_program_outside_writes_at_the_last_moment_is_an_only_copy() {
     fs::remove_file(hook).unwrap();
     assert_eq!(project.slimmed_trash()[0]["onlyCopy"], true);
 }
+
+#[test]
+fn a_scratch_checkout_that_a_crash_has_left_goes_after_a_day() {
+    let project = Project::new();
+    let [old, recent] = [".tmpOld", ".tmpRecent"].map(|name| project.git_dir().join("ramet").join(name));
+    [&old, &recent].iter().for_each(|scratch| drop(write(scratch, "files/README.md", "shop\n")));
+    fs::File::open(&old).unwrap().set_modified(SystemTime::now() - Duration::from_secs(2 * 86400)).unwrap();
+    project.create("task");
+    project.task("cleanup", json!({}));
+    ramet_test_support::wait_until("the sweep", || !old.exists());
+    assert!(recent.exists());
+}

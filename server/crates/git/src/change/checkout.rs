@@ -9,7 +9,7 @@ use super::difference::{self, Difference, Entry};
 use super::disk;
 use crate::spelling::{folded, is_same_path};
 use crate::status::MAX_READ_BYTES;
-use crate::{Context, Git, IoContext, Oid, Repository, Result, nul_fields, path_from_bytes};
+use crate::{Context, Git, Oid, Repository, Result, nul_fields, path_from_bytes};
 
 /// A write that a crash or a full disk cuts short ends on a multiple of this.
 const BLOCK_BYTES: u64 = 512;
@@ -156,8 +156,7 @@ impl Checkout<'_> {
         differences: impl IntoIterator<Item = &'d Difference>,
         run: impl FnOnce(Git) -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
-        let private_dir = self.repo.private_dir()?;
-        let scratch = tempfile::tempdir_in(&private_dir).at(&private_dir)?;
+        let scratch = self.repo.scratch()?;
         let git = || -> Result<Git> {
             let git = self.repo.git_with_snapshots(self.cx, self.root)?;
             let git = git.env("GIT_INDEX_FILE", scratch.path().join("index")).without_hook("post-index-change");

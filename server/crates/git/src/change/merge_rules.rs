@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::committer::Committer;
 use super::merge_options::BranchOptions;
-use super::scratch::Scratch;
+use super::scratch_checkout::ScratchCheckout;
 use super::shadow::Shadow;
 use crate::engine::{self, Job};
 use crate::{
@@ -88,8 +88,7 @@ impl MergeRules {
         };
         if checkout.is_none() && committer.config.entries().any(|(key, _)| key.starts_with("includeif.onbranch:")) {
             let model = (repo.common_dir(), &["config.worktree"][..]);
-            let location =
-                shadow.insert(Shadow::new(cx, repo, &repo.private_dir()?, model, &into.full_ref())?).location();
+            let location = shadow.insert(Shadow::new(cx, repo, repo.scratch()?, model, &into.full_ref())?).location();
             committer = Committer::at(cx, repo, location.clone(), Config::read_by_git(cx, &location)?);
         }
         let options = BranchOptions::of(&committer.config, into)?;
@@ -198,7 +197,7 @@ impl MergeRules {
     fn join_by_git(&self, cx: &Context, incoming: Incoming, rule: &str) -> Result<Joined> {
         let mut flags = vec![rule, "--into-name", self.into.as_str()];
         flags.extend(incoming.message.iter().flat_map(|message| ["-m", message]));
-        let scratch = Scratch::at(cx, &self.committer, incoming.ours, self.is_trusted)?;
+        let scratch = ScratchCheckout::at(cx, &self.committer, incoming.ours, self.is_trusted)?;
         scratch.merge(incoming.name, incoming.theirs, &self.options.line, &flags)
     }
 

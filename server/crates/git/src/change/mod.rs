@@ -42,7 +42,7 @@ mod rewind;
 mod rewrite;
 mod salvage;
 mod scan;
-mod scratch;
+mod scratch_checkout;
 mod secrets;
 mod shadow;
 mod slim;

@@ -9,7 +9,7 @@ use gix::objs::FindExt;
 use super::committer::Committer;
 use super::difference::or_empty_tree;
 use super::merge_rules::MergeRules;
-use super::scratch::Scratch;
+use super::scratch_checkout::ScratchCheckout;
 use crate::engine::{self, Job};
 use crate::{Git, Oid, Repository, Result, TrialMerge, Worktree};
 
@@ -113,7 +113,7 @@ fn pick_each(committer: &Committer, onto: &MergeRules, [ours, theirs]: [Oid; 2])
 
 fn by_git(committer: &Committer, task: &Worktree, [ours, theirs]: [Oid; 2]) -> Result<Progress> {
     let Committer { cx, repo, .. } = committer;
-    match Scratch::at(cx, committer, theirs, !task.is_untrusted())?.rebase(ours)? {
+    match ScratchCheckout::at(cx, committer, theirs, !task.is_untrusted())?.rebase(ours)? {
         Ok((tip, rewritten)) => {
             let picks = list(committer, &[&tip.to_string(), &format!("^{ours}"), &format!("^{theirs}")])?;
             let picks = picks.lines().map(|id| Pick::read(repo, id.parse()?)).collect::<Result<_>>()?;

@@ -86,8 +86,7 @@ fn ignored_by(
     if paths.is_empty() {
         return Ok(HashSet::new());
     }
-    let private_dir = repo.private_dir()?;
-    let scratch = tempfile::tempdir_in(&private_dir).at(&private_dir)?;
+    let scratch = repo.scratch()?;
     let folders: BTreeSet<_> = paths.iter().flat_map(|path| path.ancestors().skip(1)).collect();
     let (mut root, mut buffer) = (Vec::new(), Vec::new());
     let root = objects.store.find_tree_iter(&tree.0, &mut root)?;

@@ -15,16 +15,15 @@ pub struct Shadow {
 }
 
 impl Shadow {
-    /// Made in `parent`, with copies of the files `inherited` of the git folder `model`.
+    /// Fills `dir`, with copies of the files `inherited` of the git folder `model`.
     /// `head` is a commit or a branch's full name.
     pub fn new(
         cx: &Context,
         repo: &Repository,
-        parent: &Path,
+        dir: TempDir,
         (model, inherited): (&Path, &[&str]),
         head: &str,
     ) -> Result<Self> {
-        let dir = tempfile::tempdir_in(parent).at(parent)?;
         let shadow = Self { refs_dir: repo.own_refs_dir(dir.path()), dir };
         let path = shadow.path();
         fs::write(path.join("commondir"), [repo.common_dir().as_os_str().as_encoded_bytes(), b"\n"].concat())

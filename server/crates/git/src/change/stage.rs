@@ -20,7 +20,7 @@ impl Stage {
     /// `head` is a commit or a branch's full name.
     pub fn new(journal: &Journal, workplace: &Worktree, hooks: Hooks, head: &str, tree: Oid) -> Result<Self> {
         let model = (&*workplace.git_dir, &["config.worktree", "info/sparse-checkout"][..]);
-        let shadow = Shadow::new(&journal.cx, &journal.repo, &journal.dir, model, head)?;
+        let shadow = Shadow::new(&journal.cx, &journal.repo, journal.scratch()?, model, head)?;
         let index = IndexDraft::new(workplace, shadow.path())?;
         index.reset_all(journal, tree)?;
         Ok(Self { hooks: hooks.with_git_dir(shadow.path(), &index.path()), index, shadow })

@@ -25,6 +25,7 @@ pub fn tidy_trash(cx: &Context, repo: &Repository, paths_in_use: impl FnOnce() -
     if let Err(error) = migration::retire_reserve(cx, repo) {
         tracing::warn!(%error, "cannot delete the reserve of objects");
     }
+    repo.sweep_scratch();
     let paths_in_use = LazyCell::new(paths_in_use);
     let is_in_use = |record: &Record| is_in_use(record, &paths_in_use);
     for record in Record::all(repo).rev() {

@@ -7,6 +7,7 @@ mod lock;
 mod reader;
 mod ref_names;
 mod ref_store;
+mod scratch;
 mod unrelated;
 mod worktrees;
 

@@ -92,8 +92,7 @@ impl Repository {
 
     /// Stages the changes in a copy of the index.
     fn write_tree_with_git(&self, cx: &Context, worktree: &Worktree, changes: &[&Change]) -> Result<Oid> {
-        let private_dir = self.private_dir()?;
-        let scratch = tempfile::tempdir_in(&private_dir).at(&private_dir)?;
+        let scratch = self.scratch()?;
         let (index, copy) = (worktree.git_dir.join("index"), scratch.path().join("index"));
         if let Ok(metadata) = index.metadata() {
             std::fs::copy(&index, &copy).at(&copy)?;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::objects::Objects;
-use crate::{Context, Git, IoContext, Oid, Repository, Result, nul_fields, path_from_bytes};
+use crate::{Context, Git, Oid, Repository, Result, nul_fields, path_from_bytes};
 
 const MERGE_TREE: [&str; 5] = ["merge-tree", "--write-tree", "--name-only", "--messages", "-z"];
 /// Git keeps some memory from each merge until it exits.
@@ -26,8 +26,7 @@ impl Repository {
     /// Merges the trees of a base, of ours and of theirs. The result goes wherever `git` writes objects.
     pub(crate) fn merge_trees(&self, git: Git, [base, ours, theirs]: [Oid; 3]) -> Result<TrialMerge> {
         // Git 2.39 cannot be told the base, so each tree gets a throw-away commit, from which git finds it.
-        let private_dir = self.private_dir()?;
-        let scratch = tempfile::tempdir_in(&private_dir).at(&private_dir)?;
+        let scratch = self.scratch()?;
         let objects = Objects::at(scratch.path().to_owned(), self.object_hash())?;
         let base = objects.commit_on(base, &[])?;
         let [ours, theirs] = [objects.commit_on(ours, &[base])?, objects.commit_on(theirs, &[base])?];

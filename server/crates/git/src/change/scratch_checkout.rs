@@ -36,18 +36,18 @@ const SWITCHED_OFF: &[&str] = &[
     "submodule.recurse",
 ];
 
-pub struct Scratch<'a> {
+pub struct ScratchCheckout<'a> {
     cx: Context,
     settings: &'a Committer,
     shadow: Shadow,
 }
 
-impl<'a> Scratch<'a> {
+impl<'a> ScratchCheckout<'a> {
     /// `cx` says where new objects go. A merge driver may be a script in the repository, so with one set up,
     /// `is_trusted` code is checked out. Otherwise only the attributes are.
     pub fn at(cx: &Context, settings: &'a Committer, commit: Oid, is_trusted: bool) -> Result<Self> {
         let repo = &settings.repo;
-        let shadow = Shadow::new(cx, repo, &repo.private_dir()?, (repo.common_dir(), &[]), &commit.to_string())?;
+        let shadow = Shadow::new(cx, repo, repo.scratch()?, (repo.common_dir(), &[]), &commit.to_string())?;
         let has_driver =
             settings.config.entries().any(|(key, _)| key.starts_with("merge.") && key.ends_with(".driver"));
         let patterns = if has_driver && is_trusted { "/*\n" } else { ".gitattributes\n" };
