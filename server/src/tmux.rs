@@ -1,12 +1,13 @@
-//! Panes beside an editor that runs in tmux. They stand in for the terminal and the input box that plain LSP lacks.
+//! The tmux in which a client runs. Panes beside an editor stand in for the terminal and the input box that plain LSP lacks.
 
-use std::{ffi::OsStr, io, process::Stdio};
+use std::{ffi::OsStr, io, path::Path, process::Stdio, time::Duration};
 
 use ramet_protocol::Question;
-use tokio::process::Command;
+use tokio::{process::Command, time::timeout};
 
 use crate::environment::Environment;
 
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 /// The pipe is opened first, so that its reader sees the end however the pane goes.
 const ASK: &str = r#"exec 3>"$1"; stty "$2"; printf %s "$3"; IFS= read -r answer && printf '%s\n' "$answer" >&3"#;
 
@@ -20,6 +21,15 @@ async fn run(command: &mut Command) -> io::Result<String> {
         true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
         false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr))),
     }
+}
+
+/// False only if tmux says that the terminal does not show the tmux session of the client's pane.
+pub async fn may_show_pane_on(environment: &Environment, terminal: &Path) -> bool {
+    let Some(pane) = environment.get("TMUX_PANE") else { return true };
+    let mut command = environment.command("tmux");
+    let listed = timeout(ANSWER_TIMEOUT, run(command.args(["list-clients", "-F", "#{client_tty}", "-t"]).arg(pane)));
+    let Ok(Ok(terminals)) = listed.await else { return true };
+    terminals.lines().any(|line| Path::new(line) == terminal)
 }
 
 /// Runs `command` in a new pane on the right. None of its words may end in `;`, which tmux takes for a separator.

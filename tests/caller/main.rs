@@ -2,6 +2,7 @@
 
 mod checkouts;
 mod hook_jobs;
+mod identity;
 mod limits;
 mod shared_servers;
 mod ssh_agent;

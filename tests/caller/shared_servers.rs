@@ -160,3 +160,39 @@ fn a_daemon_that_stops_spares_shared_servers_too() {
     wait_for_exit(daemon);
     assert!(is_alive(users.parse().unwrap()));
 }
+
+#[test]
+fn a_job_from_the_users_pane_is_spared_after_the_pane_has_closed() {
+    let task = Task::new();
+    let job = |name: &str| format!("setsid -f sh -c \"cd /; echo \\$\\$ > ~/{name}; exec sleep 600\"; read");
+    let server = task.run(&format!("tmux -S ~/tmux new -dP -F '#{{pid}}' '{}'", job("tasks")));
+    let pane = task.outside(&format!("tmux -S ~/tmux new -dP -F '#{{pane_pid}}' -s mine '{}'", job("users")));
+    let [tasks, users] = ["tasks", "users"].map(|name| written(&task.sandbox, name).parse().unwrap());
+    task.outside("tmux -S ~/tmux kill-session -t mine");
+    wait_for_exit(pane.parse().unwrap());
+    let said = task.end();
+    assert!(said.contains("Left running for others: ") && said.contains(&format!("(process {users})")), "{said}");
+    assert_eq!([server.parse().unwrap(), tasks, users].map(is_alive), [false, false, true]);
+    task.outside(&format!("kill {users}"));
+}
+
+#[test]
+fn a_pane_in_a_server_that_the_task_did_not_start_is_spared_and_named() {
+    let task = Task::new();
+    task.outside("tmux -S ~/tmux new -d sleep 600");
+    let pane = task.run("tmux -S ~/tmux new -dP -F '#{pane_pid}' sh -c 'echo > ~/opened; read line'");
+    written(&task.sandbox, "opened");
+    let said = task.end();
+    assert!(said.contains("Left running for others: ") && said.contains(&format!("(process {pane})")), "{said}");
+    assert!(is_alive(pane.parse().unwrap()));
+    task.outside("tmux -S ~/tmux kill-server");
+}
+
+#[test]
+fn the_pane_that_asks_for_the_cleanup_outlives_it() {
+    let task = Task::new();
+    task.run("tmux -S ~/tmux new -d sleep 600");
+    let pane = "'ramet cleanup task; echo $? > ~/code'";
+    task.outside(&format!("tmux -S ~/tmux new -d -c {} {pane}", task.worktree.display()));
+    assert_eq!(written(&task.sandbox, "code"), "0");
+}

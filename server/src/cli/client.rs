@@ -35,6 +35,8 @@ pub struct Client {
     pub socket: UnixStream,
     /// What has been read from the socket and not yet handled.
     pub frames: Decoder,
+    /// The daemon has found that this runs inside none of its sessions.
+    pub is_outside_sessions: bool,
     daemon_version: String,
     last_request: u64,
     sessions_changed: bool,
@@ -73,8 +75,14 @@ impl Client {
     /// The daemon reads in order, so the first request need not wait for the reply.
     fn initialize(Connection { socket, daemon }: Connection, folder: Option<&Path>) -> Result<Self> {
         let frames = Decoder::new(usize::MAX);
-        let mut client =
-            Self { socket, frames, daemon_version: daemon.version, last_request: 0, sessions_changed: false };
+        let mut client = Self {
+            socket,
+            frames,
+            is_outside_sessions: daemon.is_outside_sessions,
+            daemon_version: daemon.version,
+            last_request: 0,
+            sessions_changed: false,
+        };
         let root = folder.and_then(|folder| Url::from_file_path(folder).ok());
         client
             .request("initialize", json!({ "rootUri": root, "capabilities": { "experimental": { "ramet": true } } }))?;

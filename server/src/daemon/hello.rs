@@ -32,6 +32,9 @@ pub struct DaemonHello {
     pub pid: u32,
     /// The daemon's name for this connection.
     pub client_id: Option<String>,
+    /// The client runs inside none of the daemon's sessions, even if it has inherited `RAMET_SESSION`.
+    #[serde(default)]
+    pub is_outside_sessions: bool,
 }
 
 /// Both ends check: the daemon runs commands for its clients, and a client hands over its environment.

@@ -12,7 +12,7 @@ use std::{env, io, process, sync::Arc, time::Duration};
 use door::Door;
 use hello::{ClientHello, DaemonHello};
 use ramet_process::Limits;
-use ramet_protocol::PROTOCOL_VERSION;
+use ramet_protocol::{PROTOCOL_VERSION, SESSION_VARIABLE};
 use tokio::{
     io::AsyncReadExt,
     net::UnixStream,
@@ -137,6 +137,8 @@ async fn welcome(socket: UnixStream, service: Arc<Service>, routes: Arc<Routes>)
     };
     let mut environment = Environment::decode(&hello.environment.0);
     (environment.limits, environment.terminal) = (Arc::new(hello.limits), hello.terminal.map(Into::into));
+    service.sessions.identify(pid, &mut environment);
+    let is_outside_sessions = environment.get(SESSION_VARIABLE).is_none();
     service.ssh_agent.iter().for_each(|agent| agent.note_login(&environment));
     // A relative one would lead a session's own `ramet` commands to another daemon.
     if environment.get(HOME_VARIABLE).is_some() {
@@ -144,7 +146,13 @@ async fn welcome(socket: UnixStream, service: Arc<Service>, routes: Arc<Routes>)
     }
     let client = Arc::new(Client::new(Outbox::new(writer), environment, hello.is_command, pid));
     let client_id = Some(client.id.to_string());
-    client.send(&DaemonHello { protocol: PROTOCOL_VERSION, version: VERSION.into(), pid: process::id(), client_id });
+    client.send(&DaemonHello {
+        protocol: PROTOCOL_VERSION,
+        version: VERSION.into(),
+        pid: process::id(),
+        client_id,
+        is_outside_sessions,
+    });
     rpc::serve(service, routes, client, socket, frames).await;
     Ok(())
 }

@@ -2,37 +2,44 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use ramet_protocol::{Error, ErrorKind, Result, SESSION_VARIABLE};
-use ramet_terminal::{ProcessId, Size};
+use ramet_protocol::{Error, ErrorKind, Result};
+use ramet_terminal::{Origin, Size};
 
 use super::{Session, Sessions};
-use crate::clients::Client;
+use crate::{clients::Client, tmux};
 
 impl Sessions {
     /// The client gets no output until it is welcomed.
-    pub fn attach(&self, session: &Arc<Session>, client: &Arc<Client>, size: Option<Size>) -> Result<()> {
-        let host = self.host_of(client);
+    pub async fn attach(&self, session: &Arc<Session>, client: &Arc<Client>, size: Option<Size>) -> Result<()> {
+        let hosts = self.hosts_of(client).await;
         let _attaching = self.attaching.lock();
-        let cause = match &host {
-            Some(host) if *host == session.id => "this terminal is that session".to_owned(),
-            Some(host) if self.is_shown_in(host, &session.id) => {
-                format!("this terminal is shown in {}, so the two would show each other", session.record().name)
-            }
-            _ => {
-                session.attach(client, size, host);
-                return Ok(());
-            }
+        let cause = if hosts.contains(&session.id) {
+            "this terminal is that session".to_owned()
+        } else if hosts.iter().any(|host| self.is_shown_in(host, &session.id)) {
+            format!("this terminal is shown in {}, so the two would show each other", session.record().name)
+        } else {
+            session.attach(client, size, hosts);
+            return Ok(());
         };
         Err(Error::refused(ErrorKind::Protected, cause, "Attach from another terminal."))
     }
 
-    /// The session on whose terminal the client runs. Behind a tmux, only a command's variable tells.
-    fn host_of(&self, client: &Client) -> Option<String> {
-        let ancestors = client.pid.map(ProcessId::lineage_of).unwrap_or_default();
-        let is_ancestor = |pid| ancestors.iter().any(|ancestor| ancestor.pid == pid);
-        let by_process = self.all().into_iter().find(|session| session.pid().is_some_and(is_ancestor));
-        let by_variable = client.environment().get(SESSION_VARIABLE).filter(|_| client.is_command);
-        by_process.map(|session| session.id.clone()).or_else(|| Some(by_variable?.to_str()?.to_owned()))
+    /// The sessions on whose terminals the client is shown: its own, or those that are attached to its multiplexer.
+    async fn hosts_of(&self, client: &Client) -> Vec<String> {
+        let Some(origin) = client.pid.map(Origin::of) else { return Vec::new() };
+        let outer = if client.is_command { origin.outer_terminals() } else { Vec::new() };
+        let mut hosts = Vec::new();
+        for session in self.all() {
+            let Some(leader) = session.pid() else { continue };
+            let own = if outer.is_empty() { None } else { Origin::terminal_of(leader) };
+            let is_host = match outer.iter().find(|(_, device)| own == Some(*device)) {
+                _ if origin.is_led_by(leader) => true,
+                Some((terminal, _)) => tmux::may_show_pane_on(client.environment(), terminal).await,
+                None => false,
+            };
+            hosts.extend(is_host.then(|| session.id.clone()));
+        }
+        hosts
     }
 
     /// Whether the output of one session reaches the screen of another, by way of any number of others.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, env, path::PathBuf, sync::Arc};
 
-use ramet_terminal::{Ending, Folders, NamedProcess, ProcessTree};
+use ramet_terminal::{Ending, NamedProcess, ProcessTree, Surroundings};
 use tokio::task::spawn_blocking;
 
 use super::Session;
@@ -59,17 +59,18 @@ pub(super) async fn end_processes(sessions: &[Arc<Session>]) -> Ended {
 pub(super) async fn end_trees(sessions: Vec<&Session>) -> Ending {
     let runtime_folder = PathBuf::from(format!("/run/user/{}", sys::user_id()));
     let of_user = env::home_dir().into_iter().chain([runtime_folder]).collect();
-    let (mut trees, mut folders) = (Vec::new(), Folders { of_user, ..Folders::default() });
+    let clients = sessions.first().map(|session| session.outside_clients()).unwrap_or_default();
+    let (mut trees, mut around) = (Vec::new(), Surroundings { of_user, clients, ..Surroundings::default() });
     for session in sessions {
         let record = session.record();
         trees.extend(session.process_tree());
-        folders.tasks.extend(record.worktree.clone().filter(|_| record.worktree != record.repo));
+        around.tasks.extend(record.worktree.clone().filter(|_| record.worktree != record.repo));
         let environment = session.prompting.environment.lock();
-        folders.of_user.extend(USER_FOLDERS.iter().filter_map(|name| environment.get(name)).map(PathBuf::from));
-        folders.started_in.push(record.worktree.unwrap_or(record.cwd));
+        around.of_user.extend(USER_FOLDERS.iter().filter_map(|name| environment.get(name)).map(PathBuf::from));
+        around.started_in.push(record.worktree.unwrap_or(record.cwd));
     }
     if trees.is_empty() {
         return Ending::default();
     }
-    spawn_blocking(move || ProcessTree::end_all(&trees, &folders)).await.unwrap_or_default()
+    spawn_blocking(move || ProcessTree::end_all(&trees, &around)).await.unwrap_or_default()
 }

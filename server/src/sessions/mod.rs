@@ -7,6 +7,7 @@
 //! `state.read` or `state.update`.
 
 mod attaching;
+mod callers;
 mod ending;
 mod lookup;
 mod prompting;

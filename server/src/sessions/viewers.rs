@@ -33,8 +33,8 @@ pub struct Viewers {
 struct Viewer {
     client: Arc<Client>,
     size: Option<Size>,
-    /// The session on whose terminal the client runs.
-    host: Option<String>,
+    /// The sessions on whose terminals the client is shown.
+    hosts: Vec<String>,
     /// It has all output so far. If not, it gets none until it is redrawn.
     is_current: bool,
     has_focus: bool,
@@ -44,9 +44,9 @@ struct Viewer {
 
 impl Viewers {
     /// Adds a client, or starts afresh with it. It is due a redraw.
-    pub fn add(&mut self, client: Arc<Client>, size: Option<Size>, host: Option<String>) {
+    pub fn add(&mut self, client: Arc<Client>, size: Option<Size>, hosts: Vec<String>) {
         self.list.retain(|viewer| viewer.client.id != client.id);
-        self.list.push(Viewer { client, size, host, is_current: false, has_focus: false, unread: 0 });
+        self.list.push(Viewer { client, size, hosts, is_current: false, has_focus: false, unread: 0 });
     }
 
     /// Says whether the client was attached.
@@ -60,7 +60,7 @@ impl Viewers {
 
     /// The sessions in which this one is shown.
     pub fn hosts(&self) -> Vec<String> {
-        self.list.iter().filter_map(|viewer| viewer.host.clone()).collect()
+        self.list.iter().flat_map(|viewer| viewer.hosts.clone()).collect()
     }
 
     pub fn leads(&self, client: ClientId) -> bool {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::ProcessTree;
 use crate::agent::job_name;
 use crate::process::Family;
-use crate::shared_servers::{self, Folders};
+use crate::shared_servers::{self, Surroundings};
 use crate::sys::{self, ProcessId, Signal};
 
 /// How long processes get to end by themselves.
@@ -20,7 +20,7 @@ const GIVE_UP: Duration = Duration::from_secs(10);
 #[derive(Default)]
 pub struct Ending {
     pub ended: Vec<NamedProcess>,
-    /// The servers that others use.
+    /// The servers that others use, and the jobs that may be theirs.
     pub spared: Vec<NamedProcess>,
     /// Those that would not end, such as another user's.
     pub survived: Vec<NamedProcess>,
@@ -33,19 +33,19 @@ pub struct NamedProcess {
 
 impl ProcessTree {
     /// Ends the processes of these trees, all but shared servers. Blocks until they are gone.
-    pub fn end_all(trees: &[Self], folders: &Folders) -> Ending {
+    pub fn end_all(trees: &[Self], around: &Surroundings) -> Ending {
         let all = sys::processes();
         let family = Family::of(&all);
         let members = family.members(trees, &HashSet::new());
         let leaders: Vec<_> = trees.iter().filter_map(|tree| tree.leader).collect();
-        let shared = shared_servers::find(&family, &members, &leaders, folders);
+        let shared = shared_servers::find(&family, &members, &leaders, around);
         let doomed: HashSet<_> = members.iter().map(|it| it.id).filter(|id| !shared.processes.contains(id)).collect();
 
         let name = |&id: &ProcessId| NamedProcess { id, name: job_name(&sys::command_line(id.pid)) };
         let started: Vec<_> = doomed.iter().filter(|id| !leaders.contains(id)).map(name).collect();
         end(trees, doomed, shared.processes);
         let (survived, ended) = started.into_iter().partition(|process| process.id.is_alive());
-        Ending { ended, spared: shared.servers.iter().filter(|id| id.is_alive()).map(name).collect(), survived }
+        Ending { ended, spared: shared.named.iter().filter(|id| id.is_alive()).map(name).collect(), survived }
     }
 }
 

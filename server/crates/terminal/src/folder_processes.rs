@@ -82,10 +82,6 @@ impl AgentProcess {
         format!("{}@{}", self.id.pid, self.id.started)
     }
 
-    pub fn mark(&self) -> Option<Mark> {
-        sys::mark_of(self.id.pid)
-    }
-
     /// The pid of the first process on its terminal.
     pub fn session_leader(&self) -> u32 {
         self.session

@@ -18,6 +18,11 @@ impl Mark {
     pub fn random() -> Self {
         Self(Self::MIN | RandomState::new().hash_one(0) >> 12)
     }
+
+    /// False for the limit of a process that no session has started.
+    pub(crate) fn is_a_sessions(self) -> bool {
+        (Self::MIN..2 * Self::MIN).contains(&self.0)
+    }
 }
 
 /// The mark in a list of `NAME=value` entries.

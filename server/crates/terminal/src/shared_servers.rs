@@ -6,27 +6,33 @@
 //! - a process outside the session is connected to it, or has handed it a terminal;
 //! - it runs a terminal that the session did not open;
 //! - it has left the session's folder, and waits in the user's own folders, where any program of theirs looks for it.
+//!
+//! What others run in such a server bears the session's mark too, and is spared with it.
 
 use std::collections::HashSet;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::process::Family;
+use crate::agent::is_interactive_shell;
+use crate::origin::{open_devices, pane_of};
+use crate::process::{Family, lineage};
 use crate::sys::{self, Address, ProcessId, ProcessInfo, Socket};
 
-/// Where the sessions that are being ended ran.
+/// Where the sessions that are being ended ran, and who else is there.
 #[derive(Default)]
-pub struct Folders {
+pub struct Surroundings {
     pub started_in: Vec<PathBuf>,
     /// The tasks' worktrees among them. What stands there works for the task, which a main checkout does not tell.
     pub tasks: Vec<PathBuf>,
     /// The user's home and runtime folders.
     pub of_user: Vec<PathBuf>,
+    /// The daemon's clients that run inside no session. A pane that holds one is the user's.
+    pub clients: Vec<u32>,
 }
 
 #[derive(Default)]
 pub(crate) struct Shared {
-    pub servers: Vec<ProcessId>,
+    /// Those to tell the user of.
+    pub named: Vec<ProcessId>,
     /// The servers, and what they run for others.
     pub processes: HashSet<ProcessId>,
 }
@@ -34,18 +40,16 @@ pub(crate) struct Shared {
 struct Survey<'a> {
     family: &'a Family<'a>,
     members: &'a [&'a ProcessInfo],
-    folders: &'a Folders,
+    around: &'a Surroundings,
     sockets: Vec<(u32, Socket)>,
 }
 
 /// `members` are all the sessions' processes. `leaders`, their own programs, are never shared.
-pub(crate) fn find(family: &Family, members: &[&ProcessInfo], leaders: &[ProcessId], folders: &Folders) -> Shared {
+pub(crate) fn find(family: &Family, members: &[&ProcessInfo], leaders: &[ProcessId], around: &Surroundings) -> Shared {
     let others: Vec<_> = members.iter().copied().filter(|member| !leaders.contains(&member.id)).collect();
-    if others.is_empty() {
-        return Shared::default();
-    }
     let pids: Vec<_> = members.iter().map(|member| member.id.pid).collect();
-    let survey = Survey { family, members, folders, sockets: sys::sockets(&pids) };
+    let sockets = if others.is_empty() { Vec::new() } else { sys::sockets(&pids) };
+    let survey = Survey { family, members, around, sockets };
     let mut shared = Shared::default();
     for &server in others.iter().filter(|process| survey.addresses_of(process).next().is_some()) {
         let (own, foreign): (Vec<_>, Vec<_>) = survey.terminals_of(server).partition(|it| survey.is_own(server, it));
@@ -57,12 +61,19 @@ pub(crate) fn find(family: &Family, members: &[&ProcessInfo], leaders: &[Process
             true => survey.stands_in_task(process) && !survey.stands_in_task(server),
             false => own.iter().any(|terminal| terminal.id == process.id),
         };
-        // What was started in another's terminal bears the session's mark too, even once it has detached.
+        // A job that has detached from another's terminal may have cleared the variables that name its pane.
         let since = foreign.iter().map(|terminal| terminal.id.started).min().unwrap_or(u64::MAX);
         let is_stray = |it: &&ProcessInfo| it.id.started >= since && survey.is_orphan(it) && !survey.stands_in_task(it);
         let roots = others.iter().copied().filter(is_stray).chain([server]);
         shared.processes.extend(family.reach(roots, is_tasks).iter().map(|process| process.id));
-        shared.servers.push(server.id);
+        shared.named.push(server.id);
+    }
+    for job in survey.jobs_of_other_panes(&others) {
+        shared.named.extend((!shared.named.contains(&job.id)).then_some(job.id));
+        shared.processes.extend(family.reach([job].into_iter(), |_| false).iter().map(|process| process.id));
+    }
+    if let Some(since) = leaders.iter().map(|leader| leader.started).min() {
+        shared.named.extend(survey.jobs_in_other_servers(since));
     }
     shared
 }
@@ -76,7 +87,7 @@ impl Survey<'_> {
     /// A browser on the task's dev server does not make that server shared, nor does a client of a socket in the task.
     fn has_outside_client(&self, server: &ProcessInfo) -> bool {
         let is_for_all = |address: &&Address| match address {
-            Address::Path(path) => !is_in(&full_path(server, path), &self.folders.tasks),
+            Address::Path(path) => !is_in(&full_path(server, path), &self.around.tasks),
             Address::Port(_) => self.has_left(server),
         };
         let is_outside = |peer| peer != 0 && self.sockets.iter().all(|(_, socket)| socket.end != peer);
@@ -93,15 +104,14 @@ impl Survey<'_> {
             let is_on_it = |process: &ProcessInfo| process.terminal == Some(device);
             self.family.all.iter().any(is_on_it) && !self.members.iter().any(|member| is_on_it(member))
         };
-        let mut devices = sys::open_files(server.id.pid).into_iter().filter(|file| file.starts_with("/dev"));
-        devices.any(|device| device.metadata().is_ok_and(|device| is_outside(device.rdev())))
+        open_devices(server.id.pid).any(|(_, device)| is_outside(device))
     }
 
     fn is_user_service(&self, server: &ProcessInfo) -> bool {
         let is_users = |address: &Address| match address {
             Address::Path(path) => {
                 let path = full_path(server, path);
-                is_in(&path, &self.folders.of_user) && !is_in(&path, &self.folders.tasks)
+                is_in(&path, &self.around.of_user) && !is_in(&path, &self.around.tasks)
             }
             Address::Port(_) => false,
         };
@@ -120,19 +130,46 @@ impl Survey<'_> {
     fn is_own(&self, server: &ProcessInfo, terminal: &ProcessInfo) -> bool {
         let age = |process: &ProcessInfo| (process.id.started, process.id.pid);
         let is_first = self.terminals_of(server).all(|other| age(terminal) <= age(other));
-        let opened_in = sys::variable(terminal.id.pid, "PWD").map(PathBuf::from);
-        let is_tasks = |folder: PathBuf| is_in(&folder, &self.folders.tasks);
-        is_first && terminal.id.started.saturating_sub(server.id.started) < sys::STARTED_PER_SECOND / 4
-            || self.stands_in_task(terminal) && opened_in.is_none_or(is_tasks)
+        let is_early = terminal.id.started.saturating_sub(server.id.started) < sys::STARTED_PER_SECOND / 4;
+        (is_first && is_early || self.was_opened_in_task(terminal)) && !self.holds_client(terminal)
+    }
+
+    fn was_opened_in_task(&self, terminal: &ProcessInfo) -> bool {
+        let is_tasks = |folder: String| is_in(Path::new(&folder), &self.around.tasks);
+        self.stands_in_task(terminal) && sys::variable(terminal.id.pid, "PWD").is_none_or(is_tasks)
+    }
+
+    fn holds_client(&self, terminal: &ProcessInfo) -> bool {
+        self.around.clients.iter().flat_map(|&client| lineage(client)).any(|process| process.id == terminal.id)
+    }
+
+    /// The detached jobs of panes that are not known to be the session's. The pane, and its server, may have gone.
+    fn jobs_of_other_panes<'a>(&self, others: &[&'a ProcessInfo]) -> Vec<&'a ProcessInfo> {
+        let own_terminals = |server| self.terminals_of(server).filter(move |terminal| self.is_own(server, terminal));
+        let own = others.iter().copied().flat_map(own_terminals);
+        let own_panes: Vec<_> = own.filter_map(|terminal| pane_of(terminal.id.pid)).collect();
+        let is_anothers = |job: &ProcessInfo| pane_of(job.id.pid).is_some_and(|pane| !own_panes.contains(&pane));
+        others.iter().copied().filter(|it| self.is_orphan(it) && !self.stands_in_task(it) && is_anothers(it)).collect()
+    }
+
+    /// What runs in the task's worktree, in a multiplexer that somebody else started. Nothing tells whether the session
+    /// or the user opened such a pane.
+    fn jobs_in_other_servers(&self, since: u64) -> Vec<ProcessId> {
+        let is_pane = |it: &&ProcessInfo| it.session == it.id.pid && it.terminal.is_some() && it.id.started >= since;
+        let is_outside = |it: &&ProcessInfo| self.members.iter().all(|member| member.id != it.id);
+        let panes = self.family.all.iter().filter(is_pane).filter(is_outside);
+        let panes = panes.filter(|it| self.was_opened_in_task(it) && pane_of(it.id.pid).is_some());
+        let jobs = panes.filter(|pane| !self.holds_client(pane)).filter_map(|pane| sys::process(pane.foreground_group));
+        jobs.filter(|job| !is_interactive_shell(&sys::command_line(job.id.pid))).map(|job| job.id).collect()
     }
 
     fn has_left(&self, server: &ProcessInfo) -> bool {
-        let is_outside = |it: PathBuf| !is_in(&it, &self.folders.started_in) && !is_in(&it, &self.folders.tasks);
+        let is_outside = |it: PathBuf| !is_in(&it, &self.around.started_in) && !is_in(&it, &self.around.tasks);
         server.terminal.is_none() && sys::working_folder(server.id.pid).is_some_and(is_outside)
     }
 
     fn stands_in_task(&self, process: &ProcessInfo) -> bool {
-        sys::working_folder(process.id.pid).is_some_and(|folder| is_in(&folder, &self.folders.tasks))
+        sys::working_folder(process.id.pid).is_some_and(|folder| is_in(&folder, &self.around.tasks))
     }
 
     fn is_orphan(&self, process: &ProcessInfo) -> bool {

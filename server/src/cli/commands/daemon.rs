@@ -67,7 +67,7 @@ pub fn stop(cli: &mut Invocation) -> Result {
 }
 
 pub fn restart(cli: &mut Invocation, args: RestartArgs) -> Result {
-    let own_session = env::var(SESSION_VARIABLE).ok();
+    let own_session = if cli.client()?.is_outside_sessions { None } else { env::var(SESSION_VARIABLE).ok() };
     let running = loop {
         let running = running_sessions(cli)?;
         if running.iter().any(|session| Some(&session.id) == own_session.as_ref()) {

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Instant};
 
-use ramet_protocol::{Error, ErrorKind, Result, SessionExited};
+use ramet_protocol::{Error, ErrorKind, Result, SESSION_VARIABLE, SessionExited};
 use ramet_terminal::Size;
 
 use super::Session;
@@ -10,15 +10,10 @@ use crate::clients::{Client, ClientId};
 
 impl Session {
     /// The client gets no output until it is welcomed.
-    pub(in crate::sessions) fn attach(
-        self: &Arc<Self>,
-        client: &Arc<Client>,
-        size: Option<Size>,
-        host: Option<String>,
-    ) {
+    pub(in crate::sessions) fn attach(self: &Arc<Self>, client: &Arc<Client>, size: Option<Size>, hosts: Vec<String>) {
         self.act(|inner| {
             if client.speaks_ramet() && !client.gone.is_cancelled() {
-                inner.viewers.add(client.clone(), size, host);
+                inner.viewers.add(client.clone(), size, hosts);
             }
             inner.resize(size);
         });
@@ -26,6 +21,12 @@ impl Session {
 
     pub(in crate::sessions) fn hosts(&self) -> Vec<String> {
         self.inner.lock().viewers.hosts()
+    }
+
+    /// The processes of the daemon's clients that run inside no session.
+    pub(in crate::sessions) fn outside_clients(&self) -> Vec<u32> {
+        let clients = self.hub.shared.clients.all().into_iter();
+        clients.filter(|it| it.environment().get(SESSION_VARIABLE).is_none()).filter_map(|it| it.pid).collect()
     }
 
     /// Draws the screen for a client that has been told that it is attached.

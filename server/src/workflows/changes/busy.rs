@@ -4,7 +4,7 @@ use std::{cell::LazyCell, collections::HashSet, path::Path, process};
 
 use ramet_git::{Context, Repository, Worktree};
 use ramet_protocol::Session;
-use ramet_terminal::{AgentProcess, FolderProcesses};
+use ramet_terminal::{AgentProcess, FolderProcesses, Origin};
 
 use crate::{
     call::Call,
@@ -92,9 +92,8 @@ fn outside_agents(call: &Call, worktree: &Path, processes: &FolderProcesses) -> 
 
 /// Whether a session's state speaks for the agent, or the daemon runs it for a job such as a commit message.
 fn is_ours(call: &Call, agent: &AgentProcess) -> bool {
-    let mark = agent.mark();
-    match call.service.sessions.all().iter().find(|session| mark.is_some() && session.record().mark == mark) {
-        // A shell's state says nothing of an agent on another terminal, such as one in a tmux that it started.
+    match call.service.sessions.around(&Origin::of(agent.pid())) {
+        // A shell's state says nothing of an agent on another terminal, such as one in an editor that it runs.
         Some(session) => {
             let session = session.describe();
             session.agent.is_some() || session.pid == Some(agent.session_leader())

@@ -12,7 +12,7 @@ use crate::{call::Call, environment::Environment, state::sessions::SessionRecord
 const OUTER_VARIABLES: &[&str] =
     &["_", "OLDPWD", AGENT_VARIABLE, "RAMET_BRANCH", "RAMET_PORT", "RAMET_REPO", "RAMET_WORKTREE"];
 
-/// The session that the caller itself runs inside.
+/// The session that the caller itself runs inside. The daemon checked the variable as the caller connected.
 pub fn own_session(call: &Call) -> Option<String> {
     Some(call.client.environment().get(SESSION_VARIABLE)?.to_str()?.to_owned())
 }

@@ -30,7 +30,7 @@ pub async fn spawn(call: Call, params: SpawnParams) -> Result<protocol::Session>
     let reservation = reserve(&call, &params);
     let (session, pump) = create(&call, params, reservation, false).await?;
     if attach {
-        call.service.sessions.attach(&session, &call.client, size)?;
+        call.service.sessions.attach(&session, &call.client, size).await?;
     }
     let (reply, client) = (session.describe(), call.client.clone());
     call.after_reply(move || {

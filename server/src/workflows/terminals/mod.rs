@@ -67,7 +67,7 @@ async fn list(call: Call, _: Empty) -> Result<SessionList> {
 
 async fn attach(call: Call, AttachParams { id, cols, rows, background }: AttachParams) -> Result<Session> {
     let session = call.service.sessions.find(&id)?;
-    call.service.sessions.attach(&session, &call.client, launch::size(cols, rows))?;
+    call.service.sessions.attach(&session, &call.client, launch::size(cols, rows)).await?;
     call.service.ssh_agent.iter().for_each(|agent| agent.note_login(call.client.environment()));
     if background != Some(true) {
         session.edit(|record| record.unseen = false);
