@@ -25,7 +25,7 @@ use tokio::{
 
 use crate::{environment::Environment, files::if_present, home::Home, sys};
 
-const SOCKET_VARIABLE: &str = "SSH_AUTH_SOCK";
+pub const SOCKET_VARIABLE: &str = "SSH_AUTH_SOCK";
 const MAX_LOGINS: usize = 16;
 /// `SSH_AGENTC_REQUEST_IDENTITIES`, with its length.
 const LIST_KEYS: [u8; 5] = [0, 0, 0, 1, 11];
@@ -73,14 +73,23 @@ impl SshAgent {
         let is_anothers = |socket: &Path| socket.metadata().is_ok_and(|file| !is_trusted_user(file.uid()));
         if self.login_of(environment).is_some_and(|socket| !is_anothers(socket)) {
             self.note_login(environment);
-            environment.set(SOCKET_VARIABLE, &self.socket);
+            self.grant(environment);
         }
+    }
+
+    /// Gives a program the daemon's socket, whatever agent its client has.
+    pub fn grant(&self, environment: &mut Environment) {
+        environment.set(SOCKET_VARIABLE, &self.socket);
+    }
+
+    pub fn is_granted(&self, environment: &Environment) -> bool {
+        environment.get(SOCKET_VARIABLE) == Some(self.socket.as_os_str())
     }
 
     /// For a client that has outlived its login, such as an editor in tmux.
     pub fn replace_if_gone(&self, environment: &mut Environment) {
         if self.login_of(environment).is_some_and(|socket| !socket.exists()) {
-            environment.set(SOCKET_VARIABLE, &self.socket);
+            self.grant(environment);
         }
     }
 

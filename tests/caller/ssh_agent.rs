@@ -100,3 +100,27 @@ fn git_work_for_an_editor_that_has_outlived_its_login_gets_the_latest() {
     editor.call("worktree/create", json!({ "branch": "task" }));
     assert_eq!(written(&sandbox, "shown"), "laptop");
 }
+
+#[test]
+fn a_restart_keeps_each_sessions_umask_and_whether_it_has_the_agent() {
+    let sandbox = Sandbox::new();
+    let _desk = Login::start(&sandbox, "desk");
+    write_script(&sandbox.dir, "show", "echo $(umask) $(ssh-add -L 2>/dev/null | cut -d' ' -f3) >> ~/$1; exec cat");
+    let with_agent = "export SSH_AUTH_SOCK=~/desk.sock";
+    let run = |line: String| sandbox.run(&sandbox.dir, "bash", &["-c", &line]);
+    let expect_runs = |name: &str, shown: &[&str]| {
+        wait_until("the next run", || written(&sandbox, name).lines().count() == shown.len());
+        assert_eq!(written(&sandbox, name), shown.join("\n"));
+    };
+    run("umask 077; ramet run -d -n private -- ~/show private".into());
+    run(format!("umask 002; {with_agent}; ramet run -d -- ~/show keyed"));
+    for (runs, line) in
+        (1..).zip([&format!("{with_agent}; ramet restart --now"), "ramet restart --now", "ramet stop -y"])
+    {
+        expect_runs("private", &["0077"].repeat(runs));
+        expect_runs("keyed", &["0002 desk"].repeat(runs));
+        run(format!("umask 022; {line}"));
+    }
+    run(format!("umask 022; {with_agent}; ramet resume private"));
+    expect_runs("private", &["0077", "0077", "0077", "0022 desk"]);
+}

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use ramet_process::Umask;
 use ramet_terminal::Mark;
 use serde::{Deserialize, Serialize};
 
@@ -37,4 +38,14 @@ pub struct SessionRecord {
     pub exit_code: Option<i32>,
     /// Finds the session's processes, even after a crash.
     pub mark: Option<Mark>,
+    /// That of its latest run, for a restart to keep.
+    pub access: Option<Access>,
+}
+
+/// Who may read what a session writes, and whether it may use the user's keys.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Access {
+    pub umask: Umask,
+    pub has_ssh_agent: bool,
 }

@@ -22,7 +22,7 @@ methods! {
     /// names both. The session is forgotten, in whatever state.
     ToServer KillSession = "pty/kill" (SessionRef) -> Empty;
     /// Starts a session again with the same id, folder and conversation. It attaches nobody new.
-    ToServer ResumeSession = "pty/resume" (SessionRef) -> Session;
+    ToServer ResumeSession = "pty/resume" (ResumeParams) -> Session;
     /// Gives a session another name.
     ToServer RenameSession = "pty/rename" (RenameParams) -> Session;
     /// Hides a session, which runs on.
@@ -112,6 +112,13 @@ wire! {
     pub struct SessionRef {
         /// A session's id, or its name or branch where that is unambiguous.
         pub id: String,
+    }
+
+    pub struct ResumeParams {
+        /// A session's id, or its name or branch where that is unambiguous.
+        pub id: String,
+        /// The session keeps its last umask, and has the ssh agent only if it had it. Default: both are the caller's.
+        pub keep_access: Option<bool>,
     }
 
     #[derive(Default)]

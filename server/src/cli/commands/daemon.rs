@@ -3,8 +3,8 @@
 use std::{env, process::ExitCode, time::Duration};
 
 use ramet_protocol::{
-    Empty, GetStatus, ListQueue, ListSessions, ResumeSession, SESSION_VARIABLE, Session, SessionList, SessionRef,
-    SessionState, Stop, StopParams,
+    Empty, GetStatus, ListQueue, ListSessions, ResumeParams, ResumeSession, SESSION_VARIABLE, Session, SessionList,
+    SessionRef, SessionState, Stop, StopParams,
 };
 
 use crate::{
@@ -87,7 +87,7 @@ pub fn restart(cli: &mut Invocation, args: RestartArgs) -> Result {
         cli.confirm_loss(&format!("end {count} ({}) and run each again from its start", names(&commands)))?;
     }
     end_daemon(cli, true)?;
-    let ids = running.iter().map(|session| SessionRef { id: session.id.clone() }).collect();
+    let ids = running.iter().map(|session| ResumeParams { id: session.id.clone(), keep_access: Some(true) }).collect();
     let outcomes = cli.client()?.call_all::<ResumeSession>(ids, RESUME_TIMEOUT)?;
     let (mut resumed, mut code) = (SessionList { sessions: Vec::new() }, ExitCode::SUCCESS);
     for (Session { name, cwd, .. }, outcome) in running.iter().zip(outcomes) {

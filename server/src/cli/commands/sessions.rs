@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal};
 
 use ramet_protocol::{
-    KillSession, ReadParams, ReadSession, RenameParams, RenameSession, ResumeSession, SpawnParams, SpawnSession,
+    KillSession, ReadParams, ReadSession, RenameParams, RenameSession, ResumeParams, ResumeSession, SpawnParams,
+    SpawnSession,
 };
 
 use crate::cli::{
@@ -89,7 +90,7 @@ pub fn kill(cli: &mut Invocation, session: SessionName) -> Result {
 }
 
 pub fn resume(cli: &mut Invocation, args: ResumeArgs) -> Result {
-    let session = cli.call(ResumeSession, args.session.reference())?;
+    let session = cli.call(ResumeSession, ResumeParams { id: args.session.id, keep_access: None })?;
     if args.attach {
         return attach::attach(cli, &session.id);
     }

@@ -7,8 +7,8 @@ use std::{
 };
 
 use ramet_protocol::{
-    AddToQueue, Error, ErrorKind, ListAgents, ListBranches, ListWorktrees, MarkSeen, RepoParams, Result, ResumeSession,
-    SendParams, SendPrompt, Session, SessionRef, SessionState, StartTask,
+    AddToQueue, Error, ErrorKind, ListAgents, ListBranches, ListWorktrees, MarkSeen, RepoParams, Result, ResumeParams,
+    ResumeSession, SendParams, SendPrompt, Session, SessionRef, SessionState, StartTask,
 };
 use serde_json::json;
 
@@ -145,7 +145,7 @@ pub async fn open(editor: &Editor, arguments: &Arguments) -> Result<Done> {
     };
     let mut session = editor.ask::<MarkSeen>(SessionRef { id: id.clone() }).await?;
     if session.state == SessionState::Interrupted {
-        session = editor.ask::<ResumeSession>(SessionRef { id }).await?;
+        session = editor.ask::<ResumeSession>(ResumeParams { id, keep_access: None }).await?;
     }
     let environment = editor.client().environment();
     let command = format!("`ramet attach {}`", session.id);

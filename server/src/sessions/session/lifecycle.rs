@@ -11,6 +11,7 @@ use super::{Change, Pump, Session};
 use crate::{
     environment::Environment,
     sessions::{end_trees, lookup},
+    state::sessions::Access,
 };
 
 const LAST_LINES: usize = 40;
@@ -20,6 +21,7 @@ pub struct Launch {
     pub program: Program,
     /// The program's, for work on its behalf.
     pub environment: Environment,
+    pub access: Access,
     pub detector: Detector,
     pub conversation_id: Option<String>,
     pub size: Option<Size>,
@@ -63,7 +65,7 @@ impl Session {
         }
         end_trees(vec![self]).await;
 
-        let Launch { program, environment, detector, conversation_id, size, history_lines } = launch;
+        let Launch { program, environment, access, detector, conversation_id, size, history_lines } = launch;
         let size = size.or_else(|| self.inner.lock().size()).unwrap_or_default();
         *self.prompting.environment.lock() = environment;
         let mark = Mark::random();
@@ -78,7 +80,7 @@ impl Session {
         inner.console = Some(Console::new(pty.clone(), screen, detector, self.hub.palette.clone()));
         (inner.tree, inner.pid, inner.is_killed) = (Some(process.tree()), Some(pty.pid()), false);
         let record = &mut inner.record;
-        (record.mark, record.conversation_id) = (Some(mark), conversation_id);
+        (record.mark, record.access, record.conversation_id) = (Some(mark), Some(access), conversation_id);
         (record.exited, record.exit_code, record.unseen) = (false, None, false);
         self.exit.send_replace(None);
         Ok(Pump::new(self.clone(), pty, process, self.hub.shared.activity.keep_alive()))

@@ -1,12 +1,17 @@
 //! The environment that a session's program gets.
 
-use std::{ffi::OsString, path::Path};
+use std::{ffi::OsString, path::Path, sync::Arc};
 
 use ramet_git::Repository;
 use ramet_protocol::SESSION_VARIABLE;
 use ramet_terminal::AGENT_VARIABLE;
 
-use crate::{call::Call, environment::Environment, state::sessions::SessionRecord};
+use crate::{
+    call::Call,
+    environment::Environment,
+    ssh_agent::SOCKET_VARIABLE,
+    state::sessions::{Access, SessionRecord},
+};
 
 /// They describe the session or the shell that the client runs in.
 const OUTER_VARIABLES: &[&str] =
@@ -50,6 +55,24 @@ pub fn for_session(call: &Call, record: &SessionRecord) -> (Environment, Vec<OsS
         environment.set("RAMET_BRANCH", branch);
     }
     (environment, terminal_variables)
+}
+
+pub fn access_of(call: &Call, environment: &Environment) -> Access {
+    let has_ssh_agent = match &call.service.ssh_agent {
+        Some(relay) => relay.is_granted(environment),
+        None => environment.get(SOCKET_VARIABLE).is_some(),
+    };
+    Access { umask: environment.limits.umask, has_ssh_agent }
+}
+
+/// Puts a session's earlier access in place of the caller's.
+pub fn restore_access(call: &Call, environment: &mut Environment, access: Access) {
+    Arc::make_mut(&mut environment.limits).umask = access.umask;
+    if access.has_ssh_agent {
+        call.service.ssh_agent.iter().for_each(|relay| relay.grant(environment));
+    } else {
+        environment.remove(SOCKET_VARIABLE);
+    }
 }
 
 fn confine(call: &Call, environment: &mut Environment, worktree: &Path, is_hook: bool) {

@@ -7,7 +7,7 @@ use std::{
     time::Instant,
 };
 
-use ramet_protocol::{self as protocol, Error, ErrorKind, Result, SessionRef, SpawnParams};
+use ramet_protocol::{self as protocol, Error, ErrorKind, Result, ResumeParams, SpawnParams};
 use ramet_terminal::{
     Program, Size,
     agent::{self, Agent, Detector, Profiles, Start},
@@ -105,10 +105,13 @@ async fn create(
     Ok((session, pump))
 }
 
-pub async fn resume(call: Call, SessionRef { id }: SessionRef) -> Result<protocol::Session> {
+pub async fn resume(call: Call, ResumeParams { id, keep_access }: ResumeParams) -> Result<protocol::Session> {
     let session = call.service.sessions.find(&id)?;
     let before = session.describe();
     let mut record = session.record();
+    if keep_access != Some(true) {
+        record.access = None;
+    }
     place::locate(&call, Some(record.cwd.clone()), &mut record).await?;
     if before.pid.is_none() && before.turn > 0 && before.conversation_id.is_none() {
         conversation::look_up(&call.service, &session, call.client.environment()).await;
@@ -171,6 +174,9 @@ impl Plan {
     ) -> Result<Launch> {
         let agent::Launch { mut command, env: agent_env, conversation_id, prompt } = self.run;
         let (mut environment, terminal_variables) = environment::for_session(call, record);
+        if let Some(access) = record.access {
+            environment::restore_access(call, &mut environment, access);
+        }
         agent_env.into_iter().chain(env).for_each(|(name, value)| environment.set(name, value));
         if record.agent.is_some() {
             authorship::attribute_commits(&call.service, &self.settings, &mut environment)?;
@@ -183,6 +189,7 @@ impl Plan {
         let (cwd, limits) = (record.cwd.clone(), environment.limits.clone());
         Ok(Launch {
             program: Program { command, cwd, env, terminal_variables, limits, keeps_jobs: record.is_hook },
+            access: environment::access_of(call, &environment),
             environment,
             detector: Detector::new(self.profiles, start, Instant::now()),
             conversation_id,
