@@ -104,3 +104,24 @@ fn an_agent_that_is_installed_in_the_callers_checkout_still_starts() {
     client.spawn(json!({ "cwd": task, "agent": "local" }));
     assert_eq!(written(&sandbox, "started"), task.to_str().unwrap());
 }
+
+#[test]
+fn the_generator_filters_and_the_publish_command_are_led_to_their_own_checkout() {
+    let (sandbox, repo) = shop();
+    sandbox.commit(&repo, &[(".gitattributes", "*.txt filter=shown\n")]);
+    sandbox.git(&sandbox.dir, &["clone", "--quiet", "--bare", "shop", "remote.git"]);
+    sandbox.git(&repo, &["remote", "add", "origin", sandbox.dir.join("remote.git").to_str().unwrap()]);
+    sandbox.git(&repo, &["fetch", "--quiet", "origin"]);
+    let show = format!("{{ {SHOW}; echo ${{TMUX-none}}; }} > ~/$1; echo https://forge.test/pull/1");
+    let show = write_script(&repo, ".venv/bin/show", &show);
+    sandbox.git(&repo, &["config", "filter.shown.clean", &format!("{} filter > /dev/null; cat", show.display())]);
+    sandbox.configure("commit.generator = ['show', 'generator']\npublish.command = ['show', 'publisher']\n");
+    let client = connect_after(&sandbox, &repo, &format!("{} TMUX=/gone,1,0", activate(&repo)));
+    let task = client.create("task");
+    write(&task, "notes.txt", "new\n");
+    client.call("worktree/commit", json!({ "branch": "task" }));
+    client.call("worktree/publish", json!({ "branch": "task" }));
+    for program in ["generator", "filter", "publisher"] {
+        assert_eq!(written(&sandbox, program), format!("{}\nnone", led_to(&task, false)), "{program}");
+    }
+}

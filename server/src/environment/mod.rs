@@ -8,13 +8,13 @@ use std::{
     ffi::{OsStr, OsString},
     fmt,
     os::unix::ffi::OsStrExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::Stdio,
     sync::Arc,
 };
 
-use ramet_git::{Context, REPOSITORY_VARIABLES};
-use ramet_process::{Checkouts, Limits, Variables};
+use ramet_git::{Context, REPOSITORY_VARIABLES, Repository};
+use ramet_process::{Limits, Variables};
 use ramet_terminal::MARK_VARIABLE;
 use tokio::process::Command;
 
@@ -29,6 +29,8 @@ pub struct Environment {
     pub limits: Arc<Limits>,
     /// The device of the client's terminal.
     pub terminal: Option<PathBuf>,
+    /// `PATH` as it was before it was confined to one checkout.
+    callers_path: Option<OsString>,
 }
 
 impl fmt::Debug for Environment {
@@ -77,8 +79,30 @@ impl Environment {
     }
 
     /// Leads the paths into a project's other checkouts to one's own. Returns the Python environments left out.
-    pub fn confine_to(&mut self, checkouts: &Checkouts) -> Vec<PathBuf> {
+    /// It blocks.
+    pub fn confine_to(&mut self, folder: &Path) -> Vec<PathBuf> {
+        let repo = Repository::discover(&self.git_context(), folder).ok();
+        let Some(checkouts) = repo.and_then(|repo| repo.checkouts_from(folder)) else { return Vec::new() };
+        self.callers_path = self.get("PATH").map(OsStr::to_owned);
         checkouts.confine(&mut self.variables)
+    }
+
+    /// For a program that works in `folder` while the client waits. It blocks.
+    pub fn for_work_in(&self, folder: &Path) -> Self {
+        let mut environment = self.clone();
+        environment.leave_window();
+        environment.confine_to(folder);
+        environment
+    }
+
+    /// A program that is installed only in the caller's checkout, whose folders are no longer on `PATH`.
+    pub fn find_elsewhere(&self, program: &OsStr) -> Option<PathBuf> {
+        let callers = self.callers_path.as_deref().filter(|&path| Some(path) != self.get("PATH"))?;
+        let find = |path| which::which_in(program, path, "/").ok();
+        if program.as_bytes().contains(&b'/') || find(self.get("PATH")).is_some() {
+            return None;
+        }
+        find(Some(callers))
     }
 
     /// For git work on the client's behalf.
@@ -93,7 +117,7 @@ impl Environment {
 
     /// A program to run with exactly this environment, in a process group of its own.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
+        let mut command = self.find_elsewhere(program.as_ref()).map_or_else(|| Command::new(program), Command::new);
         command.env_clear().envs(self.iter()).process_group(0);
         command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
         self.limits.apply(command.as_std_mut());

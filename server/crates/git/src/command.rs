@@ -7,16 +7,34 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use ramet_process::Variables;
-
 use crate::untrusted::Restriction;
-use crate::{Context, Error, ErrorKind, Oid, Repository, Result, Worktree, sys};
+use crate::{Context, Error, ErrorKind, Oid, Result, Worktree, sys};
 
 /// How much of a failed command's output its error quotes, from the end.
 const MAX_QUOTED_LINES: usize = 40;
 /// The git commands that run the user's hooks.
 const HOOKED_COMMANDS: &[&str] =
     &["am", "checkout", "cherry-pick", "commit", "hook", "merge", "push", "rebase", "run-hook", "switch", "worktree"];
+/// The others that may run the user's filters, or their diff and merge drivers.
+const FILTERING_COMMANDS: &[&str] = &[
+    "add",
+    "apply",
+    "cat-file",
+    "checkout-index",
+    "diff",
+    "diff-files",
+    "diff-index",
+    "hash-object",
+    "ls-files",
+    "merge-tree",
+    "read-tree",
+    "reset",
+    "restore",
+    "sparse-checkout",
+    "status",
+    "submodule",
+    "update-index",
+];
 
 /// Where git runs: any folder in a worktree, or a git folder.
 #[derive(Clone, Debug)]
@@ -225,19 +243,25 @@ impl Git {
             Error::new(ErrorKind::SpawnFailed, format!("cannot run {name} in {}: {cause}", self.dir.display()))
                 .hint(format!("Check that the folder exists and that {name} is installed."))
         };
+        let verb = self.args.iter().map(|arg| arg.to_string_lossy()).find(|arg| !arg.starts_with('-'));
+        let is_among = |verbs: &[&str]| verb.as_deref().is_some_and(|verb| verbs.contains(&verb));
+        let runs_users_program = self.program.is_some() || is_among(HOOKED_COMMANDS);
+        let confined = (runs_users_program || is_among(FILTERING_COMMANDS)).then(|| self.cx.confined_to(&self.dir));
+        let cx = confined.as_ref().unwrap_or(&self.cx);
         let program = match &self.program {
             None => self.cx.git_program()?.to_owned(),
-            Some(name) => self.cx.find_program(name, &self.dir).ok_or_else(|| cannot_run(&"not found"))?,
+            Some(name) => {
+                // It may be installed only in the caller's checkout.
+                let found = cx.find_program(name, &self.dir).or_else(|| self.cx.find_program(name, &self.dir));
+                found.ok_or_else(|| cannot_run(&"not found"))?
+            }
         };
         let mut command = Command::new(program);
-        command.current_dir(&self.dir).args(&self.config).args(&self.args);
-        let verb = self.args.iter().map(|arg| arg.to_string_lossy()).find(|arg| !arg.starts_with('-'));
-        if self.program.is_some() {
-            self.cx.limits().apply(command.env_clear().envs(self.cx.vars()));
-        } else if verb.as_deref().is_some_and(|verb| HOOKED_COMMANDS.contains(&verb)) {
-            self.cx.limits().apply(command.env_clear().envs(self.confined_variables()));
+        command.current_dir(&self.dir).args(&self.config).args(&self.args).env_clear().envs(cx.vars());
+        if runs_users_program {
+            cx.limits().apply(&mut command);
         } else {
-            self.cx.limits().apply_loosely(command.env_clear().envs(self.cx.vars()));
+            cx.limits().apply_loosely(&mut command);
         }
         command.envs(self.env.iter().cloned()).env("PWD", &self.dir);
         let no_input = || self.input_file.map_or_else(Stdio::null, Stdio::from);
@@ -261,16 +285,6 @@ impl Git {
             stderr: String::from_utf8_lossy(&output.stderr).trim().to_owned(),
             command: format!("{name} {}", verb.unwrap_or_default()).trim_end().to_owned(),
         })
-    }
-
-    /// The client's variables, with none that leads into another checkout than the one that the command runs in.
-    fn confined_variables(&self) -> Variables {
-        let mut variables = self.cx.vars().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
-        let repo = Repository::discover(&self.cx, &self.dir).ok();
-        if let Some(checkouts) = repo.and_then(|repo| repo.checkouts_from(&self.dir)) {
-            checkouts.confine(&mut variables);
-        }
-        variables
     }
 }
 

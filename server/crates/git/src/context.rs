@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use ramet_process::{Limits, Umask};
+use parking_lot::Mutex;
+use ramet_process::{Limits, Umask, Variables};
 
 use crate::untrusted::Restriction;
 use crate::{Error, Repository, Result, version};
@@ -61,6 +62,8 @@ pub struct Context {
     environment: Arc<BTreeMap<OsString, OsString>>,
     limits: Arc<Limits>,
     git_program: Arc<OnceLock<Option<PathBuf>>>,
+    /// The checkouts of the projects into which no variable leads.
+    unnamed_checkouts: Arc<Mutex<Vec<PathBuf>>>,
     cancel: Cancel,
     progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     pub(crate) restriction: Option<Restriction>,
@@ -77,6 +80,7 @@ impl Context {
             environment: Arc::new(environment),
             limits: Arc::default(),
             git_program: Arc::default(),
+            unnamed_checkouts: Arc::default(),
             cancel: Cancel::default(),
             progress: None,
             restriction: None,
@@ -126,6 +130,23 @@ impl Context {
 
     pub fn vars(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
         self.environment.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str()))
+    }
+
+    /// With variables that lead into no other checkout than the one that holds `dir`. A project into which none leads
+    /// is looked at only once.
+    pub(crate) fn confined_to(&self, dir: &Path) -> Self {
+        if self.unnamed_checkouts.lock().iter().any(|checkout| dir.starts_with(checkout)) {
+            return self.clone();
+        }
+        let repo = Repository::discover(self, dir).ok();
+        let Some(checkouts) = repo.and_then(|repo| repo.checkouts_from(dir)) else { return self.clone() };
+        if !checkouts.is_any_named(&self.environment) {
+            self.unnamed_checkouts.lock().extend(checkouts.others.into_iter().chain([checkouts.own]));
+            return self.clone();
+        }
+        let mut variables = Variables::clone(&self.environment);
+        checkouts.confine(&mut variables);
+        Self { environment: Arc::new(variables), ..self.clone() }
     }
 
     /// The same for two clients whose git reads the same configuration.

@@ -70,6 +70,16 @@ impl Checkouts {
         deactivated
     }
 
+    /// Whether `variables` lead into any of the checkouts, its own too. Where the shell stands does not count.
+    pub fn is_any_named(&self, variables: &Variables) -> bool {
+        let others = self.others.iter().chain([&self.own]).cloned().collect();
+        let from_outside = Self { own: self.shared.clone(), others, shared: self.shared.clone(), is_trusted: true };
+        let mut confined = variables.clone();
+        from_outside.confine(&mut confined);
+        let is_place = |name: &OsString| name == "PWD" || name == "OLDPWD" || name == "_";
+        variables.iter().any(|(name, value)| !is_place(name) && confined.get(name) != Some(value))
+    }
+
     /// Longest first, since one checkout may lie inside another.
     fn spellings(&self, variables: &Variables) -> Vec<Spelling> {
         // With a home that is a checkout of dotfiles, nearly every path would lead into it.

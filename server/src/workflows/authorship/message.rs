@@ -41,7 +41,7 @@ pub async fn suggest_message(
         call.warn(&format!("{} is somebody else's code, so no generator runs there", worktree.label()));
         return Ok(None);
     }
-    let (environment, folder) = (call.client.environment(), &*worktree.path);
+    let (environment, folder) = (&call.client.environment().for_work_in(&worktree.path), &*worktree.path);
     let (words, agent) = match generator {
         Generator::Command(command) => (command.words(), None),
         Generator::Agent(_) => match agent_of(call, settings, folder).and_then(|name| settings.profiles.get(&name)) {

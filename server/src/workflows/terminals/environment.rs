@@ -2,7 +2,6 @@
 
 use std::{ffi::OsString, path::Path, sync::Arc};
 
-use ramet_git::Repository;
 use ramet_protocol::SESSION_VARIABLE;
 use ramet_terminal::AGENT_VARIABLE;
 
@@ -76,9 +75,7 @@ pub fn restore_access(call: &Call, environment: &mut Environment, access: Access
 }
 
 fn confine(call: &Call, environment: &mut Environment, worktree: &Path, is_hook: bool) {
-    let repo = Repository::discover(&environment.git_context(), worktree).ok();
-    let Some(checkouts) = repo.and_then(|repo| repo.checkouts_from(worktree)) else { return };
-    for left_out in environment.confine_to(&checkouts).iter().filter(|_| !is_hook) {
+    for left_out in environment.confine_to(worktree).iter().filter(|_| !is_hook) {
         call.warn(&format!(
             "The virtual environment {} belongs to another checkout, so it is not active in {}. \
              Have hooks.post-create make one there.",

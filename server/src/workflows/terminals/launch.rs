@@ -17,7 +17,6 @@ use super::{environment, place};
 use crate::{
     call::Call,
     config::Settings,
-    environment::Environment,
     sessions::{Destination, Launch, Pump, Reservation, Session, check_prompt},
     state::sessions::SessionRecord,
     workflows::{authorship, checkpoint, conversation},
@@ -114,7 +113,7 @@ pub async fn resume(call: Call, ResumeParams { id, keep_access }: ResumeParams) 
     }
     place::locate(&call, Some(record.cwd.clone()), &mut record).await?;
     if before.pid.is_none() && before.turn > 0 && before.conversation_id.is_none() {
-        conversation::look_up(&call.service, &session, call.client.environment()).await;
+        conversation::look_up(&call.service, &session, &call.client.environment().for_work_in(&record.cwd)).await;
         record.conversation_id = session.record().conversation_id;
     }
     // An agent saves no conversation before its first turn.
@@ -183,8 +182,11 @@ impl Plan {
         }
         let env = environment.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         let start = Start { agent: record.agent.clone(), command: command.clone(), turn: record.turn, prompt };
-        if record.agent.is_some() && record.command.is_none() {
-            find_agent_elsewhere(call, &environment, &mut command[0]);
+        if record.agent.is_some()
+            && record.command.is_none()
+            && let Some(found) = environment.find_elsewhere(command[0].as_ref())
+        {
+            command[0] = found.to_string_lossy().into_owned();
         }
         let (cwd, limits) = (record.cwd.clone(), environment.limits.clone());
         Ok(Launch {
@@ -196,17 +198,6 @@ impl Plan {
             size,
             history_lines: self.settings.terminal.scrollback,
         })
-    }
-}
-
-/// The agent may be installed only in the caller's checkout, whose folders are not on the session's `PATH`.
-fn find_agent_elsewhere(call: &Call, environment: &Environment, program: &mut String) {
-    let find = |environment: &Environment| which::which_in(&*program, environment.get("PATH"), "/").ok();
-    if !program.contains('/')
-        && find(environment).is_none()
-        && let Some(found) = find(call.client.environment())
-    {
-        *program = found.to_string_lossy().into_owned();
     }
 }
 
