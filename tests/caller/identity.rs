@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ramet_test_support::{Client, Sandbox, Terminal, json, may_mount, wait_until, write_script};
+use ramet_test_support::{Client, Sandbox, Terminal, json, wait_until, write_script};
 
 use crate::{shop, written};
 
@@ -26,6 +26,7 @@ impl Task {
         let client = sandbox.connect(&repo);
         let worktree = client.create("task");
         let script = "tmux -S ~/tmux new -d sleep 600; echo at work; while read -r line; do eval \"$line\"; done";
+        let script = &format!("export RAMET_AGENT=fake; {script}");
         let command = [wrapper, &["bash", "-c", script]].concat();
         let session = client.spawn(json!({ "cwd": worktree, "name": "work", "command": command }));
         client.expect_output(&session, "at work");
@@ -93,10 +94,8 @@ fn a_git_hook_counts_as_the_session_whose_request_runs_it() {
 }
 
 #[test]
+#[ignore = "needs user namespaces"]
 fn a_pid_namespace_changes_neither() {
-    if !may_mount() {
-        return;
-    }
     let sandboxed = || Task::wrapped_in(&["unshare", "--map-current-user", "--pid", "--fork"]);
     let task = sandboxed();
     task.tmux("new -d ~/clean-up");

@@ -192,7 +192,7 @@ fn a_pane_in_a_server_that_the_task_did_not_start_is_spared_and_named() {
 fn the_pane_that_asks_for_the_cleanup_outlives_it() {
     let task = Task::new();
     task.run("tmux -S ~/tmux new -d sleep 600");
-    let pane = "'ramet cleanup task; echo $? > ~/code'";
+    let pane = "'ramet cleanup --yes task; echo $? > ~/code'";
     task.outside(&format!("tmux -S ~/tmux new -d -c {} {pane}", task.worktree.display()));
     assert_eq!(written(&task.sandbox, "code"), "0");
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::Mark;
 use crate::agent::Profiles;
+use crate::origin::pane_of;
 use crate::process::lineage;
 use crate::sys::{self, ProcessId, ProcessInfo};
 
@@ -58,11 +59,11 @@ impl FolderProcesses {
 impl AgentProcess {
     fn recognise(process: &ProcessInfo, folder: PathBuf, profiles: &Profiles) -> Option<Self> {
         let &ProcessInfo { id, parent, group, session, foreground_group, .. } = process;
-        // Everything that an agent starts inherits the variable, but only the agent leads a terminal's session.
+        // Everything that an agent starts inherits the variable, but only the agent leads a terminal that is no pane.
         let leads_terminal = session == id.pid && foreground_group != 0;
         let name = match profiles.recognise_process(&sys::command_line(id.pid)) {
             Some(agent) => agent.name().to_owned(),
-            None if leads_terminal => sys::variable(id.pid, AGENT_VARIABLE)?,
+            None if leads_terminal && pane_of(id.pid).is_none() => sys::variable(id.pid, AGENT_VARIABLE)?,
             None => return None,
         };
         Some(Self { name, folder, id, parent, group, session })
