@@ -126,7 +126,6 @@ impl Call {
     /// The client's environment, set up so that a prompt from git or ssh comes to the client as `ramet/ask`.
     pub fn git_environment(&self) -> Environment {
         let mut environment = self.client.environment().clone();
-        environment.leave_window();
         self.service.ssh_agent.iter().for_each(|agent| agent.replace_if_gone(&mut environment));
         let askpass = self.service.home.askpass_program();
         environment.set_default("GIT_ASKPASS", &askpass);

@@ -107,7 +107,7 @@ impl Environment {
 
     /// For git work on the client's behalf.
     pub fn git_context(&self) -> Context {
-        Context::new(self.iter()).with_limits(self.limits.clone())
+        Context::new(self.outside_window()).with_limits(self.limits.clone())
     }
 
     /// `SHELL`, or else the one in the user's account.

@@ -104,6 +104,11 @@ impl Environment {
         self.variables.retain(|name, _| !name.to_str().is_some_and(addresses_window));
     }
 
+    /// The variables that [`Environment::leave_window`] keeps.
+    pub(super) fn outside_window(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.iter().filter(|(name, _)| !name.to_str().is_some_and(addresses_window))
+    }
+
     /// For a program that outlives the client. Returns the names of the removed variables that held the path of the
     /// client's terminal, such as `GPG_TTY`.
     pub fn leave_terminal(&mut self) -> Vec<OsString> {

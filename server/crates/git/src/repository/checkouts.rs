@@ -8,7 +8,7 @@ use super::{Repository, UNTRUSTED_FILE, read_line};
 use crate::path_from_bytes;
 
 impl Repository {
-    /// As seen from the checkout that holds the canonical `path`. `None` if none does, or there is no other.
+    /// As seen from the checkout that holds the canonical `path`. `None` if none does.
     pub fn checkouts_from(&self, path: &Path) -> Option<Checkouts> {
         let git_dirs = std::fs::read_dir(self.common_dir.join("worktrees")).into_iter().flatten().flatten();
         let linked = git_dirs.filter_map(|entry| Some((recorded_folder(&entry.path())?, entry.path())));
@@ -17,7 +17,7 @@ impl Repository {
         let (own, git_dir) = all.iter().filter(|(folder, _)| path.starts_with(folder)).max()?.clone();
         let others: Vec<_> = all.into_iter().map(|(folder, _)| folder).filter(|folder| *folder != own).collect();
         let is_trusted = !git_dir.join(UNTRUSTED_FILE).exists();
-        (!others.is_empty()).then(|| Checkouts { own, others, shared: self.common_dir.clone(), is_trusted })
+        Some(Checkouts { own, others, shared: self.common_dir.clone(), is_trusted })
     }
 }
 
