@@ -24,7 +24,16 @@ pub fn user_id() -> u32 {
 
 #[cfg(target_os = "linux")]
 pub fn peer_user_id(socket: impl AsFd) -> io::Result<u32> {
-    Ok(rustix::net::sockopt::socket_peercred(socket)?.uid.as_raw())
+    // Not rustix's call, which fails on the pid 0 that a peer outside this process's pid namespace has.
+    let mut peer = libc::ucred { pid: 0, uid: 0, gid: 0 };
+    let (descriptor, mut length) = (socket.as_fd().as_raw_fd(), size_of_val(&peer) as libc::socklen_t);
+    // SAFETY: the descriptor is open, and `length` is the size of `peer`.
+    match unsafe {
+        libc::getsockopt(descriptor, libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut length)
+    } {
+        0 => Ok(peer.uid),
+        _ => Err(io::Error::last_os_error()),
+    }
 }
 
 #[cfg(not(target_os = "linux"))]
