@@ -91,6 +91,43 @@ fn git_crypt_gives_a_worktree_the_plain_text_and_the_repository_none() {
 }
 
 #[test]
+fn a_git_crypt_key_outlives_its_task_and_locking_leaks_no_plain_text() {
+    let project = Project::new();
+    let (main, task) = (&project.main, project.create("task"));
+    project.run(&task, "git-crypt", &["init"]);
+    project.commit(&task, &[(".gitattributes", "*.vault filter=git-crypt\n"), ("a.vault", "plain\n")]);
+    project.task("merge", json!({}));
+    assert_eq!(read(main, "a.vault"), "plain\n");
+    write(project.create("task"), "a.vault", "plain\nmore\n");
+    project.run(main, "git-crypt", &["lock"]);
+    assert_eq!(project.refused("needsReview", "merge", json!({})).paths, ["a.vault"]);
+}
+
+#[test]
+fn a_stash_in_a_submodule_outlives_its_task() {
+    let project = with_submodule();
+    let (main, task) = (&project.main, project.create("task"));
+    project.git(&task, &["submodule", "update", "--quiet", "--init"]);
+    let stashes = ["older", "newer"].map(|content| {
+        write(&task, "lib/README.md", content);
+        project.git(task.join("lib"), &["stash", "--quiet"]);
+        project.git(task.join("lib"), &["rev-parse", "stash"])
+    });
+    project.task("cleanup", json!({}));
+    let kept =
+        stashes.map(|stash| project.git(main.join("lib"), &["show", &format!("refs/ramet/kept/{stash}:README.md")]));
+    assert_eq!(kept, ["older", "newer"]);
+}
+
+#[test]
+fn a_clone_without_trees() {
+    let project = Project::with(|sandbox| clone_of_history(sandbox, "--filter=tree:0"));
+    let created = project.client.call("worktree/create", json!({ "branch": "old", "base": "main~" }));
+    assert_eq!(read(created["path"].as_str().unwrap(), "README.md"), "shop\n");
+    round_trip(&project);
+}
+
+#[test]
 fn a_bare_repository_inside_a_clone_is_refused_where_git_refuses_it() {
     let project = Project::new();
     project.git(&project.main, &["clone", "--quiet", "--bare", ".", "vendor/planted"]);

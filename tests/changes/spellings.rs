@@ -198,3 +198,17 @@ fn a_new_file_is_committed_under_its_composed_name() {
         assert_eq!(added, format!("{COMPOSED}/{COMPOSED}.txt\0"));
     });
 }
+
+#[test]
+#[ignore = "needs user namespaces and FUSE"]
+fn a_new_file_is_committed_in_the_folder_that_git_knows() {
+    on_loose_disk(|project| {
+        let task = project.create("task");
+        fs::rename(task.join("src"), task.join("between"))
+            .and_then(|()| fs::rename(task.join("between"), task.join("Src")))
+            .unwrap();
+        write(&task, "Src/deep/new.txt", "new\n");
+        project.task("commit", json!({}));
+        assert_eq!(project.git(&task, &["show", "--format=", "--name-only"]), "src/deep/new.txt");
+    });
+}

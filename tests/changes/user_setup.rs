@@ -283,3 +283,59 @@ fn a_message_reads_back_whatever_encoding_git_is_set_to() {
         );
     }
 }
+
+#[test]
+fn a_merge_hook_that_uses_git_in_a_folder_of_its_own_cannot_harm_the_repository() {
+    let project = Project::new();
+    project.busy_task();
+    let fixture = "git commit -q --no-verify --allow-empty -m Fixture; cd \"$(mktemp -dp ~)\"; git init -q; exit 1";
+    project.hook("pre-merge-commit", fixture);
+    let config = read(project.git_dir(), "config");
+    project.refused("hookFailed", "merge", json!({}));
+    assert_eq!(read(project.git_dir(), "config"), config);
+}
+
+#[test]
+fn a_branch_that_is_an_alias_means_the_branch_behind_it() {
+    let project = Project::new();
+    project.busy_task();
+    project.git(&project.main, &["symbolic-ref", "refs/heads/master", "refs/heads/main"]);
+    project.task("merge", json!({ "into": "master" }));
+    assert_eq!(read(&project.main, "committed.txt"), "committed\n");
+    assert_eq!(project.git(&project.main, &["symbolic-ref", "refs/heads/master"]), "refs/heads/main");
+}
+
+#[test]
+fn conflict_markers_are_known_whatever_their_length_or_encoding() {
+    for (attribute, encode) in [("conflict-marker-size=3", "cat"), ("working-tree-encoding=UTF-16", "iconv -t UTF-16")]
+    {
+        let project = Project::new();
+        let put = |worktree: &std::path::Path, line: &str| {
+            project.run(
+                worktree,
+                "bash",
+                &["-c", &format!("echo {line} | {encode} >notes; git add .; git commit -qm Note")],
+            )
+        };
+        write(&project.main, ".gitattributes", format!("notes {attribute}\n"));
+        put(&project.main, "base");
+        let task = project.create("task");
+        put(&task, "ours");
+        put(&project.main, "theirs");
+        project.task("sync", json!({}));
+        project.git(&task, &["add", "notes"]);
+        assert_eq!(project.refused("conflict", "merge", json!({})).paths, ["notes"]);
+    }
+}
+
+#[test]
+fn a_carried_file_that_was_only_announced_is_not_staged_empty() {
+    let project = Project::new();
+    write(&project.main, "new.txt", "new\n");
+    project.git(&project.main, &["add", "--intent-to-add", "new.txt"]);
+    let created = project.client.call("worktree/create", json!({ "branch": "task", "carry": true }));
+    assert_eq!(
+        [project.status(created["path"].as_str().unwrap().as_ref()), project.status(&project.main)],
+        [" A new.txt", ""]
+    );
+}

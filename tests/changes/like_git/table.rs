@@ -21,6 +21,8 @@ table! {
     hooks_see_the_branch: true &[Merge, Elsewhere, Squash, Rebase, Sync],
         r#"hook prepare-commit-msg 'echo "On: $(git branch --show-current)" >>"$1"'"#;
     post_merge_is_told_of_a_squash: true &[Merge, Squash], "hook post-merge 'echo $1 >>~/ran'";
+    post_checkout_gets_no_git_folder: true &[Create], r#"hook post-checkout 'echo "file $GIT_DIR" >>~/ran'
+        git config hook.log.event post-checkout; git config hook.log.command 'echo "setting $GIT_DIR" >>~/ran; true'"#;
     hooks_in_settings: true ALL, r#"for event in $events; do
         git config hook.log-$event.event $event; git config hook.log-$event.command "echo $event >>~/ran; true"; done"#;
     a_hook_in_settings_that_is_switched_off: true &[Merge, Rebase],
@@ -57,6 +59,16 @@ table! {
         printf '#!/bin/sh\ncat "$2" >>"$1"\n' >join; chmod +x join; git add join; put . .gitattributes 'new.txt merge=join'
         git -C $task merge -q --no-edit main; put . new.txt other; git config merge.join.driver './join %A %B'
         git config merge.renormalize true"#;
+    a_driver_among_the_ignored_files: true &[Merge], r#"
+        mkdir node_modules; printf '#!/bin/sh\ncat "$2" >>"$1"\n' >node_modules/join; chmod +x node_modules/join
+        put . .gitattributes 'new.txt merge=join'; put . new.txt other
+        git config merge.join.driver 'node_modules/join %A %B'; git config merge.log true"#;
+    attributes_that_the_task_adds: true &[Rebase], "
+        git -C $task reset -q --hard HEAD~; put $task .gitattributes 'new.txt merge=union'; put $task new.txt new; put . new.txt other";
+    a_submodule_that_both_have_moved: true &[Merge], r#"
+        export GIT_COMMITTER_DATE=$GIT_AUTHOR_DATE; git init -q ../lib; for n in 1 2 3; do put ../lib n $n; done
+        git submodule add -q ../lib; at() { git -C "$1" update-index --cacheinfo "160000,$(git -C lib rev-parse "$2"),lib"; git -C "$1" commit -qm Move; }
+        at . main~2; git -C $task merge -q --no-edit main; at $task main; at . main~; git config merge.log true"#;
     renormalized_line_ends: true &[Merge, Rebase], r#"
         git -C $task reset -q --hard main; sed -i.old 's/$/\r/' $task/src/cart.txt; edit $task 's/^line 3\r/three\r/'
         put . .gitattributes '*.txt text'; edit . 's/^line 20$/twenty/'; git config merge.renormalize true"#;

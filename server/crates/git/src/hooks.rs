@@ -49,11 +49,6 @@ impl Hooks {
         self.dir.as_ref().is_some_and(|dir| names.iter().any(|name| exists(&self.config, dir, name)))
     }
 
-    /// The hook's program in the folder of hooks, if there is one.
-    pub fn file(&self, name: &str) -> Option<PathBuf> {
-        Some(self.dir.as_ref()?.join(name)).filter(|file| is_program(file))
-    }
-
     /// The same hooks in the same folder, but with another HEAD and index.
     pub fn with_git_dir(self, git_dir: &Path, index: &Path) -> Self {
         self.with_var("GIT_DIR", git_dir).with_var("GIT_INDEX_FILE", index)
@@ -70,6 +65,27 @@ impl Hooks {
         // Another git folder has other conditional includes.
         let git = if self.cx.var("GIT_DIR").is_some() { self.config.impose(&["hook."], git) } else { git };
         if *dir == self.usual_dir { git } else { git.config("core.hooksPath", dir) }
+    }
+
+    /// The commands that run a hook as `git worktree add` does. Unlike `git hook run`, it gives the hook no `GIT_DIR`,
+    /// which would lead the hook's git commands in other folders back to this repository.
+    pub fn without_git_dir(&self, name: &str, args: &[String]) -> Vec<Git> {
+        const UNSET: &str = "unset GIT_DIR GIT_WORK_TREE;";
+        let names: Vec<_> =
+            configured(&self.config).filter(|(_, event)| *event == name.as_bytes()).map(|(name, _)| name).collect();
+        let from_settings = (self.dir.is_some() && !names.is_empty()).then(|| {
+            let keys = names.iter().map(|name| format!("hook.{name}.command"));
+            let lines = keys.filter_map(|key| Some((format!("{UNSET} {}", self.config.text(&key)?), key)));
+            let git = lines.fold(self.cx.git(&self.worktree), |git, (line, key)| git.config(&key, line));
+            git.config("core.hooksPath", "/dev/null").args(["hook", "run", "--ignore-missing", name, "--"])
+        });
+        from_settings.into_iter().chain(self.by_alias(name, UNSET)).map(|git| git.args(args)).collect()
+    }
+
+    /// Runs the hook's file, if there is one, after the shell's `prelude`. An alias gets git's environment and input.
+    pub fn by_alias(&self, name: &str, prelude: &str) -> Option<Git> {
+        let file = Some(self.dir.as_ref()?.join(name)).filter(|file| is_program(file))?;
+        Some(self.git().config("alias.run-hook", format!("!{prelude} exec")).arg("run-hook").arg(file))
     }
 }
 

@@ -17,7 +17,7 @@ use crate::{Context, Repository, Result, WorktreePath, nul_fields};
 const SEARCH_PATHS: [&str; 4] = ["PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
 const TURNED_OFF: [(&str, &str); 3] =
     [("core.hooksPath", "/dev/null"), ("core.fsmonitor", "false"), ("submodule.recurse", "false")];
-const TRUSTED_DIR: &str = "RAMET_TRUSTED_DIR";
+pub(crate) const TRUSTED_DIR: &str = "RAMET_TRUSTED_DIR";
 /// They run nothing from their folder, and LFS looks at the file that it is given.
 const SELF_CONTAINED: [&str; 3] = ["git-lfs", "git lfs", "git-crypt"];
 
@@ -111,7 +111,7 @@ fn is_marked(git_dir: &Path) -> bool {
     git_dir.join(UNTRUSTED_FILE).exists()
 }
 
-fn in_trusted_dir(line: &[u8]) -> Vec<u8> {
+pub(crate) fn in_trusted_dir(line: &[u8]) -> Vec<u8> {
     let unquoted = line.replace("\"", "");
     let is_run = |program: &&str| unquoted.strip_prefix(program.as_bytes()).is_some_and(|rest| rest.starts_with(b" "));
     if line.is_empty() || SELF_CONTAINED.iter().any(is_run) && line.find_byteset(";&|`$").is_none() {
@@ -122,7 +122,7 @@ fn in_trusted_dir(line: &[u8]) -> Vec<u8> {
 }
 
 /// Git names the three versions relative to the folder that the driver starts in.
-fn merge_driver(line: &[u8]) -> Vec<u8> {
+pub(crate) fn merge_driver(line: &[u8]) -> Vec<u8> {
     let mut line = line.to_vec();
     for file in ["%O", "%A", "%B"] {
         line = line.replace(format!("\"{file}\""), file).replace(format!("'{file}'"), file);

@@ -10,7 +10,7 @@ use super::journal::Kind;
 use super::rewrite::Rewrite;
 use super::steps::{Files, Index, Journal};
 use super::{commit, disk, objects, state};
-use crate::{Context, Error, ErrorKind, Repository, Result, Worktree};
+use crate::{ChangeKind, Context, Error, ErrorKind, Repository, Result, Status, Worktree, nul_ended};
 
 /// Returns the id that undoes it, or `None` if there is nothing to carry. Ignored files and repositories stay.
 pub fn carry(cx: &Context, repo: &Repository, from: &Worktree, to: &Worktree) -> Result<Option<String>> {
@@ -54,7 +54,7 @@ pub fn carry(cx: &Context, repo: &Repository, from: &Worktree, to: &Worktree) ->
     let lock = IndexLock::take_unmoved(&journal, from)?;
     index.check_current(from)?;
     if commit::has_staged(&status) {
-        move_staged(&mut journal, from, &lock, to)?;
+        move_staged(&mut journal, from, &lock, to, &status)?;
     }
     // A file that was written since the snapshot stays where it is.
     let leaving = journal.checkout(&from.path).untouched_since(&work, false)?;
@@ -88,7 +88,7 @@ fn bring(
 }
 
 /// What is staged stays staged, for each file that is the same in both HEADs.
-fn move_staged(journal: &mut Journal, from: &Worktree, lock: &IndexLock, to: &Worktree) -> Result<()> {
+fn move_staged(journal: &mut Journal, from: &Worktree, lock: &IndexLock, to: &Worktree, status: &Status) -> Result<()> {
     objects::keep_staged(journal, from)?;
     let staged = journal.checkout(&from.path).staged(from.head)?;
     let mut staged: Vec<_> = staged.iter().filter_map(Difference::of_files).collect();
@@ -96,10 +96,19 @@ fn move_staged(journal: &mut Journal, from: &Worktree, lock: &IndexLock, to: &Wo
     let diverged = difference::between(&journal.cx, &journal.repo, from.head, to.head)?;
     let diverged: HashSet<_> = diverged.iter().map(|difference| &difference.path).collect();
     staged.retain(|difference| !diverged.contains(&difference.path));
+    // The entry of `git add -N` looks like that of an empty file.
+    let intended: HashSet<_> =
+        status.changes.iter().filter(|it| it.unstaged == Some(ChangeKind::Added)).map(|it| &it.path).collect();
+    let intended: Vec<_> =
+        staged.extract_if(.., |difference| intended.contains(&difference.path)).map(|it| it.path).collect();
     let arrival = IndexLock::take_unmoved(journal, to)?;
     for (worktree, lock, differences) in [(to, &arrival, staged), (from, lock, unstaged)] {
         let (index, draft) = Index::draft(journal, worktree)?;
         draft.set_entries(journal, &difference::index_info(&journal.repo, &differences))?;
+        if worktree == to && !intended.is_empty() {
+            let add = draft.git(journal).env("GIT_LITERAL_PATHSPECS", "1").args(["add", "--intent-to-add", "--force"]);
+            journal.run(add.args(["--pathspec-from-file=-", "--pathspec-file-nul"]), &nul_ended(&intended))?;
+        }
         journal.announce(index)?;
         lock.install(&draft.path())?;
     }

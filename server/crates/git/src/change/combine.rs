@@ -37,7 +37,12 @@ impl Combination<'_> {
         let mut message =
             if is_merge { text.into() } else { committer.clean(format!("{}\n", text.trim_end()).into())? };
         if hooks.has_any(&[gate, "prepare-commit-msg", "commit-msg"]) {
-            let stage = Stage::new(journal, self.workplace, hooks, &self.rules.branch().full_ref(), tree)?;
+            let stage = match self.rules.branch() {
+                own if Some(own) == self.workplace.branch.as_ref() => {
+                    Stage::new(journal, self.workplace, hooks, &own.full_ref(), tree)?
+                }
+                target => Stage::sealed(journal, self.workplace, hooks, target, tree)?,
+            };
             if is_merge {
                 stage.write("MERGE_HEAD", format!("{}\n", self.theirs))?;
             }

@@ -1,17 +1,26 @@
 //! What `git add -A && git commit` would take from a worktree, and the checks of what that adds.
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use gix::bstr::ByteSlice;
+use regex::bytes::Regex;
 
 use super::index::IndexVersion;
 use super::review::{self, Concern};
 use super::scan::{FileTime, Scan};
+use super::secrets::pattern;
 use super::state::{self, SYNC_FILE, UnfinishedSync};
 use super::swap::Seen;
 use super::{difference, disk, submodules};
+use crate::status::MAX_READ_BYTES;
 use crate::{
     Change, ChangeKind, Context, Diff, DiffOptions, Error, ErrorKind, Oid, Repository, Result, Status, Worktree,
+    git_crypt,
 };
 
 /// What is uncommitted in a worktree.
@@ -53,6 +62,11 @@ impl Uncommitted {
         let known: Vec<_> = worktree.head.into_iter().chain(sync.as_ref().map(|sync| sync.theirs)).collect();
         let edited = status.changes.iter().filter(|change| !change.is_new() || incoming.contains(&change.path));
         concerns.extend(review::concerns_in_edits(cx, worktree, &known, edited.map(|change| &change.path))?);
+        let unprotected = git_crypt::unprotected(cx, repo, worktree, &Vec::from_iter(status.paths()))?;
+        let unprotected = unprotected.into_iter().filter(|path| disk::file_at(&worktree.path, path).is_some());
+        concerns.extend(
+            unprotected.map(|path| Concern { path, reason: "would not be encrypted, since git-crypt is locked" }),
+        );
         concerns.sort_by(|one, other| one.path.cmp(&other.path));
         concerns.retain(|concern| !concern.is_named_in(worktree, include));
         Ok(Self {
@@ -180,5 +194,13 @@ pub(super) fn has_staged(status: &Status) -> bool {
 }
 
 fn has_markers(file: &Path) -> bool {
+    // Attributes can make them shorter, or the file UTF-16, whose ASCII is the same but for its NULs.
+    static UNUSUAL: LazyLock<Regex> = LazyLock::new(|| pattern(&[r"(?ms)^(\xFF\xFE|\xFE\xFF)?<+ HEAD\b.*^>+ "]));
+    let has_unusual = || {
+        let mut content = Vec::new();
+        File::open(file).and_then(|file| file.take(MAX_READ_BYTES).read_to_end(&mut content)).is_ok()
+            && UNUSUAL.is_match(&content.replace("\0", ""))
+    };
     [b"<<<<<<<", b">>>>>>>"].iter().all(|marker| crate::files::has_line_starting_with(file, *marker).unwrap_or(false))
+        || has_unusual()
 }

@@ -1,6 +1,9 @@
 //! Makes the commit of what was found uncommitted, with `git commit` on a draft of the index.
 
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use super::commit::{Uncommitted, has_staged};
 use super::committer::Committer;
@@ -9,8 +12,8 @@ use super::journal::Kind;
 use super::state::SYNC_FILE;
 use super::steps::{Committing, Head, Index, Journal, Merging, Move};
 use super::swap::Seen;
-use super::{difference, disk, hooks, objects, overlap, ref_update, review};
-use crate::{Change, Context, Error, Git, Hooks, Oid, Output, Repository, Result, nul_ended};
+use super::{difference, disk, hooks, objects, overlap, ref_update, review, survey};
+use crate::{Change, Config, Context, Error, Git, Hooks, Oid, Output, Repository, Result, nul_ended};
 
 /// The hooks that run once the commit stands.
 const AFTER_COMMIT: [&str; 2] = ["post-commit", "reference-transaction"];
@@ -88,6 +91,8 @@ impl Uncommitted {
         // Git refuses to look for a file behind a symlink that has taken its folder's place.
         let (cut_off, present): (Vec<_>, Vec<_>) =
             unstaged.map(|change| &change.path).partition(|path| disk::blocking_parent(root, path).is_some());
+        let (cut_off, present) =
+            (Vec::from_iter(cut_off.into_iter().cloned()), self.in_tracked_folders(journal, present)?);
         for (flags, paths) in [(&["--force-remove"][..], cut_off), (&["--add", "--remove", "--replace"], present)] {
             if !paths.is_empty() {
                 let git = hooks.git().env("GIT_INDEX_FILE", draft.path()).arg("update-index");
@@ -100,6 +105,37 @@ impl Uncommitted {
         let written = self.pinned.iter().flatten().filter(is_written).map(|(path, _)| path);
         let error = Error::raced(format!("files in {} are being written", self.worktree.label())).paths(written);
         if error.paths.is_empty() { Ok(()) } else { Err(error) }
+    }
+
+    /// With `core.ignoreCase`, `git add` spells a new file's folder as the index does. `git update-index` does not.
+    fn in_tracked_folders(&self, journal: &Journal, paths: Vec<&PathBuf>) -> Result<Vec<PathBuf>> {
+        let (repo, worktree) = (&journal.repo, &self.worktree);
+        if self.new_files.is_empty()
+            || Config::of(&journal.cx, repo, worktree)?.boolean("core.ignoreCase") != Some(true)
+        {
+            return Ok(paths.into_iter().cloned().collect());
+        }
+        let index = survey::index_in(repo, &worktree.git_dir)?;
+        let mut folders: Vec<_> = index
+            .entries()
+            .iter()
+            .filter_map(|entry| Path::new(OsStr::from_bytes(entry.path(&index))).parent())
+            .collect();
+        folders.dedup();
+        let spellings: HashMap<_, _> = folders
+            .iter()
+            .flat_map(|folder| folder.ancestors())
+            .map(|folder| (folder.as_os_str().to_ascii_lowercase(), folder))
+            .collect();
+        let new_files: HashSet<_> = self.new_files.iter().collect();
+        let respelt = |path: &PathBuf| {
+            let mut above = path.ancestors().skip(1).filter(|_| new_files.contains(path));
+            let tracked =
+                above.find_map(|folder| Some((*spellings.get(&folder.as_os_str().to_ascii_lowercase())?, folder)))?;
+            let respelt = tracked.0.join(path.strip_prefix(tracked.1).ok()?);
+            disk::is_same_file(&worktree.path.join(&respelt), &worktree.path.join(path)).then_some(respelt)
+        };
+        Ok(paths.into_iter().map(|path| respelt(path).unwrap_or_else(|| path.clone())).collect())
     }
 
     /// Runs `git commit` and installs the draft. `None` if there was nothing to commit after all.

@@ -14,10 +14,9 @@ impl Hooks {
         }
         bench.cx.report(format!("Running the {name} hook"));
         let output = match input {
-            // Older git gives a hook no input, but an alias gets it, and the same environment.
+            // Older git gives a hook no input.
             Some(input) if bench.cx.git_version()? < (2, 40) => {
-                let Some(file) = self.file(name) else { return Ok(()) };
-                let git = self.git().config("alias.run-hook", "!true; exec").arg("run-hook").arg(file);
+                let Some(git) = self.by_alias(name, "") else { return Ok(()) };
                 bench.act(git.args(args), input.as_bytes())?
             }
             _ => {

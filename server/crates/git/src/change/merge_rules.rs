@@ -8,18 +8,16 @@ use super::scratch_checkout::ScratchCheckout;
 use super::shadow::Shadow;
 use crate::engine::{self, Job};
 use crate::{
-    BranchName, Config, Context, Error, ErrorKind, Git, Location, Oid, Repository, Result, TrialMerge, Worktree,
-    nul_fields, path_from_bytes,
+    BranchName, Config, Context, Error, ErrorKind, Git, Oid, Repository, Result, TrialMerge, Worktree, nul_fields,
+    path_from_bytes,
 };
 
 pub struct MergeRules {
     committer: Committer,
     into: BranchName,
     options: BranchOptions,
-    /// Whose `.gitattributes` choose the merge drivers.
-    attributes_from: PathBuf,
-    /// Whether the files of `into` are the user's own, or approved.
-    is_trusted: bool,
+    /// Where merge drivers run, and whose `.gitattributes` choose them.
+    workplace: Worktree,
     /// Stands in for a checkout of the branch, for as long as `committer` is used.
     _shadow: Option<Shadow>,
 }
@@ -92,9 +90,8 @@ impl MergeRules {
             committer = Committer::at(cx, repo, location.clone(), Config::read_by_git(cx, &location)?);
         }
         let options = BranchOptions::of(&committer.config, into)?;
-        let attributes_from = checkout.unwrap_or(task).path.to_path_buf();
-        let is_trusted = !checkout.is_some_and(Worktree::is_untrusted);
-        Ok(Self { committer, into: into.clone(), options, attributes_from, is_trusted, _shadow: shadow })
+        let workplace = checkout.unwrap_or(task).clone();
+        Ok(Self { committer, into: into.clone(), options, workplace, _shadow: shadow })
     }
 
     /// The branch's options apply to the commit of `git merge`, and not to that of a `git commit` after a squash.
@@ -186,7 +183,7 @@ impl MergeRules {
 
     /// For `git merge-tree`.
     pub fn merging(&self, cx: &Context) -> Git {
-        self.committer.config.impose(&["merge."], cx.git(Location::from(&self.attributes_from)))
+        self.committer.config.impose(&["merge."], cx.git(&self.workplace.path))
     }
 
     fn is_modelled(&self) -> bool {
@@ -197,7 +194,7 @@ impl MergeRules {
     fn join_by_git(&self, cx: &Context, incoming: Incoming, rule: &str) -> Result<Joined> {
         let mut flags = vec![rule, "--into-name", self.into.as_str()];
         flags.extend(incoming.message.iter().flat_map(|message| ["-m", message]));
-        let scratch = ScratchCheckout::at(cx, &self.committer, incoming.ours, self.is_trusted)?;
+        let scratch = ScratchCheckout::at(cx, &self.committer, incoming.ours, &self.workplace)?;
         scratch.merge(incoming.name, incoming.theirs, &self.options.line, &flags)
     }
 

@@ -10,7 +10,7 @@ use super::journal::{Event, Occasion};
 use super::scan::Scan;
 use super::steps::{IGNORED, Journal, Removal};
 use super::{commit, disk, objects, submodules, survey};
-use crate::{Context, Error, Oid, Repository, Result, Worktree};
+use crate::{Context, Error, Oid, Repository, Result, Worktree, git_crypt};
 
 /// A worktree in which ignored files keep appearing is put back this often before it is left where it is.
 const MAX_TRIES: usize = 4;
@@ -43,6 +43,7 @@ impl Removing<'_> {
         let worktree = self.worktree;
         journal.cx.report("Moving the worktree to the trash");
         submodules::hand_over(journal, worktree, journal.repo.root(), journal.repo.common_dir())?;
+        git_crypt::hand_over(&journal.cx, &journal.repo, worktree, journal.repo.common_dir())?;
         objects::keep_commits(journal, worktree, self.built_on)?;
         if !self.scan.is_worth_reusing() {
             self.look_again(journal)?;

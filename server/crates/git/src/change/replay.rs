@@ -1,5 +1,6 @@
 //! Finds the trees of a rebase outside any worktree, so that a conflict or a crash leaves no rebase to abort.
 
+use std::cell::LazyCell;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -55,10 +56,11 @@ pub fn replay(
     has_merges: bool,
 ) -> Result<OrConflicts<Replay>> {
     let Committer { cx, repo, config, .. } = committer;
-    let Progress { mut replay, tree, left, conflicts } = match engine::models(Job::Rebase, cx, repo, config) {
-        true => pick_each(committer, onto, [ours, theirs])?,
-        false => by_git(committer, task, [ours, theirs])?,
-    };
+    let picked = engine::models(Job::Rebase, cx, repo, config)
+        .then(|| pick_each(committer, onto, [ours, theirs]))
+        .transpose()?;
+    let Progress { mut replay, tree, left, conflicts } =
+        picked.flatten().map_or_else(|| by_git(committer, task, [ours, theirs]), Ok)?;
     if !has_merges || conflicts.is_empty() && !merges_change_files(committer, [ours, theirs])? {
         return Ok(if conflicts.is_empty() { Ok(replay) } else { Err(conflicts) });
     }
@@ -79,10 +81,16 @@ pub fn replay(
     Ok(Ok(replay))
 }
 
-fn pick_each(committer: &Committer, onto: &MergeRules, [ours, theirs]: [Oid; 2]) -> Result<Progress> {
+/// `None` if files must be merged by attributes that change on the way, which git reads from a checkout.
+fn pick_each(committer: &Committer, onto: &MergeRules, [ours, theirs]: [Oid; 2]) -> Result<Option<Progress>> {
     let Committer { cx, repo, .. } = committer;
     let reader = repo.reader(cx)?;
     let mut progress = Progress::at(committer, ours)?;
+    let changes_attributes = LazyCell::new(|| {
+        let touching =
+            cx.read(repo.command_dir()).args(["rev-list", "-1", &format!("{ours}..{theirs}"), "--", "*.gitattributes"]);
+        !touching.run().is_ok_and(|commits| commits.is_empty())
+    });
     let mut commits = to_pick(committer, [ours, theirs])?.into_iter();
     while let Some(commit) = commits.next() {
         let Progress { replay, tree, .. } = &mut progress;
@@ -92,14 +100,14 @@ fn pick_each(committer: &Committer, onto: &MergeRules, [ours, theirs]: [Oid; 2])
         }
         let before = or_empty_tree(repo, commit.parents.first().map(|&parent| reader.tree_of(parent)).transpose()?);
         let trees = [before, *tree, commit.tree];
-        let by_git = || repo.merge_trees(onto.merging(cx), trees);
-        let picked = reader.merge_apart(trees).map(TrialMerge::clean).map_or_else(by_git, Ok)?;
+        let picked = match reader.merge_apart(trees) {
+            Some(tree) => TrialMerge::clean(tree),
+            None if *changes_attributes => return Ok(None),
+            None => repo.merge_trees(onto.merging(cx), trees)?,
+        };
         if !picked.conflicts.is_empty() {
-            return Ok(Progress {
-                left: [commit].into_iter().chain(commits).collect(),
-                conflicts: picked.conflicts,
-                ..progress
-            });
+            let left = [commit].into_iter().chain(commits).collect();
+            return Ok(Some(Progress { left, conflicts: picked.conflicts, ..progress }));
         }
         // One that has become empty is dropped, and one that was empty is kept.
         if picked.tree != *tree || before == commit.tree {
@@ -108,12 +116,12 @@ fn pick_each(committer: &Committer, onto: &MergeRules, [ours, theirs]: [Oid; 2])
         }
         replay.rewritten.push((commit.id, replay.tip));
     }
-    Ok(progress)
+    Ok(Some(progress))
 }
 
 fn by_git(committer: &Committer, task: &Worktree, [ours, theirs]: [Oid; 2]) -> Result<Progress> {
     let Committer { cx, repo, .. } = committer;
-    match ScratchCheckout::at(cx, committer, theirs, !task.is_untrusted())?.rebase(ours)? {
+    match ScratchCheckout::at(cx, committer, theirs, task)?.rebase(ours)? {
         Ok((tip, rewritten)) => {
             let picks = list(committer, &[&tip.to_string(), &format!("^{ours}"), &format!("^{theirs}")])?;
             let picks = picks.lines().map(|id| Pick::read(repo, id.parse()?)).collect::<Result<_>>()?;

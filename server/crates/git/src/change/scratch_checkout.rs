@@ -1,15 +1,18 @@
 //! A throw-away checkout in which `git merge` or `git rebase` itself does what ramet's plumbing does not model.
 //! No hook runs there, nothing is signed, and no ref of the repository moves.
 
+use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 
 use super::committer::Committer;
 use super::merge_rules::{Joined, Unmerged};
 use super::replay::{OrConflicts, Rewritten};
 use super::shadow::Shadow;
-use crate::{Context, Error, Git, IoContext, Oid, Result, nul_ended};
+use crate::untrusted::{TRUSTED_DIR, in_trusted_dir, merge_driver};
+use crate::{Context, Error, Git, IoContext, Oid, Result, Worktree, nul_ended};
 
 /// The settings of the branch that git would be on, which a detached HEAD in another folder may not find.
 const IMPOSED: &[&str] = &[
@@ -43,18 +46,17 @@ pub struct ScratchCheckout<'a> {
 }
 
 impl<'a> ScratchCheckout<'a> {
-    /// `cx` says where new objects go. A merge driver may be a script in the repository, so with one set up,
-    /// `is_trusted` code is checked out. Otherwise only the attributes are.
-    pub fn at(cx: &Context, settings: &'a Committer, commit: Oid, is_trusted: bool) -> Result<Self> {
+    /// `cx` says where new objects go. Only the attributes are checked out. Merge drivers and filters may be scripts in
+    /// the project, so they run in `model`, whose submodules are used too.
+    pub fn at(cx: &Context, settings: &'a Committer, commit: Oid, model: &Worktree) -> Result<Self> {
         let repo = &settings.repo;
-        let shadow = Shadow::new(cx, repo, repo.scratch()?, (repo.common_dir(), &[]), &commit.to_string())?;
-        let has_driver =
-            settings.config.entries().any(|(key, _)| key.starts_with("merge.") && key.ends_with(".driver"));
-        let patterns = if has_driver && is_trusted { "/*\n" } else { ".gitattributes\n" };
+        let shadow = Shadow::new(cx, repo, repo.scratch()?, (&model.git_dir, &[]), &commit.to_string())?;
         let dir = shadow.path();
         ["files", "hooks", "info"].iter().try_for_each(|name| fs::create_dir(dir.join(name))).at(dir)?;
-        fs::write(dir.join("info/sparse-checkout"), patterns).at(dir)?;
-        let scratch = Self { cx: cx.clone(), settings, shadow };
+        fs::write(dir.join("info/sparse-checkout"), ".gitattributes\n/.gitmodules\n").at(dir)?;
+        symlink(model.git_dir.join("modules"), dir.join("modules")).at(dir)?;
+        let project = if model.is_untrusted() { repo.command_dir().dir } else { model.path.to_path_buf() };
+        let scratch = Self { cx: cx.clone().with_var(TRUSTED_DIR, project), settings, shadow };
         scratch.git().args(["read-tree", "--reset", "-u", "HEAD"]).run().map(|_| scratch)
     }
 
@@ -67,6 +69,13 @@ impl<'a> ScratchCheckout<'a> {
         let git =
             self.cx.git(self.file("files")).env("GIT_DIR", self.shadow.path()).env("GIT_WORK_TREE", self.file("files"));
         let git = config.impose(IMPOSED, git).without_hooks(config).config("core.sparseCheckout", "true");
+        let in_project =
+            config.entries().filter_map(|(key, line)| match (key.split('.').next()?, key.rsplit('.').next()?) {
+                ("merge", "driver") => Some((key, merge_driver(line))),
+                ("filter", "clean" | "smudge" | "process") => Some((key, in_trusted_dir(line))),
+                _ => None,
+            });
+        let git = in_project.fold(git, |git, (key, line)| git.config(key, OsStr::from_bytes(&line)));
         SWITCHED_OFF.iter().fold(git, |git, key| git.config(key, "false"))
     }
 
@@ -95,8 +104,17 @@ impl<'a> ScratchCheckout<'a> {
             let message = commit.split_once("\n\n").unwrap_or_default().1.to_owned();
             return Ok(Joined::Clean { tree: self.git().args(["rev-parse", "HEAD^{tree}"]).oid()?, message });
         }
-        let stage = self.git().args(["update-index", "--add", "--remove", "-z", "--stdin"]);
-        stage.input(nul_ended(unmerged.paths())).run()?;
+        // A submodule stays at our commit.
+        let (submodules, files): (Vec<_>, Vec<_>) =
+            unmerged.paths().into_iter().partition(|path| self.file("files").join(path).is_dir());
+        self.git().args(["update-index", "--add", "--remove", "-z", "--stdin"]).input(nul_ended(files)).run()?;
+        if !submodules.is_empty() {
+            self.git()
+                .env("GIT_LITERAL_PATHSPECS", "1")
+                .args(["reset", "--quiet", "HEAD", "--"])
+                .args(submodules)
+                .run()?;
+        }
         Ok(Joined::Conflicts { paths: unmerged.paths(), by_git: Some((self.git().arg("write-tree").oid()?, unmerged)) })
     }
 

@@ -25,9 +25,11 @@ static SAMPLE_NAME: LazyLock<Regex> =
 
 static SECRET_CONTENT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&[
-        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY([A-Z ]*-----(\s|\\[rn])+[A-Za-z0-9+/=\s\\]{40,400})?",
+        r#"-----BEGIN [A-Z0-9 ]*PRIVATE KEY([A-Z ]*-----([\s"'+,]|\\[rn])+[A-Za-z0-9+/=\s\\"',]{40,400})?"#,
         r"\b(AKIA|ASIA)[A-Z0-9]{16}\b",
-        r"\b(gh[pousr]_|github_pat_|glpat-|npm_|xox[abprs]-|[rs]k_live_|sk-ant-|sk-proj-)[A-Za-z0-9][\w-]{5}[\w-]*\d[\w-]{12}",
+        r"\b(gh[pousr]_|github_pat_|glpat-|npm_|xox[abprs]-|[rs]k_live_|sk-(ant|proj|svcacct|admin|or-v1)-|xapp-)[A-Za-z0-9][\w-]{5}[\w-]*\d[\w-]{12}",
+        r"\b(hf_[A-Za-z]{34}|gsk_[A-Za-z0-9]{52}|sk-[A-Za-z0-9]{20}T3BlbkFJ[A-Za-z0-9]{20})\b",
+        r"\bglpat-[\w-]*([a-z][A-Z]|[A-Z][a-z])[\w-]{10,}",
         r"\bAIza[\w-]{35}",
         r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
         r"_authToken=[\w-]{8,}",
@@ -43,6 +45,8 @@ pub fn found_in(content: impl Read) -> HashSet<Vec<u8>> {
     let (mut content, mut piece, mut found) = (BufReader::new(content), Vec::new(), HashSet::new());
     while content.by_ref().take(PIECE_BYTES).read_to_end(&mut piece).is_ok_and(|length| length > 0) {
         let _ = content.by_ref().take(PIECE_BYTES).read_until(b'\n', &mut piece);
+        // ASCII in UTF-16 is the same but for its NULs.
+        piece.retain(|&byte| byte != 0);
         // A key is the same key however it is indented, and whatever its lines end in. Its start tells it apart.
         let bare =
             |secret: &[u8]| secret.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(160).collect();
@@ -79,6 +83,12 @@ mod tests {
         let key = ["-----BEGIN OPENSSH", "PRIVATE KEY-----"].join(" ");
         let token = format!("token = \"ghp_{}\"", "a1B2".repeat(9));
         assert!(looks_secret(b"notes.txt", key.as_bytes()) && looks_secret(b".env.example", token.as_bytes()));
+        let wide: Vec<_> = token.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert!(looks_secret(b"deploy.ps1", &wide));
+        for (prefix, rest) in [("sk-svcacct-", "a1B2".repeat(9)), ("hf_", "aB".repeat(17)), ("glpat-", "aB".repeat(10))]
+        {
+            assert!(looks_secret(b"notes.txt", format!("{prefix}{rest}").as_bytes()), "{prefix}");
+        }
         assert!(!looks_secret(b"ca.pem", b"-----BEGIN CERTIFICATE-----"));
         assert!(!looks_secret(b"build.js", b"process.env.npm_package_dependencies_left_pad"));
     }

@@ -8,7 +8,7 @@ use std::fs;
 use super::index::IndexDraft;
 use super::shadow::Shadow;
 use super::steps::Journal;
-use crate::{Hooks, IoContext, Oid, Result, Worktree};
+use crate::{BranchName, Hooks, IoContext, Oid, Result, Worktree};
 
 pub struct Stage {
     pub hooks: Hooks,
@@ -17,10 +17,27 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// `head` is a commit or a branch's full name.
+    /// HEAD is `head`: a commit, or the branch of `workplace` by its full name.
     pub fn new(journal: &Journal, workplace: &Worktree, hooks: Hooks, head: &str, tree: Oid) -> Result<Self> {
         let model = (&*workplace.git_dir, &["config.worktree", "info/sparse-checkout"][..]);
         let shadow = Shadow::new(&journal.cx, &journal.repo, journal.scratch()?, model, head)?;
+        Self::in_shadow(journal, workplace, hooks, shadow, tree)
+    }
+
+    /// For a commit on another branch. Git would run its hooks in that branch's checkout, which may be the main one.
+    /// There they get no `GIT_DIR`, so they need not take care with it, as they must in other worktrees.
+    pub fn sealed(
+        journal: &Journal,
+        workplace: &Worktree,
+        hooks: Hooks,
+        branch: &BranchName,
+        tree: Oid,
+    ) -> Result<Self> {
+        let shadow = Shadow::sealed(&journal.cx, &journal.repo, journal.scratch()?, &workplace.git_dir, branch)?;
+        Self::in_shadow(journal, workplace, hooks, shadow, tree)
+    }
+
+    fn in_shadow(journal: &Journal, workplace: &Worktree, hooks: Hooks, shadow: Shadow, tree: Oid) -> Result<Self> {
         let index = IndexDraft::new(workplace, shadow.path())?;
         index.reset_all(journal, tree)?;
         Ok(Self { hooks: hooks.with_git_dir(shadow.path(), &index.path()), index, shadow })

@@ -136,8 +136,9 @@ pub fn hand_over(bench: &Workbench, worktree: &Worktree, root: &Path, git_dir: &
         let source = || git_in(bench, &module);
         let Some(head) = source().args(["rev-parse", "-q", "--verify", "HEAD"]).optional_line()? else { continue };
         let branches = source().args(["for-each-ref", "--format=%(objectname)", "refs/heads"]).line()?;
+        let stashes = source().args(["rev-list", "--walk-reflogs", "--ignore-missing", "refs/stash", "--"]).line()?;
         let mut wanted = Vec::new();
-        for tip in branches.lines().chain([head.as_str()]) {
+        for tip in branches.lines().chain(stashes.lines()).chain([head.as_str()]) {
             let is_unpushed = !source().args(["rev-list", "-1", tip, "--not", "--remotes", "--"]).run()?.is_empty();
             let is_missing = || -> Result<bool> {
                 let has_it = git_in(bench, &destination).args(["cat-file", "-e", tip]);

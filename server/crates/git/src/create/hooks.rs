@@ -11,7 +11,12 @@ pub(super) fn post_checkout(
     let hooks = Hooks::of(cx, repo, worktree)?;
     let Some(commit) = worktree.head.filter(|_| hooks.has_any(&["post-checkout"])) else { return Ok(None) };
     cx.report("Running the post-checkout hook");
-    let git = hooks.git().args(["hook", "run", "--ignore-missing", "post-checkout", "--"]);
-    let output = git.args([commit.0.kind().null().to_string(), commit.to_string(), "1".into()]).output()?;
-    Ok(Some(if output.success() { Ok(()) } else { Err(output.stderr) }))
+    let mut failure = None;
+    for git in
+        hooks.without_git_dir("post-checkout", &[commit.0.kind().null().to_string(), commit.to_string(), "1".into()])
+    {
+        let output = git.output()?;
+        failure = failure.or((!output.success()).then_some(output.stderr));
+    }
+    Ok(Some(failure.map_or(Ok(()), Err)))
 }

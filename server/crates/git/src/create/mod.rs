@@ -173,12 +173,14 @@ impl Monitor {
             None => (None, Config::read_by_git(cx, &Location::from(&plan.path))?),
         };
         if let Some(gix) = gix {
-            let tree = tree_of(&gix.objects, commit)?;
             let destination = unpack::Destination { folder: &plan.path, index: &plan.git_dir.join("index") };
-            let written = match self.spare.claim(cx, &gix, tree, &destination)? {
-                Some(written) => Ok(written),
-                None => unpack::write_all(cx, &gix, tree, gix.index_from_tree(&tree.0)?.into(), &destination),
-            };
+            // In a partial clone it may fail for lack of trees or blobs, which only git can fetch.
+            let written = tree_of(&gix.objects, commit).and_then(|tree| {
+                match self.spare.claim(cx, &gix, tree, &destination)? {
+                    Some(written) => Ok(written),
+                    None => unpack::write_all(cx, &gix, tree, gix.index_from_tree(&tree.0)?.into(), &destination),
+                }
+            });
             cx.check_cancelled()?;
             if let Some(version) = engine::index_version(cx, &config).filter(|_| written.is_ok()) {
                 cx.git(&plan.path).args(["update-index", "--index-version", &version]).run()?;

@@ -27,8 +27,8 @@ pub(super) fn register(cx: &Context, repo: &Repository, plan: &Plan) -> Result<(
         (_, None) => without_commit(cx, repo, plan, cx.git(&location))?,
     }
     set_sparse(cx.git(&plan.path), plan)?;
-    let unlocked = plan.current.iter().chain(&plan.source).map(|worktree| &*worktree.git_dir);
-    git_crypt::share_keys(repo.common_dir(), &unlocked.collect::<Vec<_>>(), &plan.git_dir)?;
+    let others = plan.current.iter().chain(&plan.source).map(|worktree| &*worktree.git_dir);
+    git_crypt::copy_keys(&Vec::from_iter([repo.common_dir()].into_iter().chain(others)), &plan.git_dir)?;
     if let Some(upstream) = &plan.upstream {
         let (config_lock, branch) = (lock.map_or_else(|| repo.lock(cx), Ok)?, &plan.request.branch);
         let git = cx.git(&location).args(["branch", "--quiet", "--set-upstream-to"]);

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use gix::utils::str::precompose;
 
-use super::{Reader, Repository};
+use super::{Reader, Repository, read_line};
 use crate::names::{LOCAL_PREFIX, REMOTE_PREFIX};
 use crate::spelling::{as_listed, folded, without_case};
 use crate::{BranchName, Error, ErrorKind, Result};
@@ -45,7 +45,18 @@ impl Reader<'_> {
     /// The local branch that a name means. If there is none, its folders are spelt as other branches have them:
     /// `Feature/x` beside `feature/y` is `feature/x`.
     pub fn stored_branch(&self, branch: &BranchName) -> Result<BranchName> {
-        Ok(BranchName::from_ref(&self.stored_ref(&branch.full_ref())?).unwrap_or_else(|| branch.clone()))
+        let full_ref = self.behind_alias(self.stored_ref(&branch.full_ref())?)?;
+        Ok(BranchName::from_ref(&full_ref).unwrap_or_else(|| branch.clone()))
+    }
+
+    /// A branch may be a symbolic ref to another, as `master` often is after a rename to `main`.
+    fn behind_alias(&self, full_ref: String) -> Result<String> {
+        // Such a ref is never packed, so most are ruled out without a process.
+        let is_symbolic = |file: Vec<u8>| file.starts_with(b"ref:");
+        let may_be = self.repo.ref_store.is_reftable
+            || read_line(&self.repo.refs_dir().join(&full_ref)).is_some_and(is_symbolic);
+        let target = if may_be { self.symbolic_target(&full_ref)? } else { None };
+        Ok(target.filter(|target| target.starts_with(LOCAL_PREFIX)).unwrap_or(full_ref))
     }
 
     /// The name of the local or else remote branch that a name means, if there is one.
@@ -99,12 +110,12 @@ impl Reader<'_> {
     /// The ref that a HEAD leads to. `git switch Main` puts that name there, and then works on the file of `main`.
     pub(super) fn ref_of_head(&self, full_ref: String) -> Result<String> {
         let is_misspelt = self.repo.may_have_other_spellings(&full_ref) && self.opens_another_spelling(&full_ref)?;
-        if is_misspelt { self.stored_ref(&full_ref) } else { Ok(full_ref) }
+        self.behind_alias(if is_misspelt { self.stored_ref(&full_ref)? } else { full_ref })
     }
 
     /// Refuses a branch whose file would be that of another, as after a clone from a disk that told them apart.
     pub(crate) fn check_has_own_file(&self, branch: &BranchName) -> Result<()> {
-        if !self.repo.may_have_other_spellings(branch.as_str()) || self.repo.common_dir.join("reftable").exists() {
+        if !self.repo.may_have_other_spellings(branch.as_str()) || self.repo.ref_store.is_reftable {
             return Ok(());
         }
         let mut others = self.refs(LOCAL_PREFIX)?.into_iter().filter_map(|(name, _)| BranchName::from_ref(&name));

@@ -16,7 +16,7 @@ use crate::change::replay::Rewritten;
 use crate::change::retry::retry;
 use crate::change::steps::{Advance, Advanced, Branching, Journal, Move};
 use crate::change::{cleanup, hooks, objects, submodules};
-use crate::{Context, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree};
+use crate::{Context, Error, ErrorKind, Hooks, Oid, Repository, Result, Worktree, git_crypt};
 
 /// Merges into one branch take turns, which saves doing them twice. A first try waits only this long for
 /// one that is in a slow hook.
@@ -137,6 +137,7 @@ impl Merge {
         if let Some(heir) = self.target.as_ref().filter(|target| self.options.keep || !target.is_main) {
             submodules::hand_over(journal, worktree, &heir.path, &heir.git_dir)?;
         }
+        self.target.iter().try_for_each(|target| git_crypt::hand_over(&cx, &repo, worktree, &target.git_dir))?;
         let (to, why) = (Move { branch: into, old: tip, new: commit }, format!("merge {}", worktree.label()));
         let advanced = (Some(commit) != tip).then(|| Advance::take(journal, to, &why)).transpose()?;
         Ok(Landed { commit, rewritten, advanced })
