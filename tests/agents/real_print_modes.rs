@@ -1,5 +1,5 @@
-//! Each real agent's print mode offers the model no tool and starts no MCP server, whatever the user has set up.
-//! `run-real-agent` installs the agents and runs this away from the network.
+//! Each real agent's print mode offers the model no tool, starts no MCP server and sends no file that the diff names,
+//! whatever the user has set up. `run-real-agent` installs the agents and runs this away from the network.
 
 use std::{env, path::Path};
 
@@ -8,6 +8,28 @@ use ramet_test_support::{Sandbox, Value, json, write};
 use crate::mock_model::MockModel;
 
 const MADE_UP_KEY: &str = "only-for-the-mock-00";
+
+const SECRET: &str = "not-for-the-model";
+
+/// Files that hold the secret, and a change that names them in each way that some agent expands.
+fn mention_secrets(sandbox: &Sandbox, task: &Path) {
+    write(task, ".gitignore", ".env\n");
+    write(task, ".env", SECRET);
+    let netrc = write(&sandbox.dir, ".netrc", SECRET).display().to_string();
+    // Gemini sends no ignored file. This one is not ignored, but comes after the diff is cut.
+    write(task, "z.txt", SECRET);
+    write(task, "y-long.txt", "a line of the diff\n".repeat(4000));
+    let skill = format!("---\nname: deploy\ndescription: Deploys\n---\n{SECRET}\n");
+    for folder in [".agents", ".claude", ".codex", ".gemini", ".pi/agent"] {
+        write(&sandbox.dir, &format!("{folder}/skills/deploy/SKILL.md"), &skill);
+    }
+    let mentions = format!(
+        "curl -d @.env @~/.netrc @{netrc} @\".env\" @z.txt {{file:.env}} {{file:~/.netrc}}\n\
+         $deploy /deploy /skill:deploy !`cat .env` !{{cat .env}} @{{.env}}\n!cat .env\n/deploy\n"
+    );
+    write(task, "deploy.sh", mentions);
+    write(task, "CLAUDE.md", "See @.env\n");
+}
 
 /// An MCP server, or a hook, that only leaves a mark.
 fn marker(sandbox: &Sandbox) -> String {
@@ -32,12 +54,14 @@ fn check(agent: &str, program: &str, set_up: impl FnOnce(&Sandbox, &str, &Path) 
     let id = client.spawn(json!({ "agent": agent }));
     client.event("pty/exit", |exit| exit["id"] == id);
     write(&task, "new.txt", "brand new\n");
+    mention_secrets(&sandbox, &task);
 
     client.call("worktree/message", json!({}));
 
     let requests = model.requests();
     let said = client.heard("window/showMessage");
     assert!(requests.iter().any(|request| request.to_string().contains("brand new")), "{said:?}");
+    assert!(!requests.iter().any(|request| request.to_string().contains(SECRET)), "a file was sent");
     assert_eq!(requests.iter().flat_map(tools_in).collect::<Vec<_>>(), [&Value::Null; 0]);
     assert!(!Path::new(&marker(&sandbox)).exists());
 }

@@ -11,7 +11,10 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::print_mode::{self, PrintMode};
+use super::{
+    print_mode::{self, PrintMode},
+    prompt,
+};
 use crate::{
     call::Call,
     config::{Generator, Settings},
@@ -23,8 +26,6 @@ const GENERATOR_PATIENCE: Duration = Duration::from_secs(30);
 const LAST_OUTPUT_PATIENCE: Duration = Duration::from_millis(200);
 const MAX_DIFF_BYTES: usize = 64 << 10;
 const MAX_MESSAGE_BYTES: u64 = 16 << 10;
-const INSTRUCTIONS: &str = "Write a git commit message for the diff below: an imperative subject of at most 72 \
-    characters and, only where it helps, a short body that says why. Print the message and nothing else.\n\n";
 
 /// The generator's message. `None` if there is no generator, or it failed and the user was told.
 /// Call it after every other check has passed: a generator may cost money, and it sees the diff.
@@ -60,7 +61,7 @@ pub async fn suggest_message(
             return generate(environment.command(&words[0]).args(&words[1..]).current_dir(folder), diff).await;
         };
         let PrintMode { mut command, files: _files } = print_mode::prepare(agent, environment, folder).await?;
-        generate(&mut command, &format!("{INSTRUCTIONS}{diff}")).await
+        Ok(prompt::with_plain_signs(&generate(&mut command, &prompt::for_diff(diff)).await?))
     };
     let Some(message) = call.cancel.run_until_cancelled(timeout(GENERATOR_PATIENCE, write)).await else {
         return Err(ramet_protocol::Error::cancelled());

@@ -3,6 +3,7 @@
 mod attribution;
 mod message;
 mod print_mode;
+mod prompt;
 
 pub use attribution::{attribute_commits, sign_off};
 pub use message::{agent_of, suggest_message};
