@@ -1,8 +1,12 @@
 //! What LSP 3.17 asks of a server: its life cycle, and no feature that the client has not announced.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::Path,
+    process::{Command, Stdio},
+};
 
-use ramet_test_support::{Sandbox, Value, json, write};
+use ramet_test_support::{Client, Sandbox, Value, binary, json, wait_for_exit, wait_until, write};
 
 use crate::editor::{CART, Editor, range};
 
@@ -109,5 +113,43 @@ fn a_progress_token_is_used_only_once_the_client_has_accepted_it() {
 
         let count = |kind: &str| editor.heard("$/progress").iter().filter(|it| it["value"]["kind"] == kind).count();
         assert_eq!([count("begin"), count("end")], [begun; 2]);
+    }
+}
+
+#[test]
+fn an_unknown_request_is_not_found_also_if_it_starts_with_a_dollar() {
+    let editor = Editor::new();
+    for method in ["no/such", "$/noSuch"] {
+        assert_eq!(editor.try_call(method, json!({})).unwrap_err().code, -32601, "{method}");
+    }
+}
+
+#[test]
+fn it_ends_with_the_editors_process_if_that_is_one_of_this_machine() {
+    let sandbox = Sandbox::new();
+    let [mut editor, mut gone] = [(); 2].map(|()| Command::new("cat").stdin(Stdio::piped()).spawn().unwrap());
+    gone.wait().unwrap();
+    let start = |script: &str, pid: u32, capabilities: Value| {
+        let client = Client::start(sandbox.command(&sandbox.dir, "sh").args(["-c", script]).arg(binary()));
+        client.call("initialize", json!({ "processId": pid, "capabilities": capabilities }));
+        client
+    };
+    let over_ssh = start("SSH_CONNECTION='::1 1 ::1 22' exec $0 serve", editor.id(), json!({}));
+    let never_seen = start("exec $0 serve", gone.id(), json!({}));
+    editor.wait().unwrap();
+
+    for capabilities in plain_and_ramet() {
+        // The shell stands for the editor, and the relay keeps its input.
+        let script = "exec 3<&0; $0 serve <&3 & echo $! >relay; wait";
+        let client = Client::start(sandbox.command(&sandbox.dir, "sh").args(["-c", script]).arg(binary()));
+        client.call("initialize", json!({ "processId": client.pid(), "capabilities": capabilities }));
+        let relay = || fs::read_to_string(sandbox.dir.join("relay")).ok()?.trim().parse().ok();
+        wait_until("the relay's id", || relay().is_some());
+        sandbox.run(&sandbox.dir, "sh", &["-c", &format!("kill -KILL {}", client.pid())]);
+        wait_for_exit(relay().unwrap());
+        fs::remove_file(sandbox.dir.join("relay")).unwrap();
+    }
+    for client in [over_ssh, never_seen] {
+        client.call("pty/list", json!({}));
     }
 }

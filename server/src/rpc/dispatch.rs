@@ -134,11 +134,14 @@ impl Dispatcher {
         let pending = self.standard.call(standard_message(Some(id), &method, params)?);
         let (id, connection) = (id.clone(), self.connection.clone());
         let answer = async move {
+            let unknown = Error::with_code(METHOD_NOT_FOUND, format!("there is no method {method}"));
             let error = match AssertUnwindSafe(pending).catch_unwind().await {
                 // tower-lsp puts the method's name in `data`, where clients expect a refusal or nothing.
                 Ok(Ok(Some(reply))) if reply.error().is_some_and(|error| error.code.code() == METHOD_NOT_FOUND) => {
-                    Error::with_code(METHOD_NOT_FOUND, format!("there is no method {method}"))
+                    unknown
                 }
+                // It gives no reply at all to an unknown method that starts with `$/`.
+                Ok(Ok(None)) => unknown,
                 Ok(Ok(Some(reply))) => return connection.client.send(&reply),
                 _ => Error::internal(format!("{method} failed")),
             };

@@ -33,6 +33,11 @@ pub(crate) fn lineage(pid: u32) -> impl Iterator<Item = ProcessInfo> {
 }
 
 impl ProcessId {
+    /// A process, its parent, and so on.
+    pub fn lineage_of(pid: u32) -> Vec<Self> {
+        lineage(pid).map(|process| process.id).collect()
+    }
+
     /// `None` for an orphan.
     pub fn parent_of(pid: u32) -> Option<Self> {
         Some(sys::process(sys::process(pid)?.parent)?.id).filter(|parent| parent.pid != 1)

@@ -38,6 +38,7 @@ pub struct Conversation {
     is_replaying: bool,
     stage: Stage,
     initialize_params: Value,
+    editor_pid: Option<u32>,
     documents: Documents,
     unsaved_list: UnsavedList,
     /// Requests that the daemon has, and may be carrying out.
@@ -77,6 +78,7 @@ impl Conversation {
             is_replaying: false,
             stage: Stage::New,
             initialize_params: Value::Null,
+            editor_pid: None,
             documents: Documents::default(),
             unsaved_list: UnsavedList::new(home),
             unanswered: Vec::new(),
@@ -107,6 +109,11 @@ impl Conversation {
 
     pub fn has_ended(&self) -> bool {
         self.has_ended
+    }
+
+    /// The `processId` of `initialize`, once.
+    pub fn take_editor_pid(&mut self) -> Option<u32> {
+        self.editor_pid.take()
     }
 
     /// LSP asks for 1 after an `exit` that no `shutdown` came before.
@@ -162,6 +169,7 @@ impl Conversation {
     fn note_request(&mut self, id: &RequestId, method: &str, params: Params<'_>) {
         if method == "initialize" && self.stage == Stage::New {
             self.initialize_params = params.parse().unwrap_or_default();
+            self.editor_pid = u32::deserialize(&self.initialize_params["processId"]).ok();
             let speaks_ramet = self.initialize_params["capabilities"]["experimental"]["ramet"] == true;
             self.stage = if speaks_ramet { Stage::SpeaksRamet } else { Stage::Initializing(id.clone()) };
         }

@@ -5,6 +5,7 @@
 //! relay follows the [`conversation`] and takes it up with the next daemon.
 
 mod conversation;
+mod editor_process;
 mod reconnect;
 
 use std::{
@@ -55,11 +56,7 @@ pub fn serve_stdio() -> io::Result<ExitCode> {
         let (relay, first_socket) = (relay.clone(), socket.clone());
         move || {
             if relay.carry_input(&first_socket).is_ok() {
-                relay.conversation.lock().end();
-                relay.needs_attention.notify_one();
-                // The other thread may be stuck in a write to an editor that no longer reads.
-                thread::sleep(2 * LAST_REPLIES_PATIENCE);
-                process::exit(relay.conversation.lock().exit_code().into());
+                relay.end();
             }
         }
     });
@@ -86,8 +83,25 @@ pub fn serve_stdio() -> io::Result<ExitCode> {
 }
 
 impl Relay {
+    /// The editor has left.
+    fn end(&self) -> ! {
+        self.conversation.lock().end();
+        self.needs_attention.notify_one();
+        // The main thread may be stuck in a write to an editor that no longer reads.
+        thread::sleep(2 * LAST_REPLIES_PATIENCE);
+        process::exit(self.conversation.lock().exit_code().into());
+    }
+
+    fn end_with_editor(self: &Arc<Self>, pid: u32) {
+        let (Some(editor), relay) = (editor_process::find(pid), self.clone()) else { return };
+        thread::spawn(move || {
+            editor_process::wait_for_exit(editor);
+            relay.end();
+        });
+    }
+
     /// Returns when the editor says `exit`, or its input ends. An error is the daemon's.
-    fn carry_input(&self, first_socket: &UnixStream) -> io::Result<()> {
+    fn carry_input(self: &Arc<Self>, first_socket: &UnixStream) -> io::Result<()> {
         let (mut stdin, mut frames) = (io::stdin().lock(), Decoder::new(framing::MAX_BODY));
         loop {
             let body = match frames.read_body(&mut stdin) {
@@ -111,6 +125,9 @@ impl Relay {
             };
             let mut conversation = self.conversation.lock();
             conversation.pass_to_daemon(message, framing::frame(body));
+            if let Some(pid) = conversation.take_editor_pid() {
+                self.end_with_editor(pid);
+            }
             if conversation.speaks_ramet() {
                 drop(conversation);
                 return self.copy_input(frames.input().as_slice().chain(stdin), first_socket);

@@ -1,0 +1,24 @@
+//! The process that `initialize` names as the editor. One that dies may leave the relay's input open, in a child.
+
+use std::{env, process, thread, time::Duration};
+
+use ramet_terminal::ProcessId;
+
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// `None` unless `pid` is alive, and counts the processes that this one sees. An editor at the other end of ssh, or
+/// outside a container, gives a number that is nobody's here, or some other program's.
+pub fn find(pid: u32) -> Option<ProcessId> {
+    let editor = *ProcessId::lineage_of(pid).first()?;
+    let ancestors = ProcessId::lineage_of(process::id());
+    // A program that was started from outside a container does not descend from the container's first process.
+    let has_entered_container = cfg!(target_os = "linux") && ancestors.last().is_some_and(|oldest| oldest.pid != 1);
+    let is_from_elsewhere = has_entered_container || env::var_os("SSH_CONNECTION").is_some();
+    (editor.is_alive() && (ancestors.contains(&editor) || !is_from_elsewhere)).then_some(editor)
+}
+
+pub fn wait_for_exit(editor: ProcessId) {
+    while editor.is_alive() {
+        thread::sleep(CHECK_INTERVAL);
+    }
+}
