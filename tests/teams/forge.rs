@@ -206,3 +206,20 @@ fn a_namesake_on_another_remote_is_somebody_elses_branch() {
 
     assert!(listed(&client, "fix").get("pullRequest").is_none());
 }
+
+#[test]
+fn a_branch_pushed_to_another_machine_has_no_pull_request_on_the_bases_site() {
+    for key in ["remote.nas.url", "remote.origin.pushurl"] {
+        let team = Team::new().hosted_at(GITHUB);
+        team.git(&team.repo, &["config", key, "nas:acme/shop.git"]);
+        team.git(&team.repo, &["config", "remote.pushDefault", key.split('.').nth(1).unwrap()]);
+        let theirs = json!([{ "url": "https://github.example.test/acme/shop/pull/3", "state": "OPEN" }]);
+        write_script(&team.sandbox.dir, "bin/gh", &format!("echo '{theirs}'"));
+        let client = team.connect();
+        write(client.create("fix"), "fix.txt", "fix\n");
+
+        let published = client.call("worktree/publish", json!({}));
+
+        assert!(published.get("url").is_none() && published.get("compareUrl").is_none(), "{published}");
+    }
+}

@@ -4,7 +4,7 @@ use std::{fs, thread};
 
 use ramet_test_support::{Sandbox, json, path_of, write, write_script};
 
-use crate::team::{Team, listed};
+use crate::team::{Team, expect_notice, listed};
 
 #[test]
 fn commits_and_pushes_under_the_same_name() {
@@ -225,4 +225,32 @@ fn work_that_a_session_is_in_the_middle_of_is_not_published_unasked() {
     client.call("worktree/commit", json!({ "branch": "task", "force": true }));
     client.call("worktree/publish", json!({ "branch": "task" }));
     assert_eq!(team.tip(&task, "origin/task"), team.tip(&task, "HEAD"));
+}
+
+#[test]
+fn nothing_goes_to_a_remote_that_the_branch_was_only_started_from() {
+    let team = Team::new();
+    let vendor = team.sandbox.dir.join("vendor.git");
+    team.git(&team.sandbox.dir, &["clone", "--quiet", "--bare", "remote.git", "vendor.git"]);
+    for branch in ["docs", "named", "chosen"] {
+        team.git(&vendor, &["branch", branch, "main"]);
+    }
+    team.git(&team.repo, &["remote", "add", "--fetch", "upstream", vendor.to_str().unwrap()]);
+    team.git(&team.repo, &["branch", "--quiet", "--track", "port", "upstream/main"]);
+    team.git(&team.repo, &["config", "branch.chosen.pushRemote", "upstream"]);
+    team.git(&team.repo, &["branch", "pushed"]);
+    team.git(&team.repo, &["push", "--quiet", "--set-upstream", "upstream", "pushed"]);
+    let client = team.connect();
+
+    for (params, remote) in [
+        (json!({ "branch": "docs" }), "origin"),
+        (json!({ "branch": "named", "base": "upstream/named" }), "origin"),
+        (json!({ "branch": "port" }), "origin"),
+        (json!({ "branch": "chosen" }), "upstream"),
+        (json!({ "branch": "pushed" }), "upstream"),
+    ] {
+        write(path_of(&client.call("worktree/create", params.clone())), "ours.txt", "ours\n");
+        assert_eq!(client.call("worktree/publish", json!({}))["remote"], remote, "{params}");
+    }
+    expect_notice(&client, "docs starts from the existing branch upstream/docs");
 }

@@ -75,7 +75,7 @@ fn check(cx: &Context, repo: &Repository, worktree: &Worktree, remote: Option<&s
             format!("{branch} is the default branch, so publishing it would skip the pull request"),
             "Carry the work into a new worktree, and publish that.",
         ),
-        Some(branch) => reader.push_target(branch, remote),
+        Some(branch) => reader.push_target(worktree, branch, remote),
     }
 }
 

@@ -29,6 +29,7 @@ impl Repository {
                 let fork = is_fork.then(|| Site { project: pushed.project, ..base.clone() });
                 (Some(base), fork)
             }
+            (Some(_), Some(pushed)) if pushed.is_only_a_machine() => (None, None),
             (base, pushed) => (pushed.or(base.filter(|_| base_remote == push_remote)), None),
         };
         self.forge_between(cx, target, fork)

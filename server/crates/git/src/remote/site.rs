@@ -122,10 +122,15 @@ impl Site {
         format!("{}/{}", self.origin, self.project)
     }
 
-    /// A site may serve ssh under a name of its own, such as `ssh.HOST`, and an alias may be one that nobody explains.
+    /// A site may serve ssh under a name of its own, such as `ssh.HOST`. Any other name is another machine's.
     pub fn shares_host_with(&self, pushed_to: &Self) -> bool {
-        let host = &pushed_to.host;
-        *host == self.host || host.ends_with(&format!(".{}", self.host)) || !host.contains('.')
+        let is_ssh_name = |(label, rest): (&str, &str)| rest == self.host && (label.contains("ssh") || label == "git");
+        pushed_to.host == self.host || pushed_to.host.split_once('.').is_some_and(is_ssh_name)
+    }
+
+    /// Whether the host is a bare name such as `nas`, which neither ssh nor the name itself ties to a site.
+    pub fn is_only_a_machine(&self) -> bool {
+        self.brand.is_none() && !self.host.contains('.')
     }
 }
 

@@ -75,22 +75,40 @@ impl Reader<'_> {
         }))
     }
 
-    /// Where `branch` is published, always under its own name: git's choice of remote, unless `preferred` names one.
-    pub fn push_target(&self, branch: &BranchName, preferred: Option<&str>) -> Result<Upstream> {
+    /// Where the worktree's `branch` is published, always under its own name. `preferred` is ramet's setting.
+    pub fn push_target(&self, worktree: &Worktree, branch: &BranchName, preferred: Option<&str>) -> Result<Upstream> {
         let remotes = self.remotes()?;
         let own = self.config(&format!("branch.{branch}.pushRemote"))?;
         let chosen = own.or(preferred.map(str::to_owned)).or(self.config("remote.pushDefault")?);
         let remote = match chosen {
             Some(name) if remotes.contains(&name) => Some(name),
             Some(name) => return Err(no_remote(&format!("there is no remote called {name}"))),
-            None => match self.upstream(branch)? {
-                None => self.upstream(&self.default_branch()?)?,
-                found => found,
+            None => {
+                let default = self.upstream(&self.default_branch()?)?.map(|default| default.remote);
+                let usual = usual_remote(remotes).or(default);
+                match self.upstream(branch)? {
+                    Some(tracked) if Some(&tracked.remote) != usual.as_ref() && self.is_ours(worktree, &tracked)? => {
+                        Some(tracked.remote)
+                    }
+                    _ => usual,
+                }
             }
-            .map(|upstream| upstream.remote),
         };
         let remote = remote.ok_or_else(|| no_remote("this repository has no remote to push to"))?;
         Ok(Upstream { remote, branch: branch.clone() })
+    }
+
+    /// Whether the remote that a branch tracks is one to push it to: its base's, or one that the user has pushed it to.
+    /// Any other may be a vendor's, which the branch was only started from.
+    fn is_ours(&self, worktree: &Worktree, tracked: &Upstream) -> Result<bool> {
+        let base = self.merge_target(worktree, tracked)?.or(self.upstream(&self.default_branch()?)?);
+        if base.is_some_and(|base| base.remote == tracked.remote) {
+            return Ok(true);
+        }
+        let Some(branch) = worktree.branch.clone() else { return Ok(false) };
+        let namesake = Upstream { remote: tracked.remote.clone(), branch }.tracking_ref();
+        let git = self.cx.read(self.repo.command_dir()).args(["rev-list", "-1", "--walk-reflogs", "--ignore-missing"]);
+        Ok(!git.args(["--grep-reflog=^update by push", &namesake, "--"]).run()?.is_empty())
     }
 
     /// The remote branch that a pull request from `source` is to be merged into: the worktree's base, else the default
@@ -117,7 +135,7 @@ impl Reader<'_> {
         let Some(branch) = &worktree.branch else { return Ok(None) };
         let tracked = self.config(&format!("branch.{branch}.merge"))?.filter(|name| *name == branch.full_ref());
         let tracked = tracked.and(self.config(&format!("branch.{branch}.remote"))?);
-        let pushed_to = self.push_target(branch, None).ok().map(|target| target.remote);
+        let pushed_to = self.push_target(worktree, branch, None).ok().map(|target| target.remote);
         let own: Vec<_> = tracked.into_iter().chain(pushed_to).collect();
         for remote in own.iter().chain(remotes) {
             let namesake = Upstream { remote: remote.clone(), branch: branch.clone() };

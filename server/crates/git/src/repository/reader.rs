@@ -18,8 +18,8 @@ static MERGE_BASES: LazyLock<Mutex<Memo<[Oid; 2], Vec<Oid>>>> = LazyLock::new(Mu
 
 /// Refs are read afresh on each call, configuration when the reader is made. Keep one for one request.
 pub struct Reader<'a> {
-    pub(super) repo: &'a Repository,
-    pub(super) cx: &'a Context,
+    pub(crate) repo: &'a Repository,
+    pub(crate) cx: &'a Context,
     pub(super) gix: Option<gix::Repository>,
     /// Read by gix at once, or else by git when it is first needed.
     settings: OnceLock<Config>,
