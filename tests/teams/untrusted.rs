@@ -143,6 +143,38 @@ fn no_program_is_found_among_the_strangers_files() {
 }
 
 #[test]
+fn an_agent_is_the_users_own_also_on_resume() {
+    let mut team = Team::new();
+    open_pull_request(&team, &["tools/reviewer", "tools/interpreter", "scripts/agent", "agent.sh"], &[]);
+    let own = r#"echo "$RAMET_AGENT" >>~/started"#;
+    write_script(&team.sandbox.dir, "bin/interpreter", own);
+    write_script(&team.sandbox.dir, "bin/reviewer", "");
+    write(&team.sandbox.dir, "bin/reviewer", "#!/usr/bin/env interpreter\n");
+    for name in ["scripts/agent", "agent.sh"] {
+        write_script(&team.repo, name, own);
+    }
+    let path = format!("./tools:{}", team.sandbox.env["PATH"]);
+    let profiles = format!(
+        "[agents]\non-path.command = ['reviewer']\nown-path = {{ command = ['reviewer'], env.PATH = {path:?} }}\n\
+         script.command = ['./scripts/agent']\nargument.command = ['sh', 'agent.sh']\n"
+    );
+    team.sandbox.configure(&profiles);
+    team.sandbox.env.insert("PATH".into(), path);
+    let client = team.connect();
+    let folder = check_out(&client);
+
+    for agent in ["on-path", "own-path", "script", "argument"] {
+        let id = client.spawn(json!({ "agent": agent, "cwd": folder }));
+        client.event("pty/exit", |exit| exit["id"] == id);
+        client.forget_messages();
+        client.call("pty/resume", json!({ "id": id }));
+        client.event("pty/exit", |exit| exit["id"] == id);
+        assert_nothing_ran(&team, agent);
+    }
+    assert_eq!(fs::read_to_string(team.sandbox.dir.join("started")).unwrap().lines().count(), 8);
+}
+
+#[test]
 fn no_generator_runs_even_if_there_was_nothing_to_ask_about() {
     let team = Team::new();
     open_pull_request(&team, &["describe"], &[]);

@@ -13,7 +13,7 @@ use std::{
     sync::Arc,
 };
 
-use ramet_git::{Context, REPOSITORY_VARIABLES, Repository};
+use ramet_git::{Context, REPOSITORY_VARIABLES, Repository, Restriction};
 use ramet_process::{Limits, Variables};
 use ramet_terminal::MARK_VARIABLE;
 use tokio::process::Command;
@@ -85,6 +85,12 @@ impl Environment {
         let Some(checkouts) = repo.and_then(|repo| repo.checkouts_from(folder)) else { return Vec::new() };
         self.callers_path = self.get("PATH").map(OsStr::to_owned);
         checkouts.confine(&mut self.variables)
+    }
+
+    /// Keeps every search for a program or a library away from a stranger's files. It blocks.
+    pub fn restrict(&mut self, restriction: &Restriction) {
+        self.callers_path = self.callers_path.as_deref().map(|path| restriction.safe_entries(path));
+        self.variables.extend(restriction.search_paths(|name| self.variables.get(OsStr::new(name)).map(|it| &**it)));
     }
 
     /// For a program that works in `folder` while the client waits. It blocks.

@@ -5,6 +5,7 @@ use std::{path::Path, process::Stdio, time::Duration};
 use serde_json::{Deserializer, Value};
 use tokio::{io::AsyncReadExt, time::timeout};
 
+use super::terminals::agent_program;
 use crate::{environment::Environment, service::Service, sessions::Session, sys};
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -20,9 +21,11 @@ async fn find(service: &Service, session: &Session, environment: &Environment) -
     let record = session.record();
     let settings = service.settings(record.repo.as_deref()).ok()?;
     let agent = settings.profiles.get(record.agent.as_ref().filter(|_| record.command.is_none())?)?;
-    let launch = agent.list_command()?;
-    let mut command = environment.command(&launch.command[0]);
-    command.args(&launch.command[1..]).envs(launch.env).env("PWD", &record.cwd).current_dir(&record.cwd);
+    let (mut launch, mut own) = (agent.list_command()?, environment.clone());
+    launch.env.into_iter().for_each(|(name, value)| own.set(name, value));
+    agent_program::resolve(&mut launch.command, agent.command(), &record.cwd, &mut own).ok()?;
+    let mut command = own.command(&launch.command[0]);
+    command.args(&launch.command[1..]).env("PWD", &record.cwd).current_dir(&record.cwd);
     command.env("RAMET_PID", session.describe().pid.map(|pid| pid.to_string()).unwrap_or_default());
     let mut lister = sys::Group(command.stdout(Stdio::piped()).spawn().ok()?);
     let mut list = Vec::new();

@@ -54,3 +54,4 @@ pub use snapshot::{HUGE_FILE_BYTES, Snapshot, TrialMerge};
 pub use spare::{Spare, SpareRequest};
 pub use spelling::{canonical, folded};
 pub use status::{Change, ChangeKind, Status};
+pub use untrusted::Restriction;

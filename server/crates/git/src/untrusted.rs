@@ -23,7 +23,7 @@ const SELF_CONTAINED: [&str; 3] = ["git-lfs", "git lfs", "git-crypt"];
 
 /// What a command that works on a stranger's code is kept to.
 #[derive(Clone)]
-pub(crate) struct Restriction {
+pub struct Restriction {
     /// The main checkout.
     trusted_dir: PathBuf,
     /// The folder that holds the stranger's files, if the command runs in it.
@@ -34,7 +34,7 @@ pub(crate) struct Restriction {
 type Settings = Vec<(Vec<u8>, Vec<u8>)>;
 
 impl Restriction {
-    pub fn anywhere_in(repo: &Repository) -> Self {
+    pub(crate) fn anywhere_in(repo: &Repository) -> Self {
         Self { trusted_dir: repo.command_dir().dir, worktree: None }
     }
 
@@ -48,17 +48,29 @@ impl Restriction {
         Ok(Some(Self { worktree, ..Self::anywhere_in(&Repository::from_git_dir(&git_dir, None)?) }))
     }
 
-    /// The variables that replace the client's.
-    pub fn variables(&self, cx: &Context) -> Vec<(OsString, OsString)> {
+    /// A search path without the entries that could lead to the stranger's files.
+    pub fn safe_entries(&self, list: &OsStr) -> OsString {
         let is_safe = |entry: &PathBuf| {
             entry.is_absolute() && self.worktree.as_ref().is_none_or(|it| !WorktreePath::new(entry).starts_with(it))
         };
-        let mut variables = vec![(TRUSTED_DIR.into(), self.trusted_dir.clone().into())];
-        for name in SEARCH_PATHS {
-            let Some(list) = cx.var(name) else { continue };
-            let safe = env::join_paths(env::split_paths(list).filter(is_safe)).unwrap_or_default();
-            variables.push((name.into(), if safe.is_empty() { "/dev/null".into() } else { safe }));
-        }
+        let safe = env::join_paths(env::split_paths(list).filter(is_safe)).unwrap_or_default();
+        if safe.is_empty() { "/dev/null".into() } else { safe }
+    }
+
+    /// Each search path that `get` has, with only its safe entries.
+    pub fn search_paths<'a>(&self, get: impl Fn(&str) -> Option<&'a OsStr>) -> Vec<(OsString, OsString)> {
+        SEARCH_PATHS.into_iter().filter_map(|name| Some((name.into(), self.safe_entries(get(name)?)))).collect()
+    }
+
+    /// The user's own file for `path`, which counts from `dir` in the worktree: the one in the main checkout.
+    pub fn own_file(&self, dir: &Path, path: &Path) -> Option<PathBuf> {
+        Some(self.trusted_dir.join(dir.join(path).strip_prefix(self.worktree.as_ref()?).ok()?))
+    }
+
+    /// The variables that replace the client's.
+    pub(crate) fn variables(&self, cx: &Context) -> Vec<(OsString, OsString)> {
+        let mut variables = self.search_paths(|name| cx.var(name));
+        variables.push((TRUSTED_DIR.into(), self.trusted_dir.clone().into()));
         if let Some(command) = cx.var("GIT_SSH_COMMAND") {
             variables.push(("GIT_SSH_COMMAND".into(), OsStr::from_bytes(&in_trusted_dir(command.as_bytes())).into()));
         }
@@ -66,7 +78,7 @@ impl Restriction {
     }
 
     /// The settings that replace the user's, given what `git config --list -z` printed.
-    pub fn settings(&self, listing: &[u8]) -> Settings {
+    pub(crate) fn settings(&self, listing: &[u8]) -> Settings {
         let mut settings: Settings = TURNED_OFF.map(|(key, value)| (key.into(), value.into())).into();
         // Helpers add up, so the list is emptied and then given again.
         settings.push(("credential.helper".into(), Vec::new()));

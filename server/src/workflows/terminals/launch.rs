@@ -13,7 +13,7 @@ use ramet_terminal::{
     agent::{self, Agent, Detector, Profiles, Start},
 };
 
-use super::{environment, place};
+use super::{agent_program, environment, place};
 use crate::{
     call::Call,
     config::Settings,
@@ -180,14 +180,11 @@ impl Plan {
         if record.agent.is_some() {
             authorship::attribute_commits(&call.service, &self.settings, &mut environment)?;
         }
-        let env = environment.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         let start = Start { agent: record.agent.clone(), command: command.clone(), turn: record.turn, prompt };
-        if record.agent.is_some()
-            && record.command.is_none()
-            && let Some(found) = environment.find_elsewhere(command[0].as_ref())
-        {
-            command[0] = found.to_string_lossy().into_owned();
+        if let (Some(agent), None) = (record.agent.as_ref().and_then(|name| self.profiles.get(name)), &record.command) {
+            agent_program::resolve(&mut command, agent.command(), &record.cwd, &mut environment)?;
         }
+        let env = environment.iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         let (cwd, limits) = (record.cwd.clone(), environment.limits.clone());
         Ok(Launch {
             program: Program { command, cwd, env, terminal_variables, limits, keeps_jobs: record.is_hook },

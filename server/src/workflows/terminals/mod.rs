@@ -1,5 +1,6 @@
 //! Terminal sessions.
 
+pub mod agent_program;
 mod environment;
 mod launch;
 mod place;
