@@ -5,5 +5,6 @@ mod publish;
 mod pull_requests;
 mod real_tools;
 mod team;
+mod trust;
 mod untrusted;
 mod upstream;

@@ -11,7 +11,8 @@ fn branch_on(sandbox: &Sandbox, remote: &Path, name: &str) -> String {
 }
 
 fn warnings(client: &Client) -> Vec<Value> {
-    client.heard("window/showMessage").into_iter().map(|shown| shown["message"].clone()).collect()
+    let is_warning = |shown: &Value| shown["type"] == 2;
+    client.heard("window/showMessage").into_iter().filter(is_warning).map(|shown| shown["message"].clone()).collect()
 }
 
 #[test]

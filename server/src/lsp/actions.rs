@@ -17,6 +17,7 @@ use super::{
     sessions::{self, label},
     text,
 };
+use crate::workflows::worktrees::CHOICE_HINT;
 
 #[derive(Default)]
 struct Menu(Vec<Command>);
@@ -101,7 +102,7 @@ fn ways_forward(menu: &mut Menu, refused: &Refused) {
     let again = |options: Value| [json!(arguments.0), options];
     let paths = refusal.paths.clone().unwrap_or_default();
     match refusal.kind {
-        ErrorKind::Untrusted if arguments.0.contains_key("pr") && !arguments.0.contains_key("trust") => {
+        ErrorKind::Untrusted if refusal.hint == CHOICE_HINT => {
             menu.add("Check it out without hooks and copied files", command, again(json!({ "trust": false })));
             menu.add("Trust its code and check it out", command, again(json!({ "trust": true })));
         }

@@ -110,8 +110,8 @@ wire! {
         pub branch: Option<String>,
         /// A pull request to check out, in place of `branch`.
         pub pr: Option<u64>,
-        /// For a pull request, the branch left from one, or a branch that starts from an untrusted one: true runs hooks
-        /// and copies files as usual. Anything else does neither.
+        /// True runs hooks and copies files as usual, and false does neither. Default: true, unless the worktree gets a
+        /// pull request's commits that were not approved.
         pub trust: Option<bool>,
         /// Any ref. Default: the default branch or, with `finish = "publish"`, its freshly fetched upstream.
         pub base: Option<String>,

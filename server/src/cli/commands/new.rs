@@ -14,6 +14,7 @@ use crate::cli::{
     names::{WorktreeName, text_or_stdin},
     output, shell, text,
 };
+use crate::workflows::worktrees::CHOICE_HINT;
 
 #[derive(clap::Args)]
 pub struct NewArgs {
@@ -44,7 +45,7 @@ pub struct NewArgs {
     /// Run the hooks and copy the files of .worktreeinclude, although the pull request's code can then reach them
     #[arg(long)]
     trust: bool,
-    /// Run no hook or generator and copy no file for the pull request
+    /// Run no hook or generator and copy no file there, as for a pull request that you do not trust
     #[arg(long, conflicts_with = "trust")]
     no_trust: bool,
     /// Leave the shell where it is
@@ -65,12 +66,10 @@ pub fn new(cli: &mut Invocation, args: NewArgs) -> Result {
         WorktreeName { name: None }.target(cli)?;
     }
     let trust = (args.trust || args.no_trust).then_some(args.trust);
-    let name = pr.map(|number| format!("pr-{number}")).or(branch.clone()).unwrap_or_default();
     if !agents.is_empty() {
         let prompt = args.prompt.map(text_or_stdin).transpose()?;
         let params = TaskParams { repo: None, branch, pr, trust, base, sparse, carry, agents, prompt };
-        let started =
-            with_trust(cli, &name, trust, |cli, trust| cli.call(StartTask, TaskParams { trust, ..params.clone() }))?;
+        let started = with_trust(cli, trust, |cli, trust| cli.call(StartTask, TaskParams { trust, ..params.clone() }))?;
         let carried = started.tasks.first().filter(|_| carry).and_then(|task| carry_to(cli, &task.worktree));
         let code = cli.print(&started, |started| {
             started.tasks.iter().for_each(|task| announce(&task.worktree, carried.as_deref()));
@@ -81,7 +80,7 @@ pub fn new(cli: &mut Invocation, args: NewArgs) -> Result {
     }
     let params = CreateParams { repo: None, branch, pr, trust, base, sparse, carry, switch: Some(false) };
     let worktree =
-        with_trust(cli, &name, trust, |cli, trust| cli.call(CreateWorktree, CreateParams { trust, ..params.clone() }))?;
+        with_trust(cli, trust, |cli, trust| cli.call(CreateWorktree, CreateParams { trust, ..params.clone() }))?;
     let moved = !args.no_switch && shell::change_folder(cli, &same_subfolder(cli, &worktree.path))?;
     let carried = carry.then(|| carry_to(cli, &worktree)).flatten();
     cli.print(&worktree, |worktree| {
@@ -92,10 +91,9 @@ pub fn new(cli: &mut Invocation, args: NewArgs) -> Result {
     })
 }
 
-/// Sends the request again with the user's answer, if the branch `stranger` turns out to be somebody else's code.
+/// Sends the request again with the user's answer, if the branch turns out to be somebody else's code.
 fn with_trust<T>(
     cli: &mut Invocation,
-    stranger: &str,
     trust: Option<bool>,
     request: impl Fn(&mut Invocation, Option<bool>) -> Result<T>,
 ) -> Result<T> {
@@ -103,8 +101,7 @@ fn with_trust<T>(
         Ok(reply) => return Ok(reply),
         Err(failure) => failure,
     };
-    // The same kind refuses an unapproved .ramet.toml, which `trust` does not settle.
-    if failure.kind() != Some(ErrorKind::Untrusted) || !failure.cause().starts_with(&format!("{stranger} ")) {
+    if failure.hint() != Some(CHOICE_HINT) {
         return Err(failure);
     } else if !cli.confirms() {
         return Err(failure.suggest(own_arguments().into_iter().chain(["--no-trust".to_owned()])));

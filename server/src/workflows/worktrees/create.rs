@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use lsp_types::MessageType;
 use ramet_git::{NewWorktree, remote::PullRequestHead};
 use ramet_protocol::{CreateParams, Error, ErrorKind, Result, Worktree};
 
@@ -26,28 +27,14 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
     let base_dir = base_dir(call, &repo, &settings)?;
     let current = targets::current(call, &repo).await.ok();
     current.iter().filter(|_| params.carry).try_for_each(|from| check_no_agent(call, from))?;
-    let (branch, is_strangers) = match (params.branch, params.pr) {
+    let branch = match (params.branch, params.pr) {
         (Some(name), None) => {
             let (caller, repo, settings) = (call.clone(), repo.clone(), settings.clone());
-            let (base, current, carries) = (params.base.clone(), current.clone(), params.carry);
-            git::blocking(call, move |cx| {
-                let branch = branch::named(&caller, cx, &repo, &settings, &name)?;
-                let is_strangers = repo.was_pull_request(cx, &branch)?
-                    || stranger::starts_from_one(cx, &repo, base.as_deref(), current.as_ref(), carries)?;
-                Ok((branch, is_strangers))
-            })
-            .await?
+            git::blocking(call, move |cx| branch::named(&caller, cx, &repo, &settings, &name)).await?
         }
-        (None, Some(number)) => (PullRequestHead::branch_for(number), true),
+        (None, Some(number)) => PullRequestHead::branch_for(number),
         _ => return Err(Error::invalid_params("give either `branch` or `pr`")),
     };
-    if is_strangers && params.trust.is_none() {
-        stranger::require_choice(call, &repo, &settings, current.clone(), &branch).await?;
-    }
-    let is_trusted = !is_strangers || params.trust == Some(true);
-    if is_trusted {
-        settings.require_trust(&["hooks.post-create"])?;
-    }
     let mut request = NewWorktree {
         branch,
         base: params.base,
@@ -55,10 +42,10 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
         base_dir,
         sparse: params.sparse,
         current: current.as_ref().map(|current| current.path.clone()),
-        is_trusted,
+        is_trusted: false,
         carry: params.carry,
     };
-    if let Some(current) = current.filter(|_| params.carry && params.pr.is_none() && request.base.is_none()) {
+    if let Some(current) = current.as_ref().filter(|_| params.carry && params.pr.is_none() && request.base.is_none()) {
         // The work applies as it is to the commit that it was made on. A team's task still counts against upstream.
         match settings.worktree.finish == Finish::Publish && current.base.is_none() {
             true => request.commit = current.head,
@@ -66,7 +53,30 @@ pub async fn create_worktree(call: &Call, params: CreateParams) -> Result<Create
         }
     }
     changes::recover(call, &repo).await;
-    let worktree = make(call, &repo, &settings, request, params.pr).await?;
+    let (mut request, is_strangers) = match params.pr {
+        Some(_) => (request, true),
+        None => {
+            let (repo, current) = (repo.clone(), current.clone());
+            git::blocking(call, move |cx| {
+                // Carried work goes onto a branch that exists, and does not start another of its name.
+                if request.commit.is_some() && repo.reader(cx)?.known_branch(&request.branch)?.is_some() {
+                    request.commit = None;
+                }
+                let is_strangers = stranger::judge(cx, &repo, &request, current.as_ref(), params.trust)?;
+                Ok((request, is_strangers))
+            })
+            .await?
+        }
+    };
+    if is_strangers && params.trust.is_none() {
+        stranger::require_choice(call, &repo, &settings, current, &request.branch).await?;
+    }
+    let is_trusted = params.trust.unwrap_or(!is_strangers);
+    if is_trusted {
+        settings.require_trust(&["hooks.post-create"])?;
+    }
+    request.is_trusted = is_trusted;
+    let worktree = make(call, &repo, &settings, request, params.pr, params.trust).await?;
     let is_current = params.switch != Some(false);
     if is_current {
         targets::switch_to(call, &repo, &worktree.path);
@@ -93,6 +103,7 @@ async fn make(
     settings: &Settings,
     mut request: NewWorktree,
     pr: Option<u64>,
+    trust: Option<bool>,
 ) -> Result<Worktree> {
     let (caller, repo, keeps_spare) = (call.clone(), repo.clone(), settings.worktree.spare);
     let starts_upstream = settings.worktree.finish == Finish::Publish;
@@ -100,19 +111,20 @@ async fn make(
         let cx = &if request.is_trusted { cx.clone() } else { cx.untrusted(&repo) };
         let pull_request = pr.map(|number| repo.fetch_pull_request(cx, number)).transpose()?;
         if let Some(head) = &pull_request {
+            repo.set_trust_of_pull_request(cx, head, trust)?;
             request.commit = Some(head.commit);
             request.base = request.base.or_else(|| Some(head.base.as_ref()?.full_ref().to_owned()));
         } else if starts_upstream && request.base.is_none() {
             request.base = remotes::fresh_base(&caller, cx, &repo)?;
         }
-        // Carried work goes onto a branch that exists, and does not start another of its name.
-        if pr.is_none() && request.commit.is_some() && repo.reader(cx)?.known_branch(&request.branch)?.is_some() {
-            request.commit = None;
-        }
         if !keeps_spare {
             repo.monitor.spare().tidy(false)?;
         }
-        let ramet_git::Created { listed, hook_failure } = repo.monitor.create(cx, &request)?;
+        let ramet_git::Created { listed, hook_failure, upstream } = repo.monitor.create(cx, &request)?;
+        if let Some(upstream) = upstream {
+            let text = format!("{} starts from the existing branch {upstream}, and tracks it", request.branch);
+            caller.client.show(MessageType::INFO, &text);
+        }
         if let Some(said) = hook_failure {
             caller.warn(format!("Git's post-checkout hook failed in {}. {said}", request.branch).trim_end());
         }

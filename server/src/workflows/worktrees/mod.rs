@@ -15,6 +15,7 @@ use ramet_protocol::{
     SwitchWorktree,
 };
 pub use set_up::start_set_up;
+pub use stranger::CHOICE_HINT;
 
 use super::targets;
 use crate::{call::Call, routes::Routes};

@@ -14,7 +14,7 @@ use crate::{
 pub async fn run_again(call: Call, target: Target) -> Result<ramet_protocol::Session> {
     let (repo, worktree) = targets::resolve(&call, &target).await?;
     if worktree.is_untrusted() {
-        let cause = format!("{} is a pull request that is not trusted, so no hook runs there", worktree.label());
+        let cause = format!("{} is not trusted, so no hook runs there", worktree.label());
         return Err(Error::refused(ErrorKind::Untrusted, cause, "Read its code, then set it up yourself."));
     }
     let settings = call.service.settings(Some(repo.root()))?;

@@ -2,7 +2,7 @@
 
 use std::{path::Path, sync::Arc};
 
-use ramet_git::{BranchName, Context, Worktree};
+use ramet_git::{BranchName, Context, NewWorktree, Start, Worktree};
 use ramet_protocol::{Error, ErrorKind, Result};
 
 use crate::{
@@ -12,45 +12,40 @@ use crate::{
     workflows::{git, indexing},
 };
 
-/// Whether a new branch would get the code of an untrusted worktree, or of the branch left from a pull request.
-pub fn starts_from_one(
+/// How a refusal that `trust` settles differs from one about `.ramet.toml`, which is of the same kind.
+pub const CHOICE_HINT: &str =
+    "Say whether you trust it. With trust it is set up as usual; without, nothing is run or copied.";
+
+/// Whether the worktree for a named branch would get a stranger's code. The user's `choice` is kept for its commits.
+pub fn judge(
     cx: &Context,
     repo: &OpenRepo,
-    base: Option<&str>,
+    request: &NewWorktree,
     current: Option<&Worktree>,
-    carries: bool,
+    choice: Option<bool>,
 ) -> ramet_git::Result<bool> {
-    if carries && current.is_some_and(Worktree::is_untrusted) {
-        return Ok(true);
-    }
-    let Some(base) = base else { return Ok(false) };
-    let worktrees = repo.worktrees(cx)?;
-    if let Ok(branch) = BranchName::new(base)
-        && worktrees.iter().all(|worktree| worktree.branch.as_ref() != Some(&branch))
-        && repo.was_pull_request(cx, &branch)?
-    {
-        return Ok(true);
-    }
-    let untrusted: Vec<_> = worktrees.into_iter().filter(Worktree::is_untrusted).collect();
-    if untrusted.is_empty() {
+    if choice != Some(false) && !repo.may_hold_strangers_code(cx)? {
         return Ok(false);
     }
-    let git = cx.read(current.map_or(repo.command_dir(), |current| (&current.path).into()));
-    let commit = git.args(["rev-parse", "-q", "--verify", "--end-of-options", &format!("{base}^{{commit}}")]).oid();
-    // The create says what is wrong with such a base.
-    let Ok(commit) = commit else { return Ok(false) };
-    let reader = repo.reader(cx)?;
-    for worktree in untrusted {
-        let Some(head) = worktree.head else { continue };
-        let known = worktree.base.as_ref().map(|base| reader.find_ref(base.full_ref())).transpose()?.flatten();
-        // They share a commit that the pull request's own base lacks.
-        for shared in reader.merge_bases(commit, head)? {
-            if !known.map_or(Ok(false), |known| reader.is_ancestor(shared, known))? {
-                return Ok(true);
-            }
-        }
+    let start = Start::find(cx, repo, &repo.reader(cx)?, current, request)?;
+    // A sync would bring the base's commits in.
+    let tips: Vec<_> = start.commit.into_iter().chain(start.base_commit).collect();
+    let has_strangers_commits = repo.has_strangers_commits(cx, &tips)?;
+    match choice {
+        Some(true) => repo.set_trust(cx, &tips, true)?,
+        // Otherwise it is known which of the commits are meant, and the others may be the team's.
+        Some(false) if !has_strangers_commits => repo.set_trust(cx, start.commit.as_slice(), false)?,
+        _ => {}
     }
-    Ok(false)
+    // The branch that is left from a pull request may have been pulled into since anybody chose.
+    let is_left_over = |branch: &BranchName| -> ramet_git::Result<bool> {
+        let is_its_worktree = |worktree: &Worktree| worktree.branch.as_ref() == Some(branch);
+        Ok(repo.was_pull_request(cx, branch)? && !repo.worktrees(cx)?.iter().any(is_its_worktree))
+    };
+    Ok(has_strangers_commits
+        || request.carry && current.is_some_and(Worktree::is_untrusted)
+        || is_left_over(&request.branch)?
+        || start.base.and_then(|base| base.local_branch()).map_or(Ok(false), |base| is_left_over(&base))?)
 }
 
 /// Refuses if setting up the worktree of `branch` would run or copy anything.
@@ -87,8 +82,7 @@ pub async fn require_choice(
         return Ok(());
     }
     let cause = format!("{branch} is somebody else's code, and ramet would {}", risks.join(", and "));
-    let hint = "Say whether you trust it. With trust it is set up as usual; without, nothing is run or copied.";
-    Err(Error::refused(ErrorKind::Untrusted, cause, hint).with_paths(files))
+    Err(Error::refused(ErrorKind::Untrusted, cause, CHOICE_HINT).with_paths(files))
 }
 
 fn git_hooks(cx: &Context, repo: &OpenRepo) -> ramet_git::Result<Option<String>> {

@@ -4,6 +4,7 @@ mod hooks;
 mod include;
 mod plan;
 mod register;
+mod start;
 
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -11,10 +12,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use plan::Plan;
+pub use start::Start;
 
 use crate::change::{self, Journal};
 use crate::crash::crash_point;
 use crate::engine::{self, Job};
+use crate::remote::Upstream;
 use crate::repository::UNTRUSTED_FILE;
 use crate::tree_diff::tree_of;
 use crate::{
@@ -45,6 +48,8 @@ pub struct Created {
     pub listed: Listed,
     /// What git's `post-checkout` hook said, if it failed.
     pub hook_failure: Option<String>,
+    /// The remote's branch that the new branch was made from, and tracks.
+    pub upstream: Option<Upstream>,
 }
 
 /// Keeps a worktree out of the list, and its files from being scanned, while they are written.
@@ -88,7 +93,7 @@ impl Monitor {
             true => self.describe(&cx.uncancellable(), worktree)?,
             false => Listed { distance: self.distance(&reader, &worktree).unwrap_or_default(), worktree, dirty: false },
         };
-        Ok(Created { listed, hook_failure: hook_outcome.and_then(Result::err) })
+        Ok(Created { listed, hook_failure: hook_outcome.and_then(Result::err), upstream: plan.upstream })
     }
 
     pub fn is_creating(&self) -> bool {

@@ -4,12 +4,12 @@ use std::fs::DirEntry;
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
-use super::NewWorktree;
-use crate::names::{LOCAL_PREFIX, REMOTE_PREFIX};
+use super::{NewWorktree, Start};
+use crate::names::REMOTE_PREFIX;
 use crate::remote::Upstream;
 use crate::repository::linked_git_dir;
 use crate::{
-    Base, BranchName, Claim, Context, Error, ErrorKind, IoContext, Location, Oid, Reader, Repository, Result, Worktree,
+    Base, BranchName, Claim, Context, Error, ErrorKind, IoContext, Oid, Reader, Repository, Result, Worktree,
     WorktreePath,
 };
 
@@ -57,21 +57,10 @@ impl<'a> Plan<'a> {
         let current =
             worktrees.iter().find(|worktree| !worktree.broken && Some(&worktree.path) == request.current.as_ref());
         let source = Worktree::main_of(&worktrees, &default_branch).or(current).cloned();
-        let (base, base_commit) = match &request.base {
-            Some(revision) => {
-                resolve_base(cx, repo, reader, current, revision).map(|(base, commit)| (base, Some(commit)))?
-            }
-            None => (Some(Base::from(&default_branch)), reader.branch_tip(&default_branch)?),
-        };
-        let existing = reader.branch_tip(branch)?;
-        let mut upstream = None;
-        if existing.is_none() {
+        let Start { commit, base, upstream, is_new_branch, .. } = Start::find(cx, repo, reader, current, request)?;
+        if is_new_branch {
             check_name_is_free(reader, branch)?;
-            if request.commit.is_none() {
-                upstream = branch_to_track(reader, branch, base.as_ref())?;
-            }
         }
-        let commit = existing.or(request.commit).or(upstream.as_ref().map(|(_, tip)| *tip)).or(base_commit);
         if commit.is_none() {
             repo.check_unborn(&default_branch)?;
         }
@@ -80,7 +69,7 @@ impl<'a> Plan<'a> {
         }
         let (path, git_dir, claim) = free_place(cx, repo, &worktrees, request)?;
         path.require_text()?;
-        let tracked = upstream.as_ref().and_then(|(upstream, _)| Base::from_ref(&upstream.tracking_ref()));
+        let tracked = upstream.as_ref().and_then(|upstream| Base::from_ref(&upstream.tracking_ref()));
         let is_own_upstream = tracked.is_some() && tracked == base && reader.remote_branches(branch)?.len() > 1;
         let plan = Self {
             request,
@@ -89,8 +78,8 @@ impl<'a> Plan<'a> {
             path,
             git_dir,
             commit,
-            is_new_branch: existing.is_none(),
-            upstream: upstream.map(|(name, _)| name),
+            is_new_branch,
+            upstream,
             // Its own remote branch only said which one to track.
             base: if is_own_upstream { Some(Base::from(&default_branch)) } else { base },
             default_branch,
@@ -100,54 +89,6 @@ impl<'a> Plan<'a> {
         };
         Ok((plan, claim))
     }
-}
-
-/// A branch wins over a tag of its name, and `HEAD` is the current worktree's.
-fn resolve_base(
-    cx: &Context,
-    repo: &Repository,
-    reader: &Reader,
-    current: Option<&Worktree>,
-    revision: &str,
-) -> Result<(Option<Base>, Oid)> {
-    let own_branch = current.filter(|_| matches!(revision, "HEAD" | "@")).and_then(|worktree| worktree.branch.as_ref());
-    let name = BranchName::new(revision).ok();
-    let spellings = [LOCAL_PREFIX, REMOTE_PREFIX, ""].map(|prefix| format!("{prefix}{revision}"));
-    let candidates = spellings.into_iter().filter(|_| name.is_some());
-    for full_ref in own_branch.map(BranchName::full_ref).into_iter().chain(candidates) {
-        let Some(base) = Base::from_ref(&reader.stored_ref(&full_ref)?) else { continue };
-        if let Some(tip) = reader.find_ref(base.full_ref())? {
-            return Ok((Some(base), tip));
-        }
-    }
-    let git = cx.read(current.map_or(repo.command_dir(), Location::of));
-    let parsed = git.args(["rev-parse", "-q", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]).oid();
-    cx.check_cancelled()?;
-    match parsed {
-        Ok(commit) => Ok((None, commit)),
-        Err(_)
-            if let Some(name) = name
-                && let Some((upstream, tip)) = reader.only_remote_branch(&name)? =>
-        {
-            Ok((Base::from_ref(&upstream.tracking_ref()), tip))
-        }
-        Err(_) => Err(Error::new(ErrorKind::NotFound, format!("the base {revision:?} is not a branch, tag or commit"))
-            .hint("Check its spelling, or fetch it first.")),
-    }
-}
-
-/// The remote branch that a new local one stands for. If several remotes have one of its name, `base` must choose.
-fn branch_to_track(reader: &Reader, branch: &BranchName, base: Option<&Base>) -> Result<Option<(Upstream, Oid)>> {
-    let mut found = reader.remote_branches(branch)?;
-    if found.len() <= 1 {
-        return Ok(found.pop());
-    }
-    let names: Vec<_> = found.iter().map(|(upstream, _)| upstream.to_string()).collect();
-    let chosen = found.into_iter().find(|(it, _)| base.is_some_and(|base| base.full_ref() == it.tracking_ref()));
-    chosen.map(Some).ok_or_else(|| {
-        Error::new(ErrorKind::Exists, format!("several remotes have a branch {branch}: {}", names.join(", ")))
-            .hint("Name one of them as the base, set checkout.defaultRemote, or pick another name.")
-    })
 }
 
 /// Whether a folder for worktrees would show as untracked in a checkout around it, such as a submodule's parent.

@@ -7,7 +7,7 @@ use crate::{Base, BranchName, Context, Error, ErrorKind, Oid, Repository, Result
 
 const BRANCH_PREFIX: &str = "pr-";
 /// These refs are kept, to tell later whether a branch holds anything but what was fetched.
-const FETCHED_PREFIX: &str = "refs/ramet/pull/";
+pub(crate) const FETCHED_PREFIX: &str = "refs/ramet/pull/";
 
 #[derive(Clone, Debug)]
 pub struct PullRequestHead {

@@ -11,6 +11,7 @@ mod site;
 mod tool;
 mod upstream;
 
+pub(crate) use checkout::FETCHED_PREFIX;
 pub use checkout::PullRequestHead;
 pub use forge::Forge;
 pub use namesakes::Namesakes;

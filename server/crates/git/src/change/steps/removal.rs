@@ -71,6 +71,10 @@ impl Removal {
         lock: Option<&mut IndexLock>,
         deletes_branch: bool,
     ) -> Result<Self> {
+        // A full disk must not stop a cleanup, and the commits that it started with are on record.
+        if let Err(error) = journal.repo.note_strangers_commits(&journal.cx, worktree) {
+            tracing::warn!(%error, "cannot record the newer commits of an untrusted worktree");
+        }
         let doomed = worktree.branch.as_ref().filter(|_| deletes_branch);
         let step = Self {
             path: worktree.path.clone(),
