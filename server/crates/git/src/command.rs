@@ -209,13 +209,15 @@ impl Git {
         self.restricted()?.spawn_and_wait(watch)
     }
 
-    /// Changes nothing unless the command works on a stranger's code.
-    fn restricted(mut self) -> Result<Self> {
+    /// `None` unless the command works on a stranger's code.
+    pub(crate) fn restriction(&self) -> Result<Option<Restriction>> {
         let own_git_dir = self.env.iter().rfind(|(name, _)| name == "GIT_DIR").map(|(_, value)| value.as_os_str());
         let git_dir = own_git_dir.or(self.cx.var("GIT_DIR")).map(Path::new);
-        let Some(restriction) = Restriction::find(&self.dir, git_dir)?.or(self.cx.restriction.clone()) else {
-            return Ok(self);
-        };
+        Ok(Restriction::find(&self.dir, git_dir)?.or(self.cx.restriction.clone()))
+    }
+
+    fn restricted(mut self) -> Result<Self> {
+        let Some(restriction) = self.restriction()? else { return Ok(self) };
         for (name, value) in restriction.variables(&self.cx) {
             self.cx = self.cx.with_var(name, value);
         }

@@ -67,6 +67,12 @@ impl Restriction {
         Some(self.trusted_dir.join(dir.join(path).strip_prefix(self.worktree.as_ref()?).ok()?))
     }
 
+    /// The user's own program of that name or relative path.
+    pub(crate) fn find_program(&self, cx: &Context, name: &str) -> Option<PathBuf> {
+        let cx = self.variables(cx).into_iter().fold(cx.clone(), |cx, (name, value)| cx.with_var(name, value));
+        cx.find_program(name, &self.trusted_dir)
+    }
+
     /// The variables that replace the client's.
     pub(crate) fn variables(&self, cx: &Context) -> Vec<(OsString, OsString)> {
         let mut variables = self.search_paths(|name| cx.var(name));

@@ -43,10 +43,15 @@ impl Committer {
     /// but gpg must be made to.
     pub fn with_prompt(&self, git: Git) -> Result<Git> {
         let gpg = self.config.text("gpg.openpgp.program").or(self.config.text("gpg.program")).unwrap_or("gpg".into());
-        // Git knows how to expand `~`, and how to say that a program is missing.
-        let Some(gpg) = self.signing_key.as_ref().and_then(|_| self.cx.find_program(gpg, &self.location.dir)) else {
+        if self.signing_key.is_none() {
             return Ok(git);
+        }
+        let found = match git.restriction()? {
+            Some(restriction) => restriction.find_program(&self.cx, &gpg),
+            None => self.cx.find_program(gpg, &self.location.dir),
         };
+        // Git knows how to expand `~`, and how to say that a program is missing.
+        let Some(gpg) = found else { return Ok(git) };
         let stand_in = self.repo.private_dir()?.join("gpg");
         if fs::read(&stand_in).ok().as_deref() != Some(GPG_STAND_IN.as_bytes()) {
             files::replace(&stand_in, GPG_STAND_IN.as_bytes())?;
