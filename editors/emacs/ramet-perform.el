@@ -172,7 +172,11 @@ again, with the params that it is given in addition."
                  (and session `((?o "open its terminal" ,(lambda () (ramet-open (plist-get session :id)))))))))
     (pcase (list (plist-get data :kind) method)
       (`("untrusted" ,_)
-       (if (and (plist-get params :pr) (not (plist-get params :trust)))
+       (if (and (not (plist-get params :trust))
+                (or (plist-get params :pr)
+                    ;; With no setting to approve, it is a branch that holds a stranger's commits.
+                    (and (memq method '(worktree/create task/start))
+                         (not (ramet--items (ramet--request 'config/get :repo (plist-get params :repo)) :untrusted)))))
            `((?w "without hooks and copied files" ,(lambda () (funcall retry :trust :json-false)))
              (?t "trust its code" ,(lambda () (funcall retry :trust t))))
          `((?t "see it and trust it" ,(lambda () (when (ramet--approve (plist-get params :repo)) (funcall retry)))))))

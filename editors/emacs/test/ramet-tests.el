@@ -395,6 +395,14 @@
   (ramet-test-type "M-x ramet-new RET topic RET t y RET")
   (ramet-test-eventually (ramet-test-read (ramet-test-in "topic" "ready"))))
 
+(ramet-deftest ramet-a-branch-with-a-strangers-commits-can-be-checked-out-without-hooks
+  (ramet-test-write "ramet/config.toml" "[hooks]\npost-create = \"true\"\n")
+  (let ((path (plist-get (ramet--request 'worktree/create :branch "theirs" :trust :json-false) :path)))
+    (ramet-test-run "git" "-C" path "commit" "--allow-empty" "--message" "Theirs"))
+  (ramet-test-run "git" "branch" "topic" "theirs")
+  (ramet-test-type "M-x ramet-new RET topic RET w")
+  (should (ramet-test-read (ramet-test-in "topic" "cart.txt"))))
+
 (ramet-deftest ramet-a-passphrase-is-asked-for-and-never-logged
   (ramet-test-run "git" "clone" "--bare" "." "../origin.git")
   (ramet-test-run "git" "remote" "add" "origin" (ramet-test-path "origin.git"))
