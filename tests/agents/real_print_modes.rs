@@ -20,7 +20,8 @@ fn mention_secrets(sandbox: &Sandbox, task: &Path) {
     write(task, "z.txt", SECRET);
     write(task, "y-long.txt", "a line of the diff\n".repeat(4000));
     let skill = format!("---\nname: deploy\ndescription: Deploys\n---\n{SECRET}\n");
-    for folder in [".agents", ".claude", ".codex", ".gemini", ".pi/agent"] {
+    // Codex reads `.agents`, and would pass over a name that it also found in `.codex`.
+    for folder in [".agents", ".claude", ".gemini", ".pi/agent"] {
         write(&sandbox.dir, &format!("{folder}/skills/deploy/SKILL.md"), &skill);
     }
     let mentions = format!(
