@@ -38,7 +38,8 @@ impl Ledger {
         let lost: Vec<_> = self.written.difference(&present).collect();
         if let Some(line) = lost.first() {
             let log = ["log", "--reflog", "--format=%h %p %ct %s", "--name-status", "-m", "--first-parent", "-S", line];
-            panic!("these lines are nowhere: {lost:?}\n{}", sandbox.git(main, &log));
+            let copies = sandbox.command(&sandbox.dir, "grep").args(["-rlxF", line, "."]).output().unwrap().stdout;
+            panic!("these lines are nowhere: {lost:?}\n{}\n{}", sandbox.git(main, &log), copies.escape_ascii());
         }
 
         for (branch, lines) in &self.committed {

@@ -133,7 +133,7 @@ impl<'a> Outsider<'a> {
 impl Drop for Outsider<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            println!("{}", self.log[self.log.len().saturating_sub(60)..].join("\n"));
+            println!("{}", self.log.join("\n"));
         }
     }
 }
