@@ -120,6 +120,15 @@ pub fn running_gits() -> Vec<(String, PathBuf)> {
     field('p').zip(field('n')).map(|(pid, folder)| (pid.to_owned(), folder.into())).collect()
 }
 
+/// True also if the system does not tell.
+pub fn has_child(pid: &str) -> bool {
+    #[cfg(target_os = "linux")]
+    let children = std::fs::read(format!("/proc/{pid}/task/{pid}/children"));
+    #[cfg(not(target_os = "linux"))]
+    let children = Command::new("/usr/bin/pgrep").args(["-P", pid]).output().map(|output| output.stdout);
+    !children.is_ok_and(|children| children.is_empty())
+}
+
 /// The words of a process's command line.
 pub fn arguments_of(pid: &str) -> Vec<String> {
     #[cfg(target_os = "linux")]

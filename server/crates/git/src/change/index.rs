@@ -45,7 +45,7 @@ impl IndexLock {
     }
 
     /// The lock file names the operation from its first moment, so that recovery can tell it from anybody else's.
-    fn try_take(bench: &Workbench, worktree: &Worktree) -> Result<Option<Self>> {
+    pub fn try_take(bench: &Workbench, worktree: &Worktree) -> Result<Option<Self>> {
         let (signed, lock) = (bench.slot("index-lock"), worktree.git_dir.join(LOCK));
         if fs::read(&signed).ok() != Some(signature(bench)) {
             fs::write(&signed, signature(bench)).at(&signed)?;

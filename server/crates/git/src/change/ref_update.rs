@@ -26,19 +26,21 @@ pub struct RefUpdate<'a> {
 
 impl RefUpdate<'_> {
     pub fn of_branch(self, bench: &Workbench, branch: &BranchName) -> Result<()> {
-        self.of_branch_after(bench, branch, || Ok(()))
+        self.of_branch_after(bench, branch, || Ok(()), || {})
     }
 
     /// `while_locked` runs once git holds the branch and has checked it. If that fails, the branch stays.
+    /// `afterwards` is called now and then while git is still at work on the move, or in the user's hook.
     pub fn of_branch_after(
         self,
         bench: &Workbench,
         branch: &BranchName,
         while_locked: impl FnOnce() -> Result<()>,
+        afterwards: impl Fn(),
     ) -> Result<()> {
         let _locks = bench.may_lock_refs(bench.repo.common_dir(), Some(branch))?;
         let commands = format!("option no-deref\n{}", self.command(bench, &branch.full_ref()));
-        self.transact(bench.cx.git(bench.repo.command_dir()), &commands, while_locked, || {})
+        self.transact(bench.cx.git(bench.repo.command_dir()), &commands, while_locked, afterwards)
     }
 
     /// Moves the worktree's HEAD, or the branch that it is on. During `while_locked`, nobody can switch or commit there.

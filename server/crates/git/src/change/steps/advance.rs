@@ -1,5 +1,6 @@
 //! The step that moves a branch and, where it is checked out, its index and files with it.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -7,11 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Journal, Move, Occasion, Outlook, check_unedited, edited_since, moved};
 use crate::change::difference::{self, Difference};
+use crate::change::index::IndexLock;
 use crate::change::ref_update::{RefUpdate, TAKEN_BACK};
 use crate::change::restorable::Shelf;
 use crate::change::retry::{Tries, retry};
 use crate::change::switch::{Switch, uncommitted_among};
-use crate::change::{disk, state};
+use crate::change::{disk, overlap, state};
 use crate::{BranchName, Error, ErrorKind, Oid, Repository, Result, Worktree};
 
 /// Lists the files that the step deletes, and that the user had deleted before it.
@@ -73,17 +75,39 @@ impl Advance {
         difference::store(&replaced.with_extension(ALREADY_GONE), &already_gone)
     }
 
-    /// Moves a branch that is checked out nowhere. A checkout of it that overlapped would be left with the old files.
+    /// Moves a branch that is checked out nowhere. A `git switch` to it that overlapped would be left with the old files,
+    /// and the next commit there would revert the move. So each index that is not in use is locked for that moment.
     fn move_bare(&self, journal: &Journal, update: RefUpdate) -> Result<()> {
-        update.of_branch_after(journal, self.branch(), || {
-            state::wait_for_checkouts(&journal.repo.worktrees(&journal.cx)?)?;
+        let (worktrees, locks) = (journal.repo.worktrees(&journal.cx)?, RefCell::new(Vec::new()));
+        let wait_for_locked =
+            || overlap::wait_out(&Vec::from_iter(locks.borrow().iter().map(|(worktree, _)| *worktree)));
+        let while_locked = || {
+            state::wait_for_checkouts(&worktrees)?;
+            for worktree in overlap::quiet(&Vec::from_iter(&worktrees)) {
+                // One that is being removed has no git folder any more.
+                let lock = IndexLock::try_take(journal, worktree).ok().flatten();
+                locks.borrow_mut().extend(lock.map(|lock| (worktree, lock)));
+            }
+            wait_for_locked();
             match self.worktree(journal)? {
                 Some(worktree) => {
                     Err(Error::raced(format!("{} is being checked out in {}", self.branch(), worktree.path)))
                 }
                 None => Ok(()),
             }
-        })
+        };
+        let release = || {
+            if !locks.borrow().is_empty() {
+                wait_for_locked();
+                locks.borrow_mut().clear();
+            }
+        };
+        let release_once_moved = || {
+            if !locks.borrow().is_empty() && self.0.tip(journal).is_ok_and(|tip| tip == update.to) {
+                release();
+            }
+        };
+        update.of_branch_after(journal, self.branch(), while_locked, release_once_moved).map(|()| release())
     }
 
     fn keeps_moving(&self) -> Error {
