@@ -170,6 +170,28 @@ fn a_rebase_that_has_read_the_branch_does_not_drop_ramets_commit() {
 }
 
 #[test]
+fn a_switch_to_the_target_as_it_moves_is_not_left_with_the_old_files() {
+    let project = Project::new();
+    let (main, task) = (&project.main, project.create("task"));
+    project.commit(&task, &[("new.txt", "new\n")]);
+    project.git(main, &["switch", "--quiet", "--create", "side"]);
+    project.commit(main, &[("side.txt", "side\n")]);
+    // It stands in for git, to switch between ramet's last look and the move, and to commit right after the move.
+    let git = project.run(main, "sh", &["-c", "command -v git"]);
+    let relay =
+        format!("while read -r line; do [ \"$line\" != commit ] || {git} switch -q main; echo $line; done 2>/dev/null");
+    let moving = format!("{relay} | {git} \"$@\"; {git} commit -qam Next >/dev/null 2>&1; exit 0");
+    ramet_test_support::write_script(
+        &project.dir,
+        "bin/git",
+        &format!("[[ $* = *'update-ref -m merge'* ]] || exec {git} \"$@\"\n{moving}"),
+    );
+    let client = project.connect(main);
+    client.call("worktree/merge", of_task(json!({})));
+    assert_eq!(project.git(main, &["show", "main:new.txt"]), "new");
+}
+
+#[test]
 fn a_merge_that_a_reset_takes_off_the_target_at_once_is_refused() {
     let project = Project::new();
     project.busy_task();

@@ -1,6 +1,7 @@
 //! A program that works in the repository and knows nothing of ramet. Any of its commands may fail.
 
 use std::{
+    collections::HashSet,
     fs,
     io::Write,
     path::{Path, PathBuf},
@@ -42,11 +43,20 @@ pub struct Outsider<'a> {
     pub log: Vec<String>,
     /// The worktrees that it has switched or renamed, each with how to take that back.
     detours: Vec<(PathBuf, Deed, String, String)>,
+    /// The worktrees in which a rebase of its own is stuck.
+    rebasing: HashSet<PathBuf>,
 }
 
 impl<'a> Outsider<'a> {
     pub fn new(sandbox: &'a Sandbox, main: &Path) -> Self {
-        Self { sandbox, main: main.into(), ledger: Ledger::default(), log: Vec::new(), detours: Vec::new() }
+        Self {
+            sandbox,
+            main: main.into(),
+            ledger: Ledger::default(),
+            log: Vec::new(),
+            detours: Vec::new(),
+            rebasing: HashSet::new(),
+        }
     }
 
     fn git(&self, folder: &Path, args: &[&str]) -> Option<String> {
@@ -68,6 +78,10 @@ impl<'a> Outsider<'a> {
     }
 
     fn try_to(&mut self, folder: &Path, deed: Deed) -> Option<()> {
+        // A rebase that could not be aborted at once is, later on. That would throw away whatever was done in it.
+        if self.rebasing.contains(folder) {
+            return self.abort_rebase(folder);
+        }
         let (new_file, is_main) = (format!("{}.txt", self.log.len()), folder == self.main);
         let shared_file = SHARED_FILES[if is_main { 1 } else { 2 }].0;
         match deed {
@@ -94,10 +108,19 @@ impl<'a> Outsider<'a> {
             }
             Deed::Rebase if is_main => None,
             Deed::Rebase => {
-                let rebased = self.git(folder, &["rebase", "--no-autostash", "main"]);
-                rebased.or_else(|| self.git(folder, &["rebase", "--abort"])).map(drop)
+                self.git(folder, &["rebase", "--no-autostash", "main"]).map(drop).or_else(|| self.abort_rebase(folder))
             }
         }
+    }
+
+    fn abort_rebase(&mut self, folder: &Path) -> Option<()> {
+        let aborted = self.git(folder, &["rebase", "--abort"]).map(drop);
+        let state = self.git(folder, &["rev-parse", "--git-path", "rebase-merge"]);
+        match state.is_some_and(|state| folder.join(state).exists()) {
+            true => self.rebasing.insert(folder.into()),
+            false => self.rebasing.remove(folder),
+        };
+        aborted
     }
 
     fn leave_for(&mut self, folder: &Path, deed: Deed, from: &str, to: &str, flag: &str) -> Option<()> {

@@ -124,7 +124,8 @@ function waysForward(
     case "untrusted": {
       // The branch that a pull request left behind is a stranger's code too.
       const settingsAreTrusted = ramet.store.repositories.get(repo ?? "")?.settings?.untrusted.length === 0;
-      const isStranger = request.pr !== undefined || (request.method === "worktree/create" && settingsAreTrusted);
+      const createsWorktree = request.method === "worktree/create" || request.method === "task/start";
+      const isStranger = request.pr !== undefined || (createsWorktree && settingsAreTrusted);
       return isStranger && request.trust === undefined
         ? { "Check Out Only": () => ({ trust: false }), "Trust and Run Hooks": () => ({ trust: true }) }
         : { "Review and Trust…": () => approveSettings(ramet, repo).then(again) };
