@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ramet_test_support::{Client, Sandbox, json, wait_until, write};
+use ramet_test_support::{Client, Sandbox, json, write};
 
 use crate::{attach, editor, exit_of, run, screen_with, text};
 
@@ -69,7 +69,7 @@ fn attach_five_clients(character: char, columns: impl Fn(usize) -> usize) {
         // Requests begin in order, so the new name shows that the attach has.
         let name = format!("viewer-{number}");
         viewer.begin("pty/rename", json!({ "id": id, "name": name }));
-        wait_until("the attach", || client.session(&id)["name"] == name);
+        ramet_test_support::wait_until("the attach", || client.session(&id)["name"] == name);
     }
     for viewer in &viewers {
         viewer.set_reading(true);
@@ -78,7 +78,7 @@ fn attach_five_clients(character: char, columns: impl Fn(usize) -> usize) {
     }
     let peak = kilobytes(&client, "VmHWM:");
     assert!(peak < 150_000, "{peak} kB");
-    wait_until("the memory to be given back", || kilobytes(&client, "VmRSS:") < before + 10_000);
+    ramet_test_support::wait_until("the memory to be given back", || kilobytes(&client, "VmRSS:") < before + 10_000);
 }
 
 #[test]

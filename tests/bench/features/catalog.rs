@@ -104,7 +104,7 @@ pub fn changing(desk: &mut Desk) -> Vec<Feature> {
         }),
         feature("Rewind", "worktree/rewind", json!({ "branch": TASK, "checkpoint": checkpoint }), &rewind)
             .before(Desk::rewind_by_hand),
-        feature("Undo a cleanup", "worktree/undo", json!({}), "undo")
+        feature("Undo a cleanup", "worktree/undo", json!({}), "-C ../../shop undo")
             .before(|desk| drop(desk.editor.call("worktree/cleanup", json!({ "branch": "task1", "force": true })))),
         feature(
             "Carry",
