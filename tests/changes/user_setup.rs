@@ -64,17 +64,25 @@ fn huskys_hooks_run_in_a_worktree_that_lacks_their_folder() {
 }
 
 #[test]
-fn cancelling_ends_a_git_hook_and_leaves_everything_as_it_was() {
-    let project = Project::new();
-    project.busy_task();
-    project.hook("pre-merge-commit", "touch ~/started; sleep 600");
-    let before = project.world();
-    let request = project.client.begin("worktree/merge", of_task(json!({})));
-    ramet_test_support::wait_until("the hook", || project.dir.join("started").exists());
-    project.client.notify("$/cancelRequest", json!({ "id": request }));
-    assert_eq!(project.client.finish(request).unwrap_err().code, -32800);
-    assert_eq!(project.world(), before);
-    project.assert_sound();
+fn cancelling_ends_a_git_hook_or_the_signing_and_leaves_everything_as_it_was() {
+    for is_signing in [false, true] {
+        let (project, slow) = (Project::new(), "touch ~/started; sleep 600");
+        project.busy_task();
+        if is_signing {
+            let gpg = write_script(&project.dir, "bin/slow-gpg", slow);
+            project.git(&project.main, &["config", "gpg.program", gpg.to_str().unwrap()]);
+            project.git(&project.main, &["config", "branch.main.mergeOptions", "-S"]);
+        } else {
+            project.hook("pre-merge-commit", slow);
+        }
+        let before = project.world();
+        let request = project.client.begin("worktree/merge", of_task(json!({})));
+        ramet_test_support::wait_until("the slow program", || project.dir.join("started").exists());
+        project.client.notify("$/cancelRequest", json!({ "id": request }));
+        assert_eq!(project.client.finish(request).unwrap_err().code, -32800);
+        assert_eq!(project.world(), before);
+        project.assert_sound();
+    }
 }
 
 #[test]

@@ -189,11 +189,12 @@ impl Merge {
         theirs: Oid,
         messages: &Messages,
     ) -> Result<(Oid, Rewritten)> {
-        let (cx, repo, rules) = (journal.cx.clone(), journal.repo.clone(), &self.rules);
+        let (cx, repo) = (journal.cx.clone(), journal.repo.clone());
         let reader = repo.reader(&cx)?;
         if reader.is_ancestor(theirs, ours)? {
             return Ok((ours, Vec::new()));
         }
+        let rules = &self.rules(&cx, &repo)?;
         rules.verify(theirs, &worktree.label())?;
         let purpose = match self.options.strategy {
             Strategy::Merge => Purpose::Merge,

@@ -43,7 +43,6 @@ pub struct Merge {
     /// Where the target is checked out.
     target: Option<Worktree>,
     options: MergeOptions,
-    rules: MergeRules,
 }
 
 impl Merge {
@@ -74,11 +73,18 @@ impl Merge {
         }
         reader.check_related((&worktree.label(), worktree.head), (into.as_str(), target_tip))?;
         let uncommitted = Uncommitted::scan(cx, repo, worktree, &options.include)?;
-        let rules = MergeRules::of(cx, repo, &into, target.as_ref(), worktree)?;
-        if options.strategy == Strategy::Merge && rules.squashes() {
+        if options.strategy == Strategy::Merge && MergeRules::of(cx, repo, &into, target.as_ref(), worktree)?.squashes()
+        {
             options.strategy = Strategy::Squash;
         }
-        Ok(Self { uncommitted, into, target_tip, target_origin, target, options, rules })
+        Ok(Self { uncommitted, into, target_tip, target_origin, target, options })
+    }
+
+    /// As they are now: the target's checkout may have been switched since the merge was looked at.
+    fn rules(&self, cx: &Context, repo: &Repository) -> Result<MergeRules> {
+        let checkout = self.target.as_ref().map(|target| repo.worktree_around(cx, &target.path)).transpose()?.flatten();
+        let checkout = checkout.filter(|checkout| checkout.branch.as_ref() == Some(&self.into));
+        MergeRules::of(cx, repo, &self.into, checkout.as_ref(), self.worktree())
     }
 
     fn worktree(&self) -> &Worktree {

@@ -47,10 +47,11 @@ impl Merge {
     /// `work` is the worktree's snapshot.
     fn trial(&self, cx: &Context, repo: &Repository, work: Oid) -> Result<TrialMerge> {
         let Some(tip) = self.target_tip else { return Ok(TrialMerge::clean(work)) };
+        let rules = self.rules(cx, repo)?;
         if self.options.strategy != Strategy::Rebase {
-            return self.rules.rehearse(tip, work);
+            return rules.rehearse(tip, work);
         }
-        let git = self.rules.merging(&repo.among_snapshots(cx)?);
+        let git = rules.merging(&repo.among_snapshots(cx)?);
         let mut trial = TrialMerge::by(git, &tip.to_string(), &work.to_string())?;
         // Commit by commit, a rebase may get past what conflicts as a whole, such as a cherry-pick that was built on.
         if !trial.conflicts.is_empty() && self.shares_a_patch(cx, repo)? {
