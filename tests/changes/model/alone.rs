@@ -34,8 +34,9 @@ enum Action {
 struct Worktree {
     path: PathBuf,
     files: Tree,
-    /// What it last had in common with `main`.
-    fork: Tree,
+    /// What it last had in common with `main`. Each undo of a merge that it was built on adds an earlier tree, and the
+    /// later ones count again if the same commits are merged once more.
+    forks: Vec<Tree>,
     born: usize,
 }
 
@@ -81,7 +82,7 @@ impl Model {
         let worktree = Worktree {
             path: self.project.create(&branch),
             files: self.main.clone(),
-            fork: self.main.clone(),
+            forks: vec![self.main.clone()],
             born: self.serial,
         };
         self.worktrees.insert(branch.clone(), worktree);
@@ -137,13 +138,16 @@ impl Model {
         let params = json!({ "branch": branch, "strategy": strategy, "keep": keep });
         let Some(reply) = self.request("merge", params, &["conflict"]) else { return };
         let worktree = self.worktrees[&branch].clone();
-        let mut replaced = BTreeMap::new();
+        let (mut replaced, merged) = (BTreeMap::new(), tree(&self.project.main));
         for name in NAMES.into_iter().filter(|&name| name != IGNORED) {
-            let [ours, theirs, fork] =
-                [&worktree.files, &self.main, &worktree.fork].map(|tree| tree.get(name).cloned());
-            if ours != fork && ours != theirs {
-                assert_eq!(theirs, fork, "{name} was changed on both sides, yet merged");
-                replaced.insert(name.to_owned(), set(&mut self.main, name, ours));
+            let [ours, theirs, merged] = [&worktree.files, &self.main, &merged].map(|tree| tree.get(name).cloned());
+            let is_right_from = |fork: &Tree| match fork.get(name).cloned() {
+                fork if ours == fork => merged == theirs,
+                fork => merged == ours && (theirs == fork || theirs == ours),
+            };
+            assert!(worktree.forks.iter().any(is_right_from), "{name}: {ours:?} into {theirs:?} gave {merged:?}");
+            if merged != theirs {
+                replaced.insert(name.to_owned(), set(&mut self.main, name, merged));
             }
         }
         if keep {
@@ -172,7 +176,9 @@ impl Model {
             // To a worktree that was built on the merge, what that brought is now work of its own.
             let trashed = self.done.iter_mut().filter_map(|done| done.removed.as_mut());
             for later in self.worktrees.values_mut().chain(trashed).filter(|worktree| worktree.born > serial) {
-                replaced.iter().for_each(|(name, old)| drop(set(&mut later.fork, name, old.clone())));
+                let mut fork = later.forks.last().unwrap().clone();
+                replaced.iter().for_each(|(name, old)| drop(set(&mut fork, name, old.clone())));
+                later.forks.push(fork);
             }
             replaced.into_iter().for_each(|(name, old)| drop(set(&mut self.main, &name, old)));
             self.worktrees.extend(removed.map(|worktree| (branch, worktree)));
