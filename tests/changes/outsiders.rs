@@ -250,6 +250,20 @@ fn a_commit_in_the_target_during_an_undo_calls_all_of_it_off() {
 }
 
 #[test]
+fn a_worktree_that_is_written_in_stays_when_its_undo_is_called_off() {
+    let project = Project::new();
+    let task = project.busy_task();
+    project.task("merge", json!({}));
+    let restores_branch = "[ $1 = committed ] && grep -q refs/heads/task";
+    project.hook("reference-transaction", &format!("if {restores_branch}; then {}; fi", project.pause()));
+    let refusal = project.meanwhile("undo", json!({}), || {
+        write(&task, "mine.txt", "mine\n");
+        project.commit(&project.main, &[("later.txt", "later\n")]);
+    });
+    assert_eq!([refusal.unwrap_err().kind, project.status(&task)], ["moved", "?? mine.txt"]);
+}
+
+#[test]
 fn no_hook_or_filter_holds_up_other_changes() {
     for slow in ["clean", "smudge", "pre-commit", "pre-merge-commit", "post-merge", "reference-transaction"] {
         let (project, _) = with_slow_filter(slow);

@@ -172,7 +172,9 @@ impl Model {
         // Nothing stands in the way of the newest.
         let allowed = if back == 0 { &[][..] } else { &["moved"] };
         if self.request("undo", self.done[position].reply.clone(), allowed).is_some() {
-            let Done { branch, removed, replaced, serial, .. } = self.done.remove(position);
+            let Done { branch, mut removed, replaced, serial, .. } = self.done.remove(position);
+            // What it merged may reach `main` again with a worktree that was built on that.
+            removed.iter_mut().filter(|_| !replaced.is_empty()).for_each(|it| it.forks.insert(0, it.files.clone()));
             // To a worktree that was built on the merge, what that brought is now work of its own.
             let trashed = self.done.iter_mut().filter_map(|done| done.removed.as_mut());
             for later in self.worktrees.values_mut().chain(trashed).filter(|worktree| worktree.born > serial) {

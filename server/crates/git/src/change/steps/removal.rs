@@ -13,6 +13,7 @@ use crate::change::journal::FILES;
 use crate::change::ref_update::{RefUpdate, TAKEN_BACK};
 use crate::change::restorable::Shelf;
 use crate::change::retry::retry;
+use crate::change::scan::Scan;
 use crate::change::{crash_point, disk, late_writes, objects, submodules, survey};
 use crate::{BranchName, Error, ErrorKind, IoContext, Oid, Result, Worktree, WorktreePath, sys};
 
@@ -95,11 +96,21 @@ impl Removal {
     }
 
     /// Takes the step once more, for an undo that is called off after the worktree has come back.
+    /// It fails, with the worktree in place, if anything has been done there meanwhile.
     pub fn take_again(&self, journal: &Journal) -> Result<()> {
         let is_as_it_was = |now: &Worktree| (&now.branch, now.head) == (&self.branch, self.head);
         let worktree = journal.worktree(&self.path)?.filter(is_as_it_was);
-        let worktree = worktree.ok_or_else(|| moved(format!("{} is in use again", self.path)))?;
+        let in_use = || moved(format!("{} is in use again", self.path));
+        let worktree = worktree.ok_or_else(in_use)?;
+        let scan = Scan::of(&journal.cx, &journal.repo, &worktree)?;
+        if scan.status.is_dirty() {
+            return Err(in_use());
+        }
         self.move_both(journal, &worktree, Some(&mut IndexLock::take_unmoved(journal, &worktree)?))?;
+        let written = self.files(&journal.record).map(|files| scan.written_since(&files)).transpose()?;
+        if written.is_some_and(|written| !written.is_empty()) {
+            return self.revert(journal, Occasion::Refusal).and(Err(in_use()));
+        }
         self.delete_branch(journal)
     }
 
