@@ -264,6 +264,18 @@ fn a_worktree_that_is_written_in_stays_when_its_undo_is_called_off() {
 }
 
 #[test]
+fn a_rebase_whose_kept_task_has_gone_on_can_be_undone() {
+    let project = Project::new();
+    let task = project.busy_task();
+    let before = project.subjects("main");
+    project.hook("post-rewrite", "git commit --quiet --allow-empty --message Meanwhile");
+    project.task("merge", json!({ "strategy": "rebase", "keep": true }));
+    project.undo();
+    assert_eq!(project.subjects("main"), before);
+    assert_eq!([&project.subjects("task")[0], &project.status(&task)], ["Meanwhile", ""]);
+}
+
+#[test]
 fn no_hook_or_filter_holds_up_other_changes() {
     for slow in ["clean", "smudge", "pre-commit", "pre-merge-commit", "post-merge", "reference-transaction"] {
         let (project, _) = with_slow_filter(slow);

@@ -101,8 +101,14 @@ fn check(journal: &Journal) -> Result<()> {
     let mut outlook = Outlook::default();
     // Where others have built on ramet's commit, it stays in the task, and only the merge is taken back.
     let steps = journal.record.steps.iter().rev().filter(|step| !(journal.record.shared && step.is_of_commit()));
+    let steps = steps.filter(|step| !stays(&journal.record, step));
     steps.into_iter().try_for_each(|step| step.check(journal, &mut outlook))?;
     outlook.check_branches_can_move(journal)
+}
+
+/// Whether the step moved a kept task along with its rebase, and others have gone on from there.
+fn stays(record: &Record, step: &Step) -> bool {
+    record.shared && matches!(step, Step::Advance(advance) if Some(advance.branch()) == record.header.branch.as_ref())
 }
 
 /// Reverts every step of an operation whose undo has begun.
@@ -111,7 +117,8 @@ pub(super) fn finish(journal: &mut Journal, occasion: Occasion) -> Result<()> {
     let mut standing = journal.record.steps.len();
     while outcome.is_ok() && standing > 0 {
         crash_point();
-        outcome = journal.record.steps[standing - 1].revert(journal, occasion);
+        let step = &journal.record.steps[standing - 1];
+        outcome = if stays(&journal.record, step) { Ok(()) } else { step.revert(journal, occasion) };
         standing -= usize::from(outcome.is_ok());
     }
     match &outcome {
