@@ -126,7 +126,8 @@ impl Walk<'_> {
                 );
             }
         };
-        let is_built_upon = round.method == "sync" && acted
+        // A deed at the last step comes after the change, and in a task that stays it builds on ramet's commit.
+        let is_built_upon = (round.method == "sync" || round.method == "merge" && round.keep) && acted
             || round.method == "merge" && done["commit"] != project.git(&project.main, &["rev-parse", "main"]);
         let (undone, acted) = self.request(&task, "undo", json!({ "undoId": done["undoId"] }), &round.during_undo);
         self.outsider.tidy_up();
